@@ -1,0 +1,37 @@
+"""What rules produce and reports print: plain data, complete without the sources."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Level: TypeAlias = Literal["error", "warning", "note"]
+SEVERITY: dict[Level, int] = {"note": 0, "warning": 1, "error": 2}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    """A place in a user's file. Lines and columns count from 1; `end_column` is one past the end."""
+
+    path: str
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    label: str = ""
+    excerpt: tuple[str, ...] = ()  # the source lines, from `line` on
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """One fault, with its evidence and what to do about it."""
+
+    rule: str
+    level: Level
+    message: str
+    location: Location
+    related: tuple[Location, ...] = ()  # the other barriers, accesses and calls concerned
+    flow: tuple[Location, ...] = ()  # the steps from the cause to `location`, in order
+    evidence: tuple[tuple[str, str], ...] = ()  # such as ("launch", "local size 64, from --local-size")
+    help: str = ""
+    kernel: str | None = None

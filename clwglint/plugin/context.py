@@ -1,0 +1,62 @@
+"""What a rule is given. Each analysis runs on first use, and is imported only then."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from clwglint.analysis.subject import Subject
+
+if TYPE_CHECKING:
+    from clwglint.analysis.resources import Resources
+    from clwglint.analysis.tracing.facts import SizeSurvey, Trace
+    from clwglint.analysis.uniformity import Uniformity
+    from clwglint.build import BuildOptions
+    from clwglint.devices.profile import Device
+    from clwglint.ir.nodes import Function
+    from clwglint.ir.program import Program
+    from clwglint.launch import Launch
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileContext:
+    """One build of one kernel source."""
+
+    program: Program
+    build: BuildOptions
+    devices: tuple[Device, ...] = ()  # empty if the user named no target
+    lock_step: int | None = None
+
+
+class KernelContext(Subject):
+    """One kernel under one launch, of which nothing may be known."""
+
+    def __init__(self, file: FileContext, function: Function, launch: Launch) -> None:
+        super().__init__(file.program, function, launch, file.lock_step)
+        self.file = file
+
+    @cached_property
+    def uniformity(self) -> Uniformity:
+        from clwglint.analysis.uniformity import analyse_uniformity
+
+        return analyse_uniformity(self)
+
+    @cached_property
+    def resources(self) -> Resources:
+        from clwglint.analysis.resources import measure_resources
+
+        return measure_resources(self)
+
+    @cached_property
+    def trace(self) -> Trace:
+        from clwglint.analysis.tracing import trace_kernel
+
+        return trace_kernel(self)
+
+    @cached_property
+    def size_survey(self) -> SizeSurvey:
+        """Costs a trace for each of many sizes, so rules use it only once they have a suspect."""
+        from clwglint.analysis.tracing import survey_sizes
+
+        return survey_sizes(self)

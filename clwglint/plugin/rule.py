@@ -1,0 +1,53 @@
+"""The base class of every rule, built in or not."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, ClassVar
+
+from clwglint.findings import Finding, Level, Location
+
+if TYPE_CHECKING:
+    from clwglint.plugin.context import FileContext, KernelContext
+    from clwglint.plugin.host_context import HostContext
+
+
+class Rule:
+    """Set `name` and `level`, override the checks that apply, and put `<module>.md` beside the module."""
+
+    name: ClassVar[str]
+    level: ClassVar[Level] = "warning"  # the usual level; each finding has its own
+
+    def check_file(self, file: FileContext) -> Iterable[Finding]:
+        """Called once for each build of a kernel source."""
+        return ()
+
+    def check_kernel(self, kernel: KernelContext) -> Iterable[Finding]:
+        """Called for each kernel, once for each launch known of it."""
+        return ()
+
+    def check_host(self, host: HostContext) -> Iterable[Finding]:
+        """Called once for each host program."""
+        return ()
+
+    def finding(
+        self,
+        message: str,
+        location: Location,
+        *,
+        level: Level | None = None,
+        related: Iterable[Location] = (),
+        flow: Iterable[Location] = (),
+        evidence: Mapping[str, str] | None = None,
+        help: str = "",
+    ) -> Finding:
+        return Finding(
+            rule=self.name,
+            level=level or self.level,
+            message=message,
+            location=location,
+            related=tuple(related),
+            flow=tuple(flow),
+            evidence=tuple(evidence.items()) if evidence else (),
+            help=help,
+        )
