@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 from dataclasses import dataclass
+
+_VERSIONS = {"1.0": 100, "1.1": 110, "1.2": 120, "2.0": 200, "2.1": 200, "2.2": 200, "3.0": 300, "3.1": 310}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,3 +17,73 @@ class BuildOptions:
     version: int | None = None  # 120 for -cl-std=CL1.2; None if not given
     uniform_groups: bool = False  # -cl-uniform-work-group-size
     non_uniform_groups: bool = False  # -cl-arm-non-uniform-work-group-size
+
+    def merged(self, later: BuildOptions) -> BuildOptions:
+        """These options followed by `later`, which wins where the two disagree."""
+        redefined = {macro_name(define) for define in later.defines}
+        return BuildOptions(
+            defines=(*(d for d in self.defines if macro_name(d) not in later.undefines), *later.defines),
+            undefines=(*(name for name in self.undefines if name not in redefined), *later.undefines),
+            include_dirs=tuple(dict.fromkeys(self.include_dirs + later.include_dirs)),
+            includes=tuple(dict.fromkeys(self.includes + later.includes)),
+            version=later.version or self.version,
+            uniform_groups=self.uniform_groups or later.uniform_groups,
+            non_uniform_groups=self.non_uniform_groups or later.non_uniform_groups,
+        )
+
+
+def macro_name(define: str) -> str:
+    """The NAME of NAME=VALUE or NAME(x)=VALUE."""
+    return define.partition("=")[0].partition("(")[0].strip()
+
+
+def parse_version(text: str) -> int:
+    """120 for CL1.2, cl1.2 or 1.2. Raises `ValueError` for anything that is not a version of OpenCL C."""
+    version = _VERSIONS.get(text.strip().upper().removeprefix("CL"))
+    if version is None:
+        raise ValueError(f"{text!r} is not a version of OpenCL C; use CL1.0, CL1.1, CL1.2, CL2.0 or CL3.0")
+    return version
+
+
+def parse_build_options(text: str) -> BuildOptions:
+    """Read the string given to clBuildProgram, ignoring the options that do not change a kernel's meaning.
+
+    Raises `ValueError` if it is malformed.
+    """
+    lexer = shlex.shlex(text, posix=True)
+    # A backslash is part of a Windows path, and `#` starts no comment.
+    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
+    try:
+        words = iter(list(lexer))
+    except ValueError as error:
+        raise ValueError(f"a quotation mark is not closed in {text!r}") from error
+    options = BuildOptions()
+    for word in words:
+        flag = next((flag for flag in ("-D", "-U", "-I", "-include") if word.startswith(flag)), None)
+        if flag is None:
+            options = options.merged(_switch(word))
+        else:
+            options = options.merged(_valued_option(flag, word.removeprefix(flag) or next(words, "")))
+    return options
+
+
+def _valued_option(flag: str, value: str) -> BuildOptions:
+    if not value:
+        raise ValueError(f"{flag} needs a value")
+    if flag == "-I":
+        return BuildOptions(include_dirs=(value,))
+    if flag == "-include":
+        return BuildOptions(includes=(value,))
+    if not macro_name(value).replace("$", "_").isidentifier():
+        raise ValueError(f"{flag} needs the name of a macro, not {value!r}")
+    return BuildOptions(defines=(value,)) if flag == "-D" else BuildOptions(undefines=(value,))
+
+
+def _switch(word: str) -> BuildOptions:
+    if word.startswith("-cl-std="):
+        return BuildOptions(version=parse_version(word.removeprefix("-cl-std=")))
+    return BuildOptions(
+        defines=("__FAST_RELAXED_MATH__",) if word == "-cl-fast-relaxed-math" else (),
+        uniform_groups=word == "-cl-uniform-work-group-size",
+        non_uniform_groups=word == "-cl-arm-non-uniform-work-group-size",
+    )

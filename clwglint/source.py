@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import io
+import os
+import stat
 from bisect import bisect_right
 from collections.abc import Sequence
 from functools import cached_property
@@ -10,7 +13,20 @@ from typing import NamedTuple
 
 from clwglint.findings import Location
 
+MAX_FILE_BYTES = 16 << 20
 _EXCERPT_LINES = 3
+
+
+class SourceError(Exception):
+    """A file cannot be read as source text. The message names the file and the cause."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(path, reason)
+        self.path = path
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"cannot read {self.path}: {self.reason}"
 
 
 class Source:
@@ -83,3 +99,28 @@ class Span(NamedTuple):
             label=label,
             excerpt=tuple(source.lines[line - 1 : min(end_line, line + _EXCERPT_LINES - 1)]),
         )
+
+
+def load_source(path: str) -> Source:
+    """Read a file, or raise `SourceError`."""
+    try:
+        # Checked before opening: opening a pipe would wait for a writer.
+        if not stat.S_ISREG(os.stat(path).st_mode):
+            raise SourceError(path, "it is not a regular file")
+        with open(path, "rb") as file:
+            return decode_source(path, file.read(MAX_FILE_BYTES + 1))
+    except OSError as error:
+        raise SourceError(path, (error.strerror or str(error)).lower()) from error
+    except ValueError as error:
+        raise SourceError(path, "that is not a valid path") from error
+
+
+def decode_source(path: str, data: bytes) -> Source:
+    """Turn a file's bytes into a source, or raise `SourceError`."""
+    if len(data) > MAX_FILE_BYTES:
+        raise SourceError(path, f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    if data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise SourceError(path, "it is saved as UTF-16; save it as UTF-8")
+    if b"\0" in data:
+        raise SourceError(path, "it holds NUL bytes, so it is a binary file or UTF-16; sources must be UTF-8")
+    return Source(path, io.TextIOWrapper(io.BytesIO(data), "utf-8-sig", "replace").read())

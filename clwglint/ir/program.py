@@ -3,9 +3,40 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
 
 from clwglint.ir.nodes import Function, Variable
-from clwglint.source import Source
+from clwglint.source import Source, Span
+
+
+class Gap(NamedTuple):
+    """Code that was given up on."""
+
+    span: Span
+    reason: str
+    advice: str
+    whole: bool  # a whole file or kernel went unchecked
+
+
+class Trouble(Enum):
+    SYNTAX = auto()  # the subject says what is wrong
+    MISSING_HEADER = auto()  # the subject is the header as written
+    ERROR_DIRECTIVE = auto()  # the subject is its message
+    UNKNOWN_TYPE = auto()  # from here on, the subject is the name
+    UNKNOWN_NAME = auto()
+    UNKNOWN_FUNCTION = auto()
+    UNKNOWN_MACRO = auto()  # it stands where a statement, parameter or qualifier would
+
+
+class Problem(NamedTuple):
+    """Something that could not be read, or was read on a guess."""
+
+    kind: Trouble
+    span: Span
+    subject: str
+    # What may cure it: the folder that holds a missing header, or the undefined macros involved.
+    leads: tuple[str, ...] = ()
 
 
 @dataclass(eq=False, kw_only=True)
@@ -18,6 +49,8 @@ class Program:
     dependencies: set[str] = field(default_factory=set)
     # The headers that were read, whose comments may hold suppressions.
     headers: list[Source] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
 
     @property
     def kernels(self) -> list[Function]:
