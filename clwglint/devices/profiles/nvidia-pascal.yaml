@@ -1,0 +1,20 @@
+version: 1
+name: nvidia-pascal
+title: GeForce GTX 1060 (compute capability 6.1, driver 415.18)
+type: gpu
+device_names: [GTX 10]
+max_work_group_size: 1024
+max_work_item_sizes: [1024, 1024, 64]
+sub_group_sizes: [32]
+non_uniform_work_groups: false
+local_mem_size: 49152
+local_mem_type: local
+address_bits: 64
+kernel_size_floor: 256
+register_steps: {64: 1024, 72: 896, 80: 768, 96: 640, 128: 512, 168: 384, 255: 256}
+macros: [__OPENCL_VERSION__=120, cl_khr_fp64]
+undefined_macros: [cl_khr_fp16]
+evidence: dump
+sources:
+  - https://github.com/jyhmiinlin/pynufft/blob/b9be25c9631e4c69f776001a05a0167c67ad355e/doc/source/installation/OpenCL.rst
+  - cuda_occupancy.h in the PyPI package nvidia-cuda-runtime-cu12 12.9.79 (the register steps are derived from it)
