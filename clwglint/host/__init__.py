@@ -1,0 +1,1 @@
+"""Reads C, C++ and Python host programs, without running them, into the records of `records`."""

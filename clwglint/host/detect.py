@@ -1,0 +1,29 @@
+"""Tells host programs that use OpenCL from other source files, at the cost of a substring search."""
+
+from __future__ import annotations
+
+HOST_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".py"})
+KERNEL_SUFFIXES = (".cl", ".ocl", ".opencl")
+
+_SIGNS = (
+    b"clEnqueue",
+    b"clCreateProgramWith",
+    b"clCreateKernel",
+    b"enqueueNDRangeKernel",
+    b"EnqueueArgs",
+    b"cl::Program",
+    b"cl::Kernel",
+    b"pyopencl",
+    b"CL/cl",
+    b"CL/opencl",
+    b"OpenCL/opencl",
+    b"OpenCL/cl",
+    b"__kernel ",
+    b"get_global_id",
+    b"get_local_id",
+)
+
+
+def uses_opencl(data: bytes) -> bool:
+    """Whether a file may call OpenCL or hold a kernel."""
+    return any(sign in data for sign in _SIGNS)

@@ -1,0 +1,157 @@
+"""What a host program does with OpenCL, whatever its language: sources, launches and commands."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from clwglint.findings import Location
+from clwglint.host.numbers import Division, LimitCheck, Number, possible_worlds
+from clwglint.source import Source, Span
+
+
+class HostGap(NamedTuple):
+    """Something that was not checked. `whole` means that launches or kernels may have been missed."""
+
+    span: Span
+    reason: str
+    advice: str
+    whole: bool
+
+
+class Site(NamedTuple):
+    """A call, and the calls of helpers that led to it, innermost first."""
+
+    span: Span
+    callers: tuple[Span, ...] = ()
+
+    def trail(self) -> list[Location]:
+        return [caller.at("called from here") for caller in self.callers]
+
+
+@dataclass(eq=False, kw_only=True)
+class KernelProgram:
+    """A `cl_program`, or a string that holds a kernel but was not seen to be built."""
+
+    embedded: Source | None = None
+    file: str | None = None  # the name of the kernel file, as the host writes it
+    whole: bool = True  # the compiler gets exactly this text
+    options: str | None = None  # None: no build was seen. A computed value is an unknown name
+    options_whole: bool = False  # there are no other options than these
+
+
+@dataclass(eq=False)
+class Buffer:
+    """A buffer or an image."""
+
+    name: str = ""
+    size: Number | None = None  # bytes
+    flags: int = 0
+    span: Span | None = None
+
+
+class LocalBytes(NamedTuple):
+    size: Number
+
+
+class Argument(NamedTuple):
+    value: Number | Buffer | LocalBytes | None
+    site: Site  # where it was set
+
+
+class SizeList(NamedTuple):
+    """The offset, global size or local size of a launch, as it was passed."""
+
+    sizes: tuple[Number, ...] | None  # one for each dimension, if all can be told
+    span: Span
+    length: int | None = None  # how many entries it has
+    element: str | None = None  # the C type of an entry, if that is narrower than size_t or no integer
+    declared: Span | None = None
+
+
+@dataclass(eq=False, kw_only=True)
+class HostLaunch:
+    site: Site
+    kernel_name: str | None
+    program: KernelProgram | None
+    work_dim: int | None
+    offset: SizeList | None  # None: a null pointer
+    global_size: SizeList
+    local_size: SizeList | None
+    arguments: dict[int, Argument]
+    conditions: tuple[Number, ...]  # the tests that must have passed for control to get here
+
+    @property
+    def globals(self) -> tuple[Number, ...]:
+        """The global size, or nothing if it cannot be told."""
+        return self.global_size.sizes or ()
+
+    @property
+    def locals(self) -> tuple[Number, ...]:
+        return (self.local_size and self.local_size.sizes) or ()
+
+    @property
+    def scalars(self) -> list[Number]:
+        return [a.value for a in self.arguments.values() if isinstance(a.value, Number)]
+
+    def worlds(self, *numbers: Number) -> list[int]:
+        """The worlds in which these numbers can reach the launch."""
+        return possible_worlds(self.conditions, numbers)
+
+
+@dataclass(eq=False)
+class Queue:
+    name: str = ""
+    out_of_order: bool = False
+    span: Span | None = None  # None: made elsewhere, so it may be any other queue
+    issued: int = 0  # a bit for each of its commands, and for those that they wait for
+    fence: int = 0  # the commands that its last barrier waits for
+
+
+class BufferUse(NamedTuple):
+    buffer: Buffer
+    writes: bool
+    start: Number | None  # in bytes; None if the part cannot be told
+    size: Number | None  # None: up to the end
+
+
+@dataclass(eq=False, kw_only=True)
+class Command:
+    kind: Literal["launch", "read", "write", "copy", "fill", "map"]
+    site: Site
+    queue: Queue
+    bit: int  # its own bit in the sets of commands
+    after: int  # the commands that are certain to be complete when it starts
+    branches: tuple[Number, ...]  # the undecided branches that it is inside
+    uses: tuple[BufferUse, ...] = ()
+    launch: HostLaunch | None = None
+
+    def precedes(self, branches: tuple[Number, ...]) -> bool:
+        """Whether it was certainly issued, seen from later code inside these branches."""
+        return branches[: len(self.branches)] == self.branches
+
+
+class EarlyUse(NamedTuple):
+    """Host memory that is used while a transfer may still be running."""
+
+    site: Site
+    action: Literal["read", "written", "freed"]
+    memory: str
+    transfer: Command
+
+
+@dataclass(kw_only=True)
+class HostProgram:
+    source: Source
+    programs: list[KernelProgram] = field(default_factory=list)
+    kernel_files: list[str] = field(default_factory=list)  # every one that a string names
+    launches: list[HostLaunch] = field(default_factory=list)
+    commands: list[Command] = field(default_factory=list)
+    early_uses: list[EarlyUse] = field(default_factory=list)
+    limit_checks: list[LimitCheck] = field(default_factory=list)
+    # What is left over from a division is computed or tested here, so the program may deal with it.
+    remainders: list[Division] = field(default_factory=list)
+    weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's, or tests for -54
+    gaps: list[HostGap] = field(default_factory=list)
+    headers: list[Source] = field(default_factory=list)
+    dependencies: set[str] = field(default_factory=set)
