@@ -21,6 +21,16 @@ class Location:
     label: str = ""
     excerpt: tuple[str, ...] = ()  # the source lines, from `line` on
 
+    @property
+    def code(self) -> str:
+        """The first line, with its spacing made regular."""
+        return " ".join(self.excerpt[0].split()) if self.excerpt else ""
+
+    @property
+    def place(self) -> tuple[str, int, int, int, int]:
+        """What two locations share when they mark the same code."""
+        return self.path, self.line, self.column, self.end_line, self.end_column
+
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
@@ -35,3 +45,4 @@ class Finding:
     evidence: tuple[tuple[str, str], ...] = ()  # such as ("launch", "local size 64, from --local-size")
     help: str = ""
     kernel: str | None = None
+    function: str | None = None  # the one whose text holds `location`

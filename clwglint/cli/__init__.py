@@ -1,0 +1,21 @@
+"""The command line: thin commands over the library."""
+
+from __future__ import annotations
+
+import gc
+import os
+
+
+def main() -> None:
+    # NumPy would start a thread for each core as it is imported, and nothing here multiplies matrices.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # What imports allocate is never garbage. Checking a file sets its own pace.
+    gc.set_threshold(100_000)
+    try:
+        from clwglint.cli.root import clwglint
+
+        clwglint(prog_name="clwglint")
+    except KeyboardInterrupt:
+        raise SystemExit(130) from None
+    finally:
+        gc.freeze()  # spares the interpreter a last collection on its way out

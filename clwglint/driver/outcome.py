@@ -3,9 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from clwglint.findings import Finding
+from clwglint.findings import Finding, Location
 from clwglint.source import Source
+
+
+class FunctionLines(NamedTuple):
+    """Where a function stands, from its name to its closing brace."""
+
+    path: str
+    first: int
+    last: int
+    name: str
+
+    def holds(self, location: Location) -> bool:
+        return location.path == self.path and self.first <= location.line <= self.last
 
 
 @dataclass(kw_only=True)
@@ -20,3 +33,16 @@ class Outcome:
     # Kernels in other files that were checked here with their real launches. The findings that a
     # check of those files alone gives for them rest on guesses, and give way to these.
     launched: set[tuple[str, str]] = field(default_factory=set)
+    functions: set[FunctionLines] = field(default_factory=set)  # for suppressions and the baseline
+
+    def absorb(self, other: Outcome) -> None:
+        """Add everything that `other` holds."""
+        self.findings += other.findings
+        self.errors += other.errors
+        self.kernels |= other.kernels
+        self.sources += other.sources
+        self.dependencies |= other.dependencies
+        self.launches_found += other.launches_found
+        self.launches_linked += other.launches_linked
+        self.launched |= other.launched
+        self.functions |= other.functions

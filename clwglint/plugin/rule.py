@@ -10,6 +10,7 @@ from clwglint.findings import Finding, Level, Location
 if TYPE_CHECKING:
     from clwglint.plugin.context import FileContext, KernelContext
     from clwglint.plugin.host_context import HostContext
+    from clwglint.plugin.suppression import Suppression
 
 
 class Rule:
@@ -28,6 +29,10 @@ class Rule:
 
     def check_host(self, host: HostContext) -> Iterable[Finding]:
         """Called once for each host program."""
+        return ()
+
+    def check_unused(self, suppression: Suppression) -> Iterable[Finding]:
+        """What to report if this suppression turns out to hide nothing. For built-in rules only."""
         return ()
 
     def finding(

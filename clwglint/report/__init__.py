@@ -1,0 +1,25 @@
+"""Reports, built from findings alone: one module for each format, with a function `render`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from clwglint.driver.catalogue import RuleInfo
+    from clwglint.driver.results import Report
+
+FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")
+
+
+class Presentation(NamedTuple):
+    """What a format may use beside the report."""
+
+    rules: Mapping[str, RuleInfo]
+    colour: bool
+
+
+def render(format_name: str, report: Report, rules: Mapping[str, RuleInfo], colour: bool = False) -> str:
+    text: str = import_module(f"clwglint.report.{format_name}").render(report, Presentation(rules, colour))
+    return text

@@ -1,0 +1,6 @@
+"""`python -m clwglint`."""
+
+from clwglint.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,67 @@
+"""The `clwglint` command, which imports only the sub-command that is used."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from clwglint.version import VERSION
+
+_MODULES = {
+    "check": "check",
+    "limits": "limits",
+    "devices": "devices",
+    "rules": "explain",
+    "explain": "explain",
+}
+# What a shell reports of a program that a signal ended.
+_INTERRUPTED, _PIPE_CLOSED = 130, 141
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = getattr(import_module(f"clwglint.cli.{_MODULES[cmd_name]}"), cmd_name)
+        return command
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and args[0] not in (*_MODULES, "-h", "--help", "--version"):
+            args = ["check", *args]
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from clwglint.report.escape import printable
+        from clwglint.settings.values import SettingsError
+
+        try:
+            return super().invoke(ctx)
+        except SettingsError as error:
+            click.echo(f"clwglint: error: {printable(str(error))}", err=True)
+            ctx.exit(2)
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+        except BrokenPipeError:
+            # Or Python complains, as it exits, of the output that it still holds.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(_PIPE_CLOSED)
+
+
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    subcommand_metavar="[check] PATH... | COMMAND [ARGS]...",
+)
+@click.version_option(VERSION, message="clwglint %(version)s")
+def clwglint() -> None:
+    """Find the work-group bugs of OpenCL C kernels and their host programs.
+
+    `clwglint PATH...` is short for `clwglint check PATH...`; `clwglint check --help` lists its options.
+    """

@@ -1,0 +1,51 @@
+"""Runs one check of one rule, so that a rule that raises costs only its own findings."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from clwglint.driver.outcome import Outcome
+from clwglint.findings import SEVERITY, Finding
+from clwglint.plugin.rule import Rule
+
+_MOST_FOLDED = 3
+
+
+def apply_rule(rule: Rule, check: Callable[[], Iterable[Finding]], outcome: Outcome, path: str) -> None:
+    """Add what `check` finds to `outcome`, one finding for each place, or else an error naming the rule."""
+    by_place: dict[object, list[Finding]] = {}
+    try:
+        for finding in check():
+            if finding.level not in SEVERITY:
+                raise ValueError(f"{finding.level!r} is not a level")
+            by_place.setdefault((finding.rule, finding.location.place), []).append(finding)
+    except Exception as error:
+        message = f"rule {rule.name} failed on {path}: {describe_crash(error)}"
+        if message not in outcome.errors:
+            outcome.errors.append(message)
+    outcome.findings += map(_fold, by_place.values())
+
+
+def describe_crash(error: BaseException) -> str:
+    """One line that is enough for a bug report."""
+    where, trace = "", error.__traceback__
+    while trace is not None:
+        where = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
+        trace = trace.tb_next
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def _fold(findings: list[Finding]) -> Finding:
+    """The gravest of several findings at one place, which mentions the others."""
+    first = max(findings, key=lambda finding: SEVERITY[finding.level])
+    others = {other.message: other for other in findings if other.message != first.message}
+    related = {location.place: location for location in first.related}
+    for other in findings:
+        for location in other.related:
+            related.setdefault(location.place, location)
+    if not others and len(related) <= len(first.related):
+        return first
+    also = tuple(("also", message) for message in others)[:_MOST_FOLDED]
+    return replace(first, related=tuple(related.values()), evidence=first.evidence + also)

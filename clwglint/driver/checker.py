@@ -1,0 +1,155 @@
+"""Checks one file, of either kind, and applies its suppressions. It never raises on bad input."""
+
+from __future__ import annotations
+
+import gc
+import sys
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+
+from clwglint.driver.apply import apply_rule, describe_crash
+from clwglint.driver.files import Input, shown_path
+from clwglint.driver.kernel_check import check_source
+from clwglint.driver.outcome import FunctionLines, Outcome
+from clwglint.driver.results import FileResult
+from clwglint.driver.suppressions import find_suppressions
+from clwglint.findings import Finding, Level, Location
+from clwglint.plugin.discovery import installed_rules
+from clwglint.plugin.rule import Rule
+from clwglint.plugin.suppression import Suppression
+from clwglint.settings.lookup import Settings
+from clwglint.settings.resolved import FileSettings
+from clwglint.settings.values import SettingsError
+from clwglint.source import SourceError
+
+# The tree of a long chain of `else if` is as deep as the chain is long, and analyses recurse over it.
+_RECURSION_LIMIT = 100_000
+_STACK_BYTES = 255 << 20  # the most that every platform allows; only what is used is committed
+# Trees and tokens live until their file is done, so frequent collections would only walk them again.
+_ALLOCATIONS_PER_COLLECTION = 200_000
+
+
+def check_file(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
+    """`kernel_files` are those of the run, to which a host program's launches may be linked."""
+    results: list[FileResult] = []
+    _with_room(lambda: results.append(_check_guarded(settings, kernel_files, entry)))
+    return results[0]
+
+
+def _with_room(work: Callable[[], None]) -> None:
+    """Run `work` on a deep stack, with few garbage collections."""
+    limit, thresholds, stack = sys.getrecursionlimit(), gc.get_threshold(), threading.stack_size(_STACK_BYTES)
+    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
+    thread = threading.Thread(target=work, daemon=True)
+    try:
+        thread.start()
+        thread.join()
+    finally:
+        threading.stack_size(stack)
+        gc.set_threshold(*thresholds)
+    sys.setrecursionlimit(limit)  # not after Ctrl-C, when the thread may still be deep
+
+
+def _check_guarded(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
+    try:
+        return _check(settings, kernel_files, entry)
+    except (SourceError, SettingsError) as error:
+        message = str(error)
+    except BaseException as error:
+        message = f"internal error while checking {entry.path}: {describe_crash(error)}"
+    return FileResult(shown_path(entry.path), is_read=False, errors=[message])
+
+
+def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
+    asked: dict[str, FileSettings] = {}
+
+    def settings_for(path: str) -> FileSettings:
+        return asked.setdefault(path, settings.for_path(path))
+
+    own, source, installed = settings_for(entry.path), entry.load(), installed_rules().rules
+    rules = [installed[name] for name in own.rules if name in installed]
+    if entry.is_host:
+        from clwglint.driver.host_check import check_host
+
+        outcome = check_host(source, settings_for, rules, kernel_files)
+    else:
+        outcome = check_source(source, own, rules)
+
+    suppressions = find_suppressions([source, *outcome.sources], outcome.functions, installed)
+    kept, suppressed, used = _suppress(outcome.findings, suppressions)
+    # Which suppressions are needed shows only where all the code that they may serve was checked.
+    judged = [
+        suppression
+        for suppression in suppressions
+        if suppression.location.path == source.path
+        and (suppression.rule in own.rules or not suppression.is_known)
+        and (not suppression.is_known or ((outcome.kernels or entry.is_host) and not own.kernels))
+    ]
+    if_unused = [pair for suppression in judged for pair in _if_unused(suppression, rules, outcome)]
+    show = cache(shown_path)
+    finish = partial(_finish, show=show, functions=sorted(outcome.functions), levels=own.levels)
+    return FileResult(
+        path=show(entry.path),
+        findings=[finish(finding) for finding in kept if not settings.excludes(finding.location.path)],
+        suppressed=[finish(finding) for finding in suppressed],
+        used_suppressions=sorted(used),
+        if_unused=[] if outcome.errors else [(key, finish(finding)) for key, finding in if_unused],
+        errors=list(dict.fromkeys(outcome.errors)),
+        kernels=sorted((show(path), name) for path, name in outcome.kernels),
+        function_names=sorted({lines.name for lines in outcome.functions}) if own.kernels else [],
+        launched=sorted((show(path), name) for path, name in outcome.launched),
+        launches_found=outcome.launches_found,
+        launches_linked=outcome.launches_linked,
+        dependencies=sorted({entry.path, *outcome.dependencies}),
+        settings_used=sorted(asked),
+    )
+
+
+def _key(suppression: Suppression) -> str:
+    at = suppression.location
+    return f"{shown_path(at.path)}:{at.line}:{at.column}"
+
+
+def _suppress(
+    findings: Iterable[Finding], suppressions: Sequence[Suppression]
+) -> tuple[list[Finding], list[Finding], set[str]]:
+    """The findings kept, those hidden, and the suppressions that hid them."""
+    kept: list[Finding] = []
+    hidden: list[Finding] = []
+    used: set[str] = set()
+    for finding in findings:
+        hiding = [suppression for suppression in suppressions if suppression.hides(finding)]
+        (hidden if hiding else kept).append(finding)
+        used.update(map(_key, hiding))
+    return kept, hidden, used
+
+
+def _if_unused(
+    suppression: Suppression, rules: Sequence[Rule], outcome: Outcome
+) -> list[tuple[str, Finding]]:
+    verdicts = Outcome(errors=outcome.errors)
+    for rule in rules:
+        apply_rule(rule, partial(rule.check_unused, suppression), verdicts, suppression.location.path)
+    return [(_key(suppression), finding) for finding in verdicts.findings]
+
+
+def _finish(
+    finding: Finding,
+    show: Callable[[str], str],
+    functions: Sequence[FunctionLines],
+    levels: Mapping[str, Level],
+) -> Finding:
+    def shown(location: Location) -> Location:
+        return replace(location, path=show(location.path))
+
+    return replace(
+        finding,
+        level=levels.get(finding.rule, finding.level),
+        location=shown(finding.location),
+        related=tuple(map(shown, finding.related)),
+        flow=tuple(map(shown, finding.flow)),
+        function=next((lines.name for lines in functions if lines.holds(finding.location)), None),
+    )

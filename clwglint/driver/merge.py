@@ -1,0 +1,63 @@
+"""Combines the results of the files of a run, so that each fault is reported once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from clwglint.driver.files import Failure
+from clwglint.driver.results import FileResult, Report
+from clwglint.findings import SEVERITY, Finding
+
+_MOST_KERNELS_NAMED = 4
+
+
+def merge_results(results: Sequence[FileResult]) -> Report:
+    """The report depends on the order of `results` alone, not on when each was made."""
+    launched = {kernel for result in results for kernel in result.launched}
+    used = {key for result in results for key in result.used_suppressions}
+    findings: list[Finding] = []
+    hidden: list[Finding] = []
+    for result in results:
+        superseded = _superseded(result, launched)
+        findings += (finding for finding in result.findings if finding.kernel not in superseded)
+        findings += (finding for key, finding in result.if_unused if key not in used)
+        hidden += (finding for finding in result.suppressed if finding.kernel not in superseded)
+    return Report(
+        findings=_distinct(findings),
+        errors=tuple(Failure(message, result.path) for result in results for message in result.errors),
+        files=sum(result.is_read for result in results),
+        kernels=len({kernel for result in results for kernel in result.kernels}),
+        launches_found=sum(result.launches_found for result in results),
+        launches_linked=sum(result.launches_linked for result in results),
+        suppressed=len(_distinct(hidden)),
+    )
+
+
+def _superseded(result: FileResult, launched: set[tuple[str, str]]) -> set[str]:
+    """The kernels of a file that a host program checked with their real launches."""
+    own = set(result.launched)
+    return {
+        name
+        for path, name in result.kernels
+        for spelling in ((path, name), (result.path, name))
+        if spelling in launched and spelling not in own
+    }
+
+
+def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    groups: dict[tuple[tuple[str, int, int, int, int], str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.location.place, finding.rule), []).append(finding)
+    return tuple(_gravest(groups[key]) for key in sorted(groups))
+
+
+def _gravest(findings: list[Finding]) -> Finding:
+    first = max(findings, key=lambda finding: SEVERITY[finding.level])
+    kernels = [name for name in dict.fromkeys(other.kernel for other in findings) if name]
+    if len(kernels) < 2:
+        return first
+    names = ", ".join(kernels[:_MOST_KERNELS_NAMED])
+    if len(kernels) > _MOST_KERNELS_NAMED:
+        names += f" and {len(kernels) - _MOST_KERNELS_NAMED} more"
+    return replace(first, evidence=(*first.evidence, ("kernels", names)))

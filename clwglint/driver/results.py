@@ -1,0 +1,46 @@
+"""What checking gives: for one file, which is what the cache keeps, and for a whole run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from clwglint.driver.files import Failure
+from clwglint.findings import Finding
+
+
+class FileResult(NamedTuple):
+    """Plain data, with every path as reports show it."""
+
+    path: str
+    is_read: bool = True
+    findings: Sequence[Finding] = ()
+    suppressed: Sequence[Finding] = ()
+    # A suppression is known by its path, line and column. Another file of the run may yet use it.
+    used_suppressions: Sequence[str] = ()
+    if_unused: Sequence[tuple[str, Finding]] = ()
+    errors: Sequence[str] = ()
+    kernels: Sequence[tuple[str, str]] = ()
+    function_names: Sequence[str] = ()  # to suggest for a --kernel that matches nothing
+    launched: Sequence[tuple[str, str]] = ()
+    launches_found: int = 0
+    launches_linked: int = 0
+    dependencies: Sequence[str] = ()
+    settings_used: Sequence[str] = ()  # the paths whose settings were asked for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """The result of a run. It is clean only if both `findings` and `errors` are empty."""
+
+    findings: tuple[Finding, ...] = ()
+    errors: tuple[Failure, ...] = ()
+    files: int = 0
+    kernels: int = 0
+    launches_found: int = 0
+    launches_linked: int = 0
+    suppressed: int = 0
+    baselined: int = 0
+    excluded: int = 0
+    not_opencl: int = 0

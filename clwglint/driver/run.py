@@ -1,0 +1,74 @@
+"""One run: look in the cache, check the other files, and merge the results.
+
+Nothing that reads or analyses code is imported unless a file has to be checked.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
+
+from clwglint.driver.catalogue import Catalogue
+from clwglint.driver.files import Failure, Found, Input
+from clwglint.driver.merge import merge_results
+from clwglint.driver.results import FileResult, Report
+from clwglint.settings.lookup import Settings
+from clwglint.settings.values import unknown
+
+if TYPE_CHECKING:
+    from clwglint.driver.cache import ResultCache
+
+Progress: TypeAlias = Callable[[int, int], None]  # files done, files in all
+
+
+def run_checks(
+    found: Found,
+    settings: Settings,
+    catalogue: Catalogue,
+    *,
+    jobs: int | None = 1,
+    cache: ResultCache | None = None,
+    progress: Progress | None = None,
+) -> Report:
+    """Check the files found. With `jobs` None, their number follows from the amount of work."""
+    inputs = found.inputs
+    wanted = {name: None for entry in inputs for name in settings.for_path(entry.path).kernels}
+    kernel_files = [entry.path for entry in inputs if not entry.is_host and entry.data is None]
+    results = cache.load(inputs, kernel_files) if cache else {}
+    if missing := [entry for entry in inputs if entry not in results]:
+        for entry, result in _check_all(missing, settings, kernel_files, jobs):
+            results[entry] = result
+            if cache:
+                cache.store(entry, kernel_files, result)
+            if progress:
+                progress(len(results), len(inputs))
+    ordered = [results[entry] for entry in inputs]
+    report = merge_results(ordered)
+    errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
+    errors += _unmatched_kernels(list(wanted), ordered)
+    return replace(report, errors=tuple(errors), excluded=found.excluded, not_opencl=found.not_opencl)
+
+
+def _check_all(
+    inputs: Sequence[Input], settings: Settings, kernel_files: Sequence[str], jobs: int | None
+) -> Iterator[tuple[Input, FileResult]]:
+    from clwglint.driver.checker import check_file
+
+    check = partial(check_file, settings, kernel_files)
+    if jobs == 1 or len(inputs) == 1:
+        return ((entry, check(entry)) for entry in inputs)
+    from clwglint.driver.workers import check_in_workers
+
+    return check_in_workers(check, inputs, jobs)
+
+
+def _unmatched_kernels(wanted: Sequence[str], results: Sequence[FileResult]) -> list[Failure]:
+    checked = {name for result in results for _, name in result.kernels}
+    present = {name for result in results for name in result.function_names}
+    return [
+        Failure(unknown("kernel", name, sorted(present - {name}), "none of the files defines it"))
+        for name in wanted
+        if name not in checked
+    ]

@@ -1,0 +1,27 @@
+"""One rule named in one suppression comment."""
+
+from __future__ import annotations
+
+from typing import Literal, NamedTuple, TypeAlias
+
+from clwglint.findings import Finding, Location
+
+Scope: TypeAlias = Literal["line", "kernel", "file"]
+
+
+class Suppression(NamedTuple):
+    rule: str  # empty if the comment is malformed
+    scope: Scope
+    location: Location  # the rule's name in the comment
+    lines: range  # of the same file; empty for a kernel suppression with no kernel
+    kernel: str | None = None
+    is_known: bool = True  # whether a rule of that name is installed
+    suggestion: str | None = None  # the nearest name, if it is not
+
+    def hides(self, finding: Finding) -> bool:
+        if finding.rule != self.rule:
+            return False
+        at = finding.location
+        if at.path == self.location.path and at.line in self.lines:
+            return True
+        return self.kernel is not None and self.kernel == finding.kernel

@@ -1,0 +1,55 @@
+"""Everything that a run found, as one versioned JSON object. docs/usage.md lists the fields."""
+
+from __future__ import annotations
+
+import json
+
+from clwglint.driver.results import Report
+from clwglint.findings import Finding, Location
+from clwglint.report import Presentation
+from clwglint.report.fingerprints import fingerprints
+
+_VERSION = 1
+
+
+def render(report: Report, presentation: Presentation) -> str:
+    document = {
+        "version": _VERSION,
+        "findings": list(map(_finding, report.findings, fingerprints(report.findings))),
+        "errors": [{"message": error.message, "path": error.path} for error in report.errors],
+        "summary": {
+            "files": report.files,
+            "kernels": report.kernels,
+            "launches_found": report.launches_found,
+            "launches_linked": report.launches_linked,
+            "suppressed": report.suppressed,
+            "baselined": report.baselined,
+        },
+    }
+    return json.dumps(document, indent=2) + "\n"
+
+
+def _finding(finding: Finding, fingerprint: str) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "level": finding.level,
+        "message": finding.message,
+        "kernel": finding.kernel,
+        "location": _location(finding.location),
+        "related": list(map(_location, finding.related)),
+        "flow": list(map(_location, finding.flow)),
+        "evidence": [{"name": name, "text": text} for name, text in finding.evidence],
+        "help": finding.help,
+        "fingerprint": fingerprint,
+    }
+
+
+def _location(at: Location) -> dict[str, object]:
+    return {
+        "path": at.path,
+        "line": at.line,
+        "column": at.column,
+        "end_line": at.end_line,
+        "end_column": at.end_column,
+        "label": at.label,
+    }

@@ -1,0 +1,124 @@
+"""SARIF 2.1.0, with all that GitHub code scanning asks for beyond the schema."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, TypeAlias
+from urllib.parse import quote
+
+from clwglint.driver.catalogue import RuleInfo
+from clwglint.driver.files import Failure
+from clwglint.driver.results import Report
+from clwglint.findings import Finding, Location
+from clwglint.report import Presentation
+from clwglint.report.escape import printable
+from clwglint.report.fingerprints import fingerprints
+from clwglint.report.summary import full_message
+from clwglint.version import VERSION
+
+_Json: TypeAlias = dict[str, Any]
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_LONGEST_DESCRIPTION = 1024
+_MOST_LOCATIONS = 100
+# In a message, square brackets make a link, and braces a placeholder.
+_LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+
+
+def render(report: Report, presentation: Presentation) -> str:
+    indices = {name: index for index, name in enumerate(presentation.rules)}
+    results = [
+        _result(finding, fingerprint, indices.get(finding.rule, -1))
+        for finding, fingerprint in zip(report.findings, fingerprints(report.findings), strict=True)
+    ]
+    driver = {
+        "name": "clwglint",
+        "version": VERSION,
+        "semanticVersion": VERSION,
+        "rules": [_rule(rule) for rule in presentation.rules.values()],
+    }
+    invocation = {
+        "executionSuccessful": not report.errors,
+        "toolExecutionNotifications": [_notification(error) for error in report.errors],
+    }
+    run = {
+        "tool": {"driver": driver},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": results,
+    }
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _rule(rule: RuleInfo) -> _Json:
+    page, description = rule.page(), {"text": rule.summary()[:_LONGEST_DESCRIPTION]}
+    return {
+        "id": rule.name,
+        "name": rule.name.title().replace("-", ""),
+        "shortDescription": description,
+        "fullDescription": description,
+        "help": {"text": page, "markdown": page},
+        "defaultConfiguration": {"level": rule.level},
+        "properties": {"tags": ["opencl"]},
+    }
+
+
+def _result(finding: Finding, fingerprint: str, rule_index: int) -> _Json:
+    related = finding.related[:_MOST_LOCATIONS]
+    lines = [line.translate(_LITERAL) for line in full_message(finding)]
+    # GitHub shows a related location only if the message links to it.
+    lines += [
+        f"[{_literal(at.label or f'line {at.line}')}]({number})" for number, at in enumerate(related, 1)
+    ]
+    result = {
+        "ruleId": finding.rule,
+        "ruleIndex": rule_index,
+        "level": finding.level,
+        "message": {"text": "\n".join(lines)},
+        "locations": [_location(finding.location)],
+        "partialFingerprints": {"clwglint/v1": fingerprint},
+    }
+    if related:
+        result["relatedLocations"] = [{"id": number, **_location(at)} for number, at in enumerate(related, 1)]
+    if finding.flow:
+        steps = list(finding.flow)
+        if steps[-1].place != finding.location.place:
+            steps.append(finding.location)
+        result["codeFlows"] = [
+            {"threadFlows": [{"locations": [{"location": _location(at)} for at in steps]}]}
+        ]
+    if finding.kernel:
+        result["properties"] = {"kernel": finding.kernel}
+    return result
+
+
+def _literal(text: str) -> str:
+    return printable(text).translate(_LITERAL)
+
+
+def _location(at: Location) -> _Json:
+    region = {
+        "startLine": at.line,
+        "startColumn": at.column,
+        "endLine": at.end_line,
+        "endColumn": at.end_column,
+    }
+    location: _Json = {"physicalLocation": {"artifactLocation": _artifact(at.path), "region": region}}
+    if at.label:
+        location["message"] = {"text": _literal(at.label)}
+    return location
+
+
+def _artifact(path: str) -> _Json:
+    if os.path.isabs(path):
+        from pathlib import Path
+
+        return {"uri": Path(path).as_uri()}
+    return {"uri": quote(os.fsencode(path))}
+
+
+def _notification(error: Failure) -> _Json:
+    notification: _Json = {"level": "error", "message": {"text": _literal(error.message)}}
+    if error.path:
+        notification["locations"] = [{"physicalLocation": {"artifactLocation": _artifact(error.path)}}]
+    return notification

@@ -1,0 +1,52 @@
+"""What several formats say in the same words: the totals of a run, and a finding as plain text."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from clwglint.driver.results import Report
+from clwglint.findings import SEVERITY, Finding
+from clwglint.report.escape import printable
+
+
+def count(number: int, noun: str, plural: str = "") -> str:
+    return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def summary(report: Report) -> str:
+    """What was checked, what was found, and what was left out."""
+    checked = f"Checked {count(report.files, 'file')}, {count(report.kernels, 'kernel')}"
+    if report.launches_found:
+        launches = count(report.launches_found, "launch", "launches")
+        checked += f", {launches} ({report.launches_linked} linked to a kernel)"
+    levels = Counter(finding.level for finding in report.findings)
+    found = ", ".join(count(levels[level], level) for level in reversed(SEVERITY) if levels[level])
+    left_out = {
+        f"{report.suppressed} suppressed": report.suppressed,
+        f"{report.baselined} in the baseline": report.baselined,
+        f"{count(report.excluded, 'file')} excluded by the settings": report.excluded,
+        f"{count(report.not_opencl, 'file')} with no use of OpenCL": report.not_opencl,
+    }
+    aside = ", ".join(text for text, number in left_out.items() if number)
+    line = f"{checked}: {found or 'no findings'}" + (f" ({aside})." if aside else ".")
+    if report.errors:
+        line += f" The check is incomplete: {count(len(report.errors), 'failure')}."
+    return line
+
+
+def statistics(report: Report) -> str:
+    """A table of the findings of each rule, commonest first."""
+    totals = Counter(finding.rule for finding in report.findings)
+    by_level = Counter((finding.rule, finding.level) for finding in report.findings)
+    rows = [
+        "".join(f"{by_level[rule, level]:>{len(level) + 1}}  " for level in reversed(SEVERITY))
+        + printable(rule)
+        for rule in sorted(totals, key=lambda rule: (-totals[rule], rule))
+    ]
+    return "\n".join(["errors  warnings  notes  rule", *rows, "", ""]) if rows else ""
+
+
+def full_message(finding: Finding) -> list[str]:
+    """The message, the evidence and the help, a line each."""
+    lines = [finding.message, *(f"{name}: {text}" for name, text in finding.evidence)]
+    return [printable(line) for line in lines + ([f"help: {finding.help}"] if finding.help else [])]

@@ -1,0 +1,114 @@
+"""Finds the settings file of each path, and combines it with the flags."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING
+
+from clwglint.build import BuildOptions
+from clwglint.launch import Launch
+from clwglint.settings.layer import ALL_RULES, Layer
+from clwglint.settings.resolved import FileSettings, overlay
+from clwglint.settings.values import SettingsError, parse_rule
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device
+    from clwglint.settings.file import SettingsFile
+
+FILE_NAME = ".clwglint.yaml"
+
+
+class Settings:
+    """The settings of one run. Every method may raise `SettingsError`."""
+
+    def __init__(self, flags: Layer, rules: Collection[str], config: str | None = None) -> None:
+        self._flags = flags
+        self._rules = rules
+        self._by_folder: dict[str, SettingsFile | None] = {}
+        self._resolved: dict[tuple[int, ...], FileSettings] = {}
+        self._devices: dict[str, Device] = {}
+        self._given = self._load(config) if config else None
+        try:
+            for name in (*(flags.select or ()), *flags.ignore):
+                parse_rule(name, [*rules, ALL_RULES])
+        except ValueError as error:
+            raise SettingsError(str(error)) from None
+        for name in flags.devices or ():
+            self._device(name)
+
+    def file_for(self, path: str) -> SettingsFile | None:
+        """The nearest settings file at or above `path`, unless one was given for the whole run."""
+        path = os.path.abspath(path)
+        return self._given or self._file_in(path if os.path.isdir(path) else os.path.dirname(path))
+
+    def excludes(self, path: str, is_folder: bool = False) -> bool:
+        # From the folder above, so that a vendored project's own settings cannot bring it back.
+        file = self._given or self._file_in(os.path.dirname(os.path.abspath(path)))
+        return file is not None and file.excludes(path, is_folder)
+
+    def for_path(self, path: str) -> FileSettings:
+        file = self.file_for(path)
+        layers = file.layers_for(path) if file else []
+        key = tuple(map(id, layers))
+        if key not in self._resolved:
+            self._resolved[key] = self._combine(layers)
+        return self._resolved[key]
+
+    def _file_in(self, folder: str) -> SettingsFile | None:
+        if folder not in self._by_folder:
+            path, parent = os.path.join(folder, FILE_NAME), os.path.dirname(folder)
+            if os.path.lexists(path):
+                self._by_folder[folder] = self._load(path)
+            else:
+                self._by_folder[folder] = self._file_in(parent) if parent != folder else None
+        return self._by_folder[folder]
+
+    def _load(self, path: str) -> SettingsFile:
+        from clwglint.settings.file import load_settings_file
+
+        return load_settings_file(path, self._rules, self._device)
+
+    def _device(self, name: str) -> Device:
+        from clwglint.devices.catalogue import DeviceError, load_device
+
+        if name not in self._devices:
+            try:
+                self._devices[name] = load_device(name)
+            except DeviceError as error:
+                raise SettingsError(str(error)) from None
+        return self._devices[name]
+
+    def _combine(self, from_file: Sequence[Layer]) -> FileSettings:
+        flags = self._flags
+        layers = [*from_file, flags]
+        base = reduce(BuildOptions.merged, (layer.build for layer in from_file), BuildOptions())
+        variants = next((layer.builds for layer in reversed(layers) if layer.builds), (BuildOptions(),))
+        devices = next((layer.devices for layer in reversed(layers) if layer.devices is not None), ())
+        launch = reduce(overlay, (layer.launch for layer in from_file), Launch())
+        by_kernel = {name: launches for layer in layers for name, launches in layer.launches.items()}
+        return FileSettings(
+            builds=tuple(dict.fromkeys(base.merged(variant).merged(flags.build) for variant in variants)),
+            devices=tuple(map(self._device, dict.fromkeys(devices))),
+            lock_step=next((layer.lock_step for layer in reversed(layers) if layer.lock_step), None),
+            kernels=flags.only_kernels,
+            launch=overlay(launch, flags.launch),
+            launches={
+                name: tuple(overlay(overlay(launch, own), flags.launch) for own in launches)
+                for name, launches in by_kernel.items()
+            },
+            rules=self._select(layers),
+            levels={rule: level for layer in layers for rule, level in layer.levels.items()},
+        )
+
+    def _select(self, layers: Sequence[Layer]) -> tuple[str, ...]:
+        def expand(names: Sequence[str]) -> set[str]:
+            return set(self._rules if ALL_RULES in names else names)
+
+        selected = set(self._rules)
+        for layer in layers:
+            if layer.select is not None:
+                selected = expand(layer.select)
+            selected -= expand(layer.ignore)
+        return tuple(sorted(selected))

@@ -1,0 +1,76 @@
+"""Reads the values that flags and the settings file share. Each function raises ValueError, with advice."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterable
+
+from clwglint.build import macro_name
+
+_LARGEST = 2**64
+
+
+class SettingsError(ValueError):
+    """A flag, a settings file or a baseline that cannot be used. The message says which, and why."""
+
+
+def nearest(word: str, choices: Iterable[str]) -> str | None:
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(word, list(choices), n=1)), None)
+
+
+def unknown(what: str, word: str, choices: Iterable[str], otherwise: str) -> str:
+    """A message about a misspelt name."""
+    suggestion = nearest(word, choices)
+    return f"unknown {what} '{word}'; " + (f"did you mean '{suggestion}'?" if suggestion else otherwise)
+
+
+def parse_rule(name: str, known: Collection[str]) -> str:
+    if name not in known:
+        raise ValueError(unknown("rule", name, known, "`clwglint rules` lists them"))
+    return name
+
+
+def parse_count(text: str) -> int:
+    """A whole number from 0 up, in decimal or hexadecimal."""
+    number = parse_number(text)
+    if not isinstance(number, int) or number < 0:
+        raise ValueError(f"'{text}' is not a whole number from 0 up")
+    return number
+
+
+def parse_number(text: str) -> int | float:
+    for convert in (int, lambda digits: int(digits, 0), float):
+        try:
+            number: int | float = convert(text)
+        except ValueError:
+            continue
+        if isinstance(number, int) and not -_LARGEST // 2 <= number < _LARGEST:
+            raise ValueError(f"{text} does not fit in 64 bits")
+        if math.isfinite(number):
+            return number
+    raise ValueError(f"'{text}' is not a number")
+
+
+def parse_size(text: str) -> tuple[int, ...]:
+    """`64`, `16,16` or `16x16`. A size of zero is left for the rules to report."""
+    parts = text.split("," if "," in text or text.startswith("0x") else "x")
+    try:
+        sizes = tuple(parse_count(part.strip()) for part in parts)
+    except ValueError:
+        sizes = ()
+    if not 1 <= len(sizes) <= 3:
+        raise ValueError(f"'{text}' is not a size; give one to three whole numbers, such as 64 or 16,16")
+    return sizes
+
+
+def parse_local_size(text: str) -> tuple[int, ...]:
+    """As `parse_size`; `none`, for a launch that leaves it to the runtime, gives no numbers."""
+    return () if text.lower() == "none" else parse_size(text)
+
+
+def parse_define(text: str) -> str:
+    if not macro_name(text).isidentifier():
+        raise ValueError(f"'{text}' is not NAME or NAME=VALUE")
+    return text
