@@ -104,10 +104,12 @@ class Struct(Type):
     fields: tuple[Field, ...] = ()
     size: int = 0
     align: int = 1
+    is_complete: bool = True  # False until its body has been read
+    is_guessed: bool = False  # it has no body, or a member whose size is not exact
 
     @property
     def exact(self) -> bool:
-        return all(member.type.exact for member in self.fields)
+        return not self.is_guessed
 
     def __str__(self) -> str:
         return self.name

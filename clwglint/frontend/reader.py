@@ -1,0 +1,53 @@
+"""The steps of the front end, in order."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from clwglint.build import BuildOptions
+from clwglint.frontend.limits import LimitReached, allow_deep_trees, too_deep
+from clwglint.frontend.lowering import Lowering
+from clwglint.frontend.parser import Parser
+from clwglint.frontend.preprocessor import Preprocessor
+from clwglint.frontend.tokens import Token
+from clwglint.ir.program import Program, Trouble
+from clwglint.source import Source, Span
+
+DEFAULT_VERSION = 120  # what a driver builds with no -cl-std
+
+
+def read_program(source: Source, build: BuildOptions, macros: Sequence[str] = ()) -> Program:
+    """Never raises on bad input: what cannot be read is in the program's `problems` and `gaps`.
+
+    `macros` are those that a device predefines, as NAME=VALUE.
+    """
+    allow_deep_trees()
+    program = Program(source=source, version=build.version or DEFAULT_VERSION)
+    preprocessor = Preprocessor(program, build, macros)
+    try:
+        tokens = preprocessor.run()
+    except LimitReached as error:
+        program.gaps.append(error.gap)
+    except RecursionError:
+        program.gaps.append(too_deep(Span(source, 0, 0)))
+    else:
+        if tokens:
+            _read_tokens(tokens, program)
+        if not program.kernels and not program.gaps and (gap := preprocessor.removed_kernels()):
+            program.gaps.append(gap)
+    program.problems = list(dict.fromkeys(program.problems))
+    program.gaps = list(dict.fromkeys(program.gaps))
+    return program
+
+
+def _read_tokens(tokens: list[Token], program: Program) -> None:
+    parser = Parser(tokens)
+    nodes = parser.parse_file()
+    program.problems += parser.problems
+    program.gaps += parser.gaps
+    Lowering(program).lower_file(nodes)
+    program.problems = [
+        problem
+        for problem in program.problems
+        if problem.kind is Trouble.SYNTAX or problem.subject not in parser.lost_names
+    ]

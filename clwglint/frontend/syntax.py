@@ -1,0 +1,44 @@
+"""The nodes that OpenCL C, and reading past errors, add to pycparser's tree."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from pycparser import c_ast
+
+from clwglint.source import Span
+
+# Among a declaration's qualifiers: an undefined macro stood there, and may have been any qualifier.
+UNKNOWN_QUALIFIER = "unknown"
+
+
+class VectorLiteral(NamedTuple):
+    """`(T)(a, b)`, which casts a comma expression if T turns out to be a scalar."""
+
+    to_type: c_ast.Typename
+    parts: list[c_ast.Node]
+    coord: Span
+
+
+class BlockLiteral(NamedTuple):
+    coord: Span
+
+
+class Assembly(NamedTuple):
+    outputs: list[c_ast.Node]
+    inputs: list[c_ast.Node]
+    coord: Span
+
+
+class CaseLabel(NamedTuple):
+    """It stands before its statements and does not hold them. `default` has no `low`."""
+
+    low: c_ast.Node | None
+    high: c_ast.Node | None
+    coord: Span
+
+
+class Lost(NamedTuple):
+    """A statement that could not be read."""
+
+    coord: Span
