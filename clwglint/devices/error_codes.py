@@ -98,7 +98,7 @@ ERROR_CODES = (
     ErrorCode(
         "-56",
         "CL_INVALID_GLOBAL_OFFSET",
-        "The global size plus the offset does not fit the device's size_t. OpenCL 1.0 takes no offset at all.",
+        "The global size plus the offset does not fit the device's size_t. OpenCL 1.0 takes no offset.",
         ("launch-size-array",),
     ),
     ErrorCode(

@@ -62,6 +62,7 @@ class Device:
     address_bits: int | None = None
 
     kernel_size_floor: int | None = None  # no kernel is held to fewer items than this
+    runs_above_kernel_limit: bool | None = None  # the driver's CL_KERNEL_WORK_GROUP_SIZE is too modest
     register_steps: tuple[tuple[int, int], ...] = ()  # 32-bit registers an item, and the largest group
     reported_limits: tuple[ReportedLimit, ...] = ()
     barrier_limit: BarrierLimit | None = None

@@ -122,6 +122,7 @@ _PROFILE: dict[str, Reader] = {
     "local_mem_reserved": _count,
     "address_bits": _count,
     "kernel_size_floor": _count,
+    "runs_above_kernel_limit": _flag,
     "register_steps": _register_steps,
     "reported_limits": _list_of(lambda node: ReportedLimit(**_fields(node, _REPORTED_LIMIT, "size"))),
     "barrier_limit": lambda node: BarrierLimit(**_fields(node, _BARRIER_LIMIT, "size")),

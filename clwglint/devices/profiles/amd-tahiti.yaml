@@ -13,3 +13,4 @@ sources:
   - https://community.khronos.org/t/cl-device-max-work-group-size-and-cl-kernel-work-group-size/4935
   - https://github.com/fireice-uk/xmr-stak/issues/741
   - https://github.com/fireice-uk/xmr-stak-amd/issues/59
+  - https://techqa.club/v/q/do-optimized-kernels-running-on-amd-gcn-opencl-only-work-with-1024-bytes-at-a-time-46436540  # a GCN compute unit

@@ -1,0 +1,161 @@
+"""What `clwglint limits` says of a kernel, as plain data. These fields are its JSON (docs/devices.md)."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+
+from clwglint.analysis.fit import judge
+from clwglint.analysis.fit_memory import local_parts, total_bytes
+from clwglint.devices.probe import DriverAnswer
+from clwglint.devices.profile import Device
+from clwglint.driver.files import shown_path
+from clwglint.ir.nodes import Variable
+from clwglint.launch import Shape
+from clwglint.plugin.context import KernelContext
+from clwglint.report.limits_advice import explain_fit
+
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Storage:
+    name: str
+    type: str
+    line: int
+    bytes: int | None  # None: it rests on an undefined name, or on the host
+
+
+@dataclass(frozen=True)
+class LocalArgument(Storage):
+    bytes_per_item: int | None
+    fixed_bytes: int | None
+
+
+@dataclass(frozen=True)
+class Trial:
+    local_size: Shape
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class Tie:
+    kind: str
+    size: Shape
+    path: str
+    line: int
+    code: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    device: str
+    verdict: str
+    largest_group: int | None
+    certainty: str | None
+    limited_by: str | None
+    reasons: list[str]
+    advice: list[str]
+    local_memory_bytes: int
+    driver_work_group_size: int | None
+    driver_local_memory_bytes: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelLimits:
+    name: str
+    path: str
+    line: int
+    defines: tuple[str, ...]
+    required_size: Shape | None
+    local_size: Shape | None
+    local_size_origin: str | None
+    local_memory_bytes: int
+    local_memory_is_complete: bool
+    local_variables: list[Storage]
+    unused_local_variables: list[Storage]
+    local_arguments: list[LocalArgument]
+    private_arrays: list[Storage]
+    estimated_live_values: int
+    barriers: int
+    atomics: int
+    image_reads: int
+    sizes_tried: list[Trial]
+    size_assumption: Tie | None
+    targets: list[Target]
+
+
+@dataclass
+class Limits:
+    kernels: list[KernelLimits] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)  # code that was not read, so figures may be short
+    errors: list[str] = field(default_factory=list)
+
+
+def render_json(limits: Limits) -> str:
+    return json.dumps({"version": _VERSION, **asdict(limits)}, indent=2) + "\n"
+
+
+def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer | None]) -> KernelLimits:
+    resources, survey, given = kernel.resources, kernel.size_survey, kernel.launch.local_arguments
+    parts = local_parts(resources, given)
+    at = kernel.function.span.at()
+    return KernelLimits(
+        name=kernel.function.name,
+        path=shown_path(at.path),
+        line=at.line,
+        defines=kernel.file.build.defines,
+        required_size=kernel.function.required_size,
+        local_size=kernel.local_size,
+        local_size_origin=kernel.local_size_origin if kernel.local_size else None,
+        local_memory_bytes=total_bytes(parts),
+        local_memory_is_complete=len(parts) == len(resources.local_variables + resources.local_arguments),
+        local_variables=list(map(_storage, resources.local_variables)),
+        unused_local_variables=[
+            _storage(v) for v in resources.declared_locals if v not in resources.local_variables
+        ],
+        local_arguments=[
+            LocalArgument(
+                v.name, str(v.type), v.span.line, given.get(v.name), *survey.local_growth.get(v, (None, None))
+            )
+            for v in resources.local_arguments
+        ],
+        private_arrays=list(map(_storage, resources.private_arrays)),
+        estimated_live_values=resources.live.words,
+        barriers=len(resources.barriers),
+        atomics=len(resources.atomics),
+        image_reads=len(resources.image_reads),
+        sizes_tried=[Trial(trial.local_size, trial.problem) for trial in survey.trials],
+        size_assumption=_tie(kernel),
+        targets=[_target(kernel, device, answer) for device, answer in targets.items()],
+    )
+
+
+def _storage(variable: Variable) -> Storage:
+    type_ = variable.type
+    return Storage(variable.name, str(type_), variable.span.line, type_.size if type_.exact else None)
+
+
+def _tie(kernel: KernelContext) -> Tie | None:
+    if (assumption := kernel.size_survey.assumption) is None:
+        return None
+    at = assumption.span.at()
+    return Tie(assumption.kind, assumption.size, shown_path(at.path), at.line, assumption.span.text)
+
+
+def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None) -> Target:
+    fit = judge(kernel, kernel.resources, kernel.size_survey, kernel.file.build, device, answer)
+    reasons, advice = explain_fit(kernel, fit)
+    return Target(
+        device=device.name,
+        verdict=fit.verdict,
+        largest_group=fit.cap.size if fit.cap else None,
+        certainty=fit.cap.certainty if fit.cap else None,
+        limited_by=fit.cap.cause if fit.cap else None,
+        reasons=reasons,
+        advice=advice,
+        local_memory_bytes=fit.local_bytes,
+        driver_work_group_size=answer.work_group_size if answer else None,
+        driver_local_memory_bytes=answer.local_mem_size if answer else None,
+    )

@@ -1,0 +1,152 @@
+"""`clwglint limits` for people: for each kernel, what it needs and then a table of its targets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import prod
+
+from rich.console import RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from clwglint.devices.wording import format_bytes
+from clwglint.launch import format_size
+from clwglint.report.devices import draw, new_table
+from clwglint.report.escape import printable
+from clwglint.report.limits import KernelLimits, Limits, LocalArgument, Storage, Target
+from clwglint.report.summary import count
+
+_COLOURS = {"fits": "green", "at risk": "yellow", "does not fit": "red"}
+_INDENT = 2
+_WHY_A_LIMIT = (
+    "A group runs whole on one compute unit and shares its registers and local memory. So a device has a "
+    "largest group, and each kernel gets a limit of its own that may be lower: CL_KERNEL_WORK_GROUP_SIZE, "
+    "which --probe reads from the drivers on this machine."
+)
+
+
+def render_text(limits: Limits, width: int, colour: bool) -> str:
+    parts: list[RenderableType] = []
+    for kernel in limits.kernels:
+        heading = Text.assemble((printable(kernel.name), "bold"), printable(f"  {kernel.path}:{kernel.line}"))
+        parts += heading, Padding.indent(_needs(kernel, limits), _INDENT), ""
+        parts += Padding.indent(_targets(kernel.targets), _INDENT), ""
+    parts += [Text(f"warning: {printable(warning)}", "yellow") for warning in limits.warnings]
+    if limits.kernels:
+        parts.append(Text(_WHY_A_LIMIT, "dim"))
+    return draw(parts, width, colour)
+
+
+def _needs(kernel: KernelLimits, limits: Limits) -> Table:
+    counts = (
+        count(kernel.barriers, "barrier"),
+        count(kernel.atomics, "atomic"),
+        count(kernel.image_reads, "image read"),
+    )
+    has_other_builds = any(
+        other.name == kernel.name and other.defines != kernel.defines for other in limits.kernels
+    )
+    size = kernel.local_size
+    rows = {
+        "build": [" ".join(f"-D{define}" for define in kernel.defines) or "no macros"]
+        if has_other_builds
+        else [],
+        "local size": [f"{format_size(size)}, from {kernel.local_size_origin}" if size else "not given"],
+        "local memory": list(_local_memory(kernel)),
+        "private arrays": list(map(_storage, kernel.private_arrays)),
+        "live values": [f"about {kernel.estimated_live_values} of 32 bits at the peak (a rough estimate)"],
+        "calls": [", ".join(counts)],
+        "sizes tried": list(_trials(kernel)),
+        "smaller groups": [_smaller_groups(kernel)],
+    }
+    table = Table.grid(padding=(0, _INDENT))
+    table.add_column(style="bold", no_wrap=True)
+    table.add_column(overflow="fold")
+    for label, lines in rows.items():
+        if lines:
+            table.add_row(label, "\n".join(map(printable, lines)))
+    return table
+
+
+def _local_memory(kernel: KernelLimits) -> Iterator[str]:
+    total = format_bytes(kernel.local_memory_bytes)
+    yield total if kernel.local_memory_is_complete else f"{total}, and what is not known below"
+    yield from map(_storage, kernel.local_variables)
+    yield from map(_argument, kernel.local_arguments)
+    for unused in kernel.unused_local_variables:
+        yield f"{unused.name}: never used, so not counted"
+
+
+def _storage(storage: Storage) -> str:
+    size = "size unknown" if storage.bytes is None else format_bytes(storage.bytes)
+    return f"{storage.name}: {size} ({storage.type}, line {storage.line})"
+
+
+def _argument(argument: LocalArgument) -> str:
+    said = ["an argument"] if argument.bytes is None else [f"{format_bytes(argument.bytes)} given"]
+    if argument.bytes_per_item is not None:
+        terms = [f"{argument.bytes_per_item} x items"] * bool(argument.bytes_per_item)
+        terms += [str(argument.fixed_bytes)] * bool(argument.fixed_bytes or not terms)
+        said.append(f"the kernel uses {' + '.join(terms).replace('+ -', '- ')} bytes")
+    elif argument.bytes is None:
+        said.append("give its size with --local-arg")
+    return f"{argument.name}: {'; '.join(said)}"
+
+
+def _trials(kernel: KernelLimits) -> Iterator[str]:
+    by_problem: dict[str, list[str]] = {}
+    for trial in kernel.sizes_tried:
+        by_problem.setdefault(trial.problem or "ran clean", []).append(format_size(trial.local_size))
+    for problem, sizes in by_problem.items():
+        yield f"{', '.join(sizes)}: {problem}"
+
+
+def _smaller_groups(kernel: KernelLimits) -> str:
+    if tie := kernel.size_assumption:
+        place = f"line {tie.line}" if tie.path == kernel.path else f"{tie.path}:{tie.line}"
+        size = format_size(tie.size)
+        answer = {
+            "exactly": f"no: it works only at {size}",
+            "at least": f"not below {size}",
+            "at most": f"yes, but none above {size}",
+            "power of two": "only powers of two",
+        }[tie.kind]
+        return f"{answer}, because of `{tie.code}` on {place}"
+    if kernel.required_size:
+        return f"only after changing reqd_work_group_size, which fixes {format_size(kernel.required_size)}"
+    clean = [trial.local_size for trial in kernel.sizes_tried if trial.problem is None]
+    if not clean:
+        return "not known: " + (
+            "no size ran clean; see `clwglint check`" if kernel.sizes_tried else "it was not traced"
+        )
+    return f"likely: nothing ties it to a size, and it ran clean down to {format_size(min(clean, key=prod))}"
+
+
+def _targets(targets: list[Target]) -> Table:
+    """Targets with the same answer share a row."""
+    table = new_table("target", "verdict", "largest\ngroup", "why, and what to change")
+    for column in table.columns[:-1]:
+        column.no_wrap = True
+    rows: list[tuple[Target, list[str]]] = []
+    for target in targets:
+        anonymous = replace(target, device="")
+        if (row := next((row for row in rows if row[0] == anonymous), None)) is None:
+            rows.append(row := (anonymous, []))
+        row[1].append(printable(target.device))
+    for target, names in rows:
+        largest = "unknown" if target.largest_group is None else f"{target.largest_group}\n{target.certainty}"
+        verdict = Text(target.verdict, _COLOURS[target.verdict])
+        table.add_row("\n".join(names), verdict, largest, _why(target), end_section=True)
+    return table
+
+
+def _why(target: Target) -> Text:
+    lines = [Text(printable(reason)) for reason in target.reasons]
+    if target.driver_work_group_size is not None:
+        lines.append(Text(f"CL_KERNEL_WORK_GROUP_SIZE: {target.driver_work_group_size}"))
+        lines.append(Text(f"CL_KERNEL_LOCAL_MEM_SIZE: {target.driver_local_memory_bytes}"))
+    if target.advice:
+        lines.append(Text.assemble(("help: ", "bold"), printable("; ".join(target.advice))))
+    return Text("\n").join(lines)

@@ -1,0 +1,52 @@
+"""Places and phrases that the rules on sizes and device limits share."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from math import prod
+
+from clwglint.analysis.fit_memory import LocalPart
+from clwglint.devices.profile import Device
+from clwglint.devices.wording import format_bytes
+from clwglint.findings import Location
+from clwglint.launch import Shape, format_size
+from clwglint.plugin import KernelContext
+
+_EXAMPLES = 3
+
+
+def at_launch(kernel: KernelContext, label: str, *inside: Location) -> tuple[Location, Sequence[Location]]:
+    """The primary location and the related ones. A host program's call comes before the kernel's lines."""
+    site = kernel.launch.site
+    return (replace(site, label=label), inside) if site else (inside[0], inside[1:])
+
+
+def size_source(kernel: KernelContext) -> Location:
+    """The attribute that fixes the group size, or else the kernel's name."""
+    if required := kernel.function.required_size:
+        return kernel.function.attributes["reqd_work_group_size"].span.at(f"requires {format_size(required)}")
+    size = kernel.launch.local_size
+    return kernel.function.span.at(f"launched in groups of {format_size(size)}" if size else "")
+
+
+def describe_group(size: Shape) -> str:
+    """`512 items`, or `32x16 (512 items)`."""
+    shown = format_size(size)
+    return f"{shown} ({prod(size)} items)" if "x" in shown else f"{shown} items"
+
+
+def launch_evidence(kernel: KernelContext) -> dict[str, str]:
+    size = kernel.local_size
+    return {"launch": f"local size {format_size(size)}, from {kernel.local_size_origin}"} if size else {}
+
+
+def part_locations(parts: list[LocalPart]) -> list[Location]:
+    """Each piece of local memory with its size, largest first."""
+    largest_first = sorted(parts, key=lambda part: -part.bytes)
+    return [part.variable.span.at(format_bytes(part.bytes)) for part in largest_first]
+
+
+def refused_by(refusing: list[Device], asked: list[Device]) -> str:
+    examples = ", ".join(device.name for device in refusing[:_EXAMPLES])
+    return f"{len(refusing)} of the {len(asked)} catalogued GPUs refuse it, such as {examples}"

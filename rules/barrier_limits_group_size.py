@@ -1,0 +1,94 @@
+"""A legal barrier that makes some compilers shrink the group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clwglint.analysis.fit_barriers import branches_beside, only_assigns
+from clwglint.analysis.fit_kernel import barrier_cap, items_needed
+from clwglint.analysis.fit_launch import size_excess
+from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
+from clwglint.devices.profile import BarrierLimit
+from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names
+from clwglint.findings import Finding, Location
+from clwglint.ir.nodes import If, Loop, Stmt
+from clwglint.plugin import KernelContext, Rule
+
+from ._sizes import launch_evidence
+
+
+class BarrierLimitsGroupSize(Rule):
+    name = "barrier-limits-group-size"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        limits = {
+            device: device.barrier_limit
+            for device in kernel.file.devices
+            if device.barrier_limit and barrier_cap(kernel, kernel.resources, device)
+        }
+        if not limits:
+            return
+        assumption = None if kernel.local_size else kernel.trace.assumption
+        items = items_needed(kernel, assumption)
+        # A size that the device refuses outright is for illegal-group-size to warn of.
+        exceeded = {
+            d: limit
+            for d, limit in limits.items()
+            if (items or 0) > limit.size and not size_excess(kernel, d)
+        }
+        limits = exceeded or limits
+        limit = min(limits.values(), key=lambda limit: limit.size)
+        names = join_names(device for device in limits if limits[device] == limit)
+
+        holds = "holds" if limit.certainty == "exact" else "may hold"
+        message = f"a barrier {holds} this kernel to groups of {format_items(limit.size)} on {names}"
+        if exceeded:
+            needs = "the launch has" if kernel.local_size else "it needs"
+            message += f", but {needs} {items}: that gives {INVALID_WORK_GROUP_SIZE}"
+        evidence = launch_evidence(kernel) | _grounds(limit)
+        if others := [f"{device.name} ({other.size})" for device, other in limits.items() if other != limit]:
+            evidence["also limited on"] = ", ".join(others)
+
+        first, *rest = kernel.resources.barriers
+        branches = branches_beside(kernel, kernel.resources.barriers) if limit.needs_branches else []
+        ties = [assumption.span.at(f"needs {items} items")] if assumption and exceeded else []
+        yield self.finding(
+            message,
+            first.span.at("legal, but it counts against the group size"),
+            level="warning" if exceeded else "note",
+            related=[
+                *ties,
+                *map(_branch_location, branches),
+                *(call.span.at("another barrier") for call in rest),
+            ],
+            evidence=evidence,
+            help=_advice(limit, branches),
+        )
+
+
+def _grounds(limit: BarrierLimit) -> dict[str, str]:
+    if limit.certainty == "exact":
+        grounds = {"certainty": "documented by the vendor"}
+    elif limit.needs_branches:
+        grounds = {"certainty": "reported; it happens when the optimiser copies a barrier into two paths"}
+    else:
+        grounds = {"certainty": "only reported by users"}
+    return grounds | ({"the compiler may say": "; ".join(limit.compiler_says)} if limit.compiler_says else {})
+
+
+def _branch_location(branch: Stmt) -> Location:
+    if isinstance(branch, If):
+        label = (
+            "only assigns: select() can replace it" if only_assigns(branch) else "a branch beside a barrier"
+        )
+        return branch.condition.span.at(label)
+    return branch.span.at(f"a {'loop' if isinstance(branch, Loop) else 'branch'} beside a barrier")
+
+
+def _advice(limit: BarrierLimit, branches: list[Stmt]) -> str:
+    if limit.lifted_by_attribute:
+        return "declare reqd_work_group_size or max_work_group_size, which lifts this default"
+    advice = f"{ASK_THE_DRIVER}, and make the kernel work at that size"
+    if any(isinstance(branch, If) and only_assigns(branch) for branch in branches):
+        return f"replace the branches that only assign with select(); or {advice}"
+    return f"move the branches and loops away from the barriers; or {advice}" if branches else advice

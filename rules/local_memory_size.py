@@ -1,0 +1,109 @@
+"""More local memory than a device has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clwglint.analysis.fit_memory import LocalPart, bytes_on, local_parts, overflows, total_bytes
+from clwglint.devices.catalogue import catalogued_gpus
+from clwglint.devices.error_codes import OUT_OF_RESOURCES
+from clwglint.devices.profile import PORTABLE_LOCAL_MEMORY
+from clwglint.devices.wording import format_bytes, join_names, join_words
+from clwglint.findings import Finding, Level
+from clwglint.plugin import KernelContext, Rule
+
+from ._sizes import at_launch, launch_evidence, part_locations, refused_by
+
+
+class LocalMemorySize(Rule):
+    name = "local-memory-size"
+    level = "error"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        given = local_parts(kernel.resources, kernel.launch.local_arguments)
+        if not kernel.file.devices:
+            if total_bytes(given) > PORTABLE_LOCAL_MEMORY:
+                yield self._on_any_gpu(kernel, given)
+        elif finding := self._on_targets(kernel, given, "error") or self._as_traced(kernel):
+            yield finding
+
+    def _as_traced(self, kernel: KernelContext) -> Finding | None:
+        """Size the arguments that the launch leaves open by how far the kernel reaches into them."""
+        sized = kernel.launch.local_arguments
+        if not kernel.local_size or all(
+            argument.name in sized for argument in kernel.resources.local_arguments
+        ):
+            return None
+        reached = {
+            argument.name: use.bytes for argument, use in kernel.trace.local_use.items() if not use.guessed
+        }
+        return self._on_targets(kernel, local_parts(kernel.resources, {**reached, **sized}), "warning")
+
+    def _on_targets(self, kernel: KernelContext, parts: list[LocalPart], level: Level) -> Finding | None:
+        sizes = {
+            device: device.local_mem_size or 0 for device in kernel.file.devices if overflows(device, parts)
+        }
+        if not sizes:
+            return None
+        tightest = min(sizes, key=sizes.__getitem__)
+        limit, needed = sizes[tightest], bytes_on(tightest, parts)
+        evidence = {}
+        if (kept := needed - total_bytes(parts)) > 0:
+            evidence["driver"] = f"{format_bytes(kept)} of that are its own, and padding after them"
+        if others := [f"{d.name} ({format_bytes(size)})" for d, size in sizes.items() if size != limit]:
+            evidence["also too much for"] = ", ".join(others)
+        names = join_names(device for device, size in sizes.items() if size == limit)
+        message = (
+            f"{_needs(kernel, parts, needed)}, above the {limit:,} of {names}: "
+            f"expect {OUT_OF_RESOURCES} or a failed build"
+        )
+        return self._report(kernel, parts, message, level, _advice(parts, needed - limit), evidence)
+
+    def _on_any_gpu(self, kernel: KernelContext, parts: list[LocalPart]) -> Finding:
+        gpus = [gpu for gpu in catalogued_gpus() if gpu.local_mem_size]
+        refusing = [gpu for gpu in gpus if overflows(gpu, parts)]
+        total = total_bytes(parts)
+        needs = _needs(kernel, parts, total)
+        advice = f"{_advice(parts, total - PORTABLE_LOCAL_MEMORY)}; or name your target with --device"
+        if len(refusing) == len(gpus):
+            message = (
+                f"{needs}, more than any catalogued GPU has: expect {OUT_OF_RESOURCES} or a failed build"
+            )
+            return self._report(kernel, parts, message, "warning", advice, {})
+        message = (
+            f"{needs}, above the {PORTABLE_LOCAL_MEMORY:,} that many GPUs stop at; "
+            f"they give {OUT_OF_RESOURCES}"
+        )
+        return self._report(kernel, parts, message, "note", advice, {"devices": refused_by(refusing, gpus)})
+
+    def _report(
+        self,
+        kernel: KernelContext,
+        parts: list[LocalPart],
+        message: str,
+        level: Level,
+        advice: str,
+        evidence: dict[str, str],
+    ) -> Finding:
+        arguments = [part.variable.name for part in parts if part.variable.is_parameter]
+        if given := [name for name in arguments if name in kernel.launch.local_arguments]:
+            evidence["arguments"] = f"the size of {join_words(given)} is from {kernel.launch.origin}"
+        if traced := [name for name in arguments if name not in given]:
+            evidence |= launch_evidence(kernel)
+            evidence["traced"] = f"the size of {join_words(traced)} is what the kernel touches of it"
+        location, related = at_launch(kernel, f"launches {kernel.function.name}", *part_locations(parts))
+        return self.finding(message, location, level=level, related=related, evidence=evidence, help=advice)
+
+
+def _needs(kernel: KernelContext, parts: list[LocalPart], size: int) -> str:
+    resources = kernel.resources
+    is_whole = len(parts) == len(resources.local_variables) + len(resources.local_arguments)
+    return (
+        f"{kernel.function.name} needs {'' if is_whole else 'at least '}{format_bytes(size)} of local memory"
+    )
+
+
+def _advice(parts: list[LocalPart], excess: int) -> str:
+    largest = max(parts, key=lambda part: part.bytes).variable
+    how = "launch smaller groups and shrink" if largest.is_parameter else "work in several passes and shrink"
+    return f"save {format_bytes(excess)}: {how} {largest.name}, or keep it in global memory"

@@ -1,0 +1,61 @@
+"""A launch that differs from the kernel's `reqd_work_group_size`, or passes no local size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clwglint.analysis.fit_launch import differs_from_required, omits_required
+from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
+from clwglint.devices.wording import join_names
+from clwglint.findings import Finding, Level
+from clwglint.launch import format_size
+from clwglint.plugin import KernelContext, Rule
+
+from ._sizes import at_launch, size_source
+
+_NULL_TOLERATED_SINCE = 200
+
+
+class RequiredSizeMismatch(Rule):
+    name = "required-size-mismatch"
+    level = "error"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        launch, required = kernel.launch, kernel.function.required_size
+        level: Level = "error"
+        outcome = f"expect {INVALID_WORK_GROUP_SIZE}"
+        if differs_from_required(kernel):
+            given = (
+                f"local size {format_size(launch.local_size)}" if launch.local_size else "too few dimensions"
+            )
+        elif omits_required(kernel):
+            given = "no local size"
+            level, outcome = _without_size(kernel)
+        else:
+            return
+        wanted = f"groups of {format_size(required)}" if required else "a group size"
+        location, related = at_launch(kernel, given, size_source(kernel))
+        yield self.finding(
+            f"{kernel.function.name} requires {wanted} but is launched with {given}: {outcome}",
+            location,
+            level=level,
+            related=related,
+            evidence={"launch": f"{given}, from {launch.origin}"},
+            help=f"pass {format_size(required) if required else 'the required size'} as the local size; "
+            "CL_KERNEL_COMPILE_WORK_GROUP_SIZE gives it at run time",
+        )
+
+
+def _without_size(kernel: KernelContext) -> tuple[Level, str]:
+    """OpenCL 1.x refuses a NULL local size here. Later drivers disagree."""
+    devices = kernel.file.devices
+    if refusing := [device for device in devices if device.accepts_null_with_required_size is False]:
+        return "error", f"expect {INVALID_WORK_GROUP_SIZE} on {join_names(refusing)}"
+    if devices and all(device.accepts_null_with_required_size for device in devices):
+        return (
+            "warning",
+            f"that works on {join_names(devices)}, but other drivers give {INVALID_WORK_GROUP_SIZE}",
+        )
+    if kernel.program.version < _NULL_TOLERATED_SINCE:
+        return "error", f"OpenCL 1.x prescribes {INVALID_WORK_GROUP_SIZE}"
+    return "warning", f"some drivers give {INVALID_WORK_GROUP_SIZE}"
