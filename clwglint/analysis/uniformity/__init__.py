@@ -1,0 +1,106 @@
+"""Which work-items agree on each value, and which of them reach each barrier together.
+
+All values start out uniform. Ids, atomics and scans vary, and so does whatever is computed from them,
+loaded through them, or chosen by a branch on them. The pass follows the structured tree to a fixed point
+(`flow`, `frame`), with integers kept as polynomials of the ids (`forms`, `geometry`), and analyses a
+helper once for each kind of arguments (`engine`). Each varying value remembers why it varies (`causes`).
+
+What cannot be seen is taken to be uniform: the result of a function with no body, or an undefined name.
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.uniformity.causes import Comparison
+from clwglint.analysis.uniformity.collect import Collector, Control
+from clwglint.analysis.uniformity.engine import Engine, OutOfSteps
+from clwglint.analysis.uniformity.facts import DivergentBranch, VaryingArgument
+from clwglint.analysis.uniformity.frame import Frame
+from clwglint.analysis.uniformity.geometry import Sizes, known_sizes
+from clwglint.analysis.uniformity.likely import likely_sizes
+from clwglint.ir.builtins import Scope
+from clwglint.ir.nodes import Expr, Node
+
+
+class Uniformity:
+    """The pass runs when the first answer needs it."""
+
+    def __init__(self, subject: Subject, sizes: Sizes) -> None:
+        self._subject = subject
+        self.sizes = sizes  # the local size that it goes by; None where that is not known
+
+    def assuming(self, sizes: Sizes) -> Uniformity:
+        return Uniformity(self._subject, sizes)
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return Engine(self._subject, self.sizes)
+
+    @cached_property
+    def _kernel(self) -> Frame | None:
+        try:
+            return self._engine.run()
+        except (OutOfSteps, RecursionError):
+            return None
+
+    @cached_property
+    def _has_converging_calls(self) -> bool:
+        return any(
+            call.builtin.converges or call.builtin.uniform_arguments for call in self._subject.builtin_calls
+        )
+
+    @cached_property
+    def _faults(self) -> Collector | None:
+        if not self._has_converging_calls or self._kernel is None:
+            return None
+        return Collector(self._kernel, self._engine.finished)
+
+    @cached_property
+    def _control(self) -> Control | None:
+        return Control(self._kernel, self._engine.finished) if self._kernel else None
+
+    @property
+    def gave_up(self) -> bool:
+        """Whether the kernel has barriers or collectives that it was too involved to check."""
+        return self._has_converging_calls and self._kernel is None
+
+    @property
+    def divergent_branches(self) -> list[DivergentBranch]:
+        return list(self._faults.branches.values()) if self._faults else []
+
+    @property
+    def varying_arguments(self) -> list[VaryingArgument]:
+        """Those of calls that all items reach."""
+        return list(self._faults.arguments.values()) if self._faults else []
+
+    @property
+    def size_hints(self) -> dict[int, int]:
+        """By dimension, a local size that the kernel's arrays or strides suggest."""
+        return self._engine.size_hints if self._kernel else {}
+
+    @cached_property
+    def as_likely_meant(self) -> Uniformity:
+        """The analysis at the local size that the code suggests, for where none is declared."""
+        sizes = likely_sizes(self._subject, self)
+        return self if sizes == self.sizes else self.assuming(sizes)
+
+    def scope(self, expression: Expr) -> Scope:
+        """The items that agree on a value that is read: the narrowest over all calls."""
+        return self._engine.scopes.get(expression, Scope.LAUNCH) if self._kernel else Scope.ITEM
+
+    def control(self, node: Node) -> Scope:
+        """The items that reach a statement or expression together, at most the group."""
+        if self._control is None:
+            return Scope.ITEM
+        return min((fork.value.scope for fork in self._control.forks(node)), default=Scope.GROUP)
+
+    def guards(self, node: Node) -> list[Comparison]:
+        """The varying comparisons that decide which items reach a node."""
+        forks = self._control.forks(node) if self._control else ()
+        return [each for fork in forks for each in fork.value.comparisons]
+
+
+def analyse_uniformity(subject: Subject) -> Uniformity:
+    return Uniformity(subject, known_sizes(subject))

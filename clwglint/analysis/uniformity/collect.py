@@ -1,0 +1,128 @@
+"""Reads the faults off the frames that the engine leaves.
+
+Frames are shared between callers, so they form a graph in which the number of paths can be exponential.
+Each is visited once for each set of outer forks that can be to blame for what happens in it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from clwglint.analysis.uniformity.causes import Cause
+from clwglint.analysis.uniformity.facts import DivergentBranch, Site, VaryingArgument, audience
+from clwglint.analysis.uniformity.frame import Frame
+from clwglint.analysis.uniformity.state import Fork
+from clwglint.analysis.uniformity.values import Value
+from clwglint.ir.nodes import BuiltinCall, Call, Node, Stmt
+from clwglint.ir.walk import walk
+
+
+class _Entry(NamedTuple):
+    call: Call
+    inputs: Sequence[Cause]
+
+
+class _Open(NamedTuple):
+    """A fork that is open at `node` of `frame`, which `path` leads to."""
+
+    fork: Fork
+    frame: Frame
+    node: Node
+    path: tuple[_Entry, ...]
+
+
+class Collector:
+    def __init__(self, kernel: Frame, frames: Sequence[Frame]) -> None:
+        self.branches: dict[Node, DivergentBranch] = {}
+        self.arguments: dict[tuple[BuiltinCall, int], VaryingArgument] = {}
+        self._converges: set[Frame] = set()
+        for frame in frames:
+            if frame.converging or any(each.frame in self._converges for each in frame.callees.values()):
+                self._converges.add(frame)
+        self._visited: set[tuple[object, ...]] = set()
+        self._visit(kernel, (), ())
+
+    def _visit(self, frame: Frame, path: tuple[_Entry, ...], outer: tuple[_Open, ...]) -> None:
+        key = frame, *((each.fork, each.node) for each in outer)
+        if key in self._visited:
+            return
+        self._visited.add(key)
+        nodes: list[BuiltinCall | Call] = [*frame.converging, *frame.callees]
+        for node in sorted(nodes, key=frame.positions.end.__getitem__):
+            blame = _outermost(
+                outer, [_Open(fork, frame, node, path) for fork in frame.open_at.get(node, ())]
+            )
+            if isinstance(node, BuiltinCall):
+                self._check(node, frame.converging[node], path, blame)
+            elif (callee := frame.callees[node]).frame in self._converges:
+                self._visit(callee.frame, (*path, _Entry(node, callee.inputs)), blame)
+
+    def _check(
+        self, call: BuiltinCall, arguments: list[Value], path: tuple[_Entry, ...], blame: tuple[_Open, ...]
+    ) -> None:
+        needed = audience(call)
+        site = Site(call, tuple(entry.call for entry in path))
+        for each in blame:
+            if each.fork.value.scope < needed:
+                if call.builtin.converges:
+                    self._blame(each, site)
+                return
+        for position in call.builtin.uniform_arguments:
+            if position < len(arguments) and (value := arguments[position]).scope < needed and value.cause:
+                found = VaryingArgument(site, position, _seen_from_kernel(value.cause, path), value.scope)
+                self.arguments.setdefault((call, position), found)
+
+    def _blame(self, open_: _Open, site: Site) -> None:
+        fork = open_.fork
+        assert fork.value.cause is not None
+        if fork.branch not in self.branches:
+            self.branches[fork.branch] = DivergentBranch(
+                branch=fork.branch,
+                condition=fork.condition,
+                cause=_seen_from_kernel(fork.value.cause, open_.path),
+                comparisons=fork.value.comparisons,
+                path=tuple(entry.call for entry in open_.path),
+                jump=_jump_past(open_),
+            )
+        self.branches[fork.branch].sites.append(site)
+
+
+def _outermost(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, ...]:
+    """The first fork that divides the group, and the first that divides a sub-group."""
+    for each in inner:
+        if not outer or each.fork.value.scope < outer[-1].fork.value.scope:
+            outer = (*outer, each)
+    return outer
+
+
+def _seen_from_kernel(cause: Cause, path: tuple[_Entry, ...]) -> Cause:
+    for entry in reversed(path):
+        cause = cause.seen_from(*entry)
+    return cause
+
+
+def _jump_past(open_: _Open) -> Stmt | None:
+    if any(node is open_.node for node in walk(open_.fork.branch)):
+        return None
+    position = open_.frame.positions.end[open_.node]
+    return next((jump for jump, target in open_.fork.jumps if target > position), None)
+
+
+class Control:
+    """The forks that are open at a node, in any of the calls that lead to it."""
+
+    def __init__(self, kernel: Frame, frames: Sequence[Frame]) -> None:
+        self._inherited: dict[Frame, set[Fork]] = {kernel: set()}
+        for frame in reversed(frames):  # callers first
+            if frame in self._inherited:
+                for call, callee in frame.callees.items():
+                    forks = self._inherited.setdefault(callee.frame, set())
+                    forks.update(self._inherited[frame], frame.open_at.get(call, ()))
+
+    def forks(self, node: Node) -> set[Fork]:
+        found: set[Fork] = set()
+        for frame, outer in self._inherited.items():
+            if node in frame.positions.end:
+                found.update(outer, frame.open_at.get(node, ()))
+        return found

@@ -1,0 +1,143 @@
+"""Runs the analysis from a kernel down through its helpers, each once for each kind of arguments."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Hashable, Sequence
+
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.uniformity import forms
+from clwglint.analysis.uniformity.arithmetic import is_integer
+from clwglint.analysis.uniformity.causes import Cause, Step
+from clwglint.analysis.uniformity.forms import ANY
+from clwglint.analysis.uniformity.frame import Callee, Frame
+from clwglint.analysis.uniformity.geometry import LOCAL_ID, Geometry, Sizes
+from clwglint.analysis.uniformity.positions import Positions
+from clwglint.analysis.uniformity.state import State
+from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, number
+from clwglint.ir.builtins import Scope
+from clwglint.ir.nodes import Expr, Function, Index, Variable, VarRef
+from clwglint.ir.types import Space
+
+# After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
+_DETAILED_CALLS = 16
+_BASE_STEPS, _STEPS_PER_NODE = 400_000, 30
+_SMALLEST_STRIDE = 16
+
+
+class OutOfSteps(Exception):
+    """The kernel needs far more passes than any ordinary one of its length."""
+
+
+class Engine:
+    def __init__(self, subject: Subject, sizes: Sizes) -> None:
+        self.subject = subject
+        self.geometry = Geometry(subject, sizes)
+        self.scopes: dict[Expr, Scope] = {}  # where narrower than the launch
+        self.size_hints: dict[int, int] = {}  # by dimension: a group size that the code is written for
+        self._steps = _BASE_STEPS + _STEPS_PER_NODE * len(subject.nodes)
+        self._positions: dict[Function, Positions] = {}
+        self._frames: dict[Hashable, Frame] = {}
+        self._entered: Counter[Function] = Counter()
+        self._running: set[Function] = set()
+        self.finished: list[Frame] = []  # callees before their callers
+
+    def run(self) -> Frame:
+        kernel = self.subject.function
+        return self._run(kernel, {each: self._kernel_argument(each) for each in kernel.parameters})
+
+    def _kernel_argument(self, parameter: Variable) -> Value:
+        if not is_integer(parameter.type):
+            return UNIFORM
+        launch = self.subject.launch
+        if isinstance(given := launch.arguments.get(parameter.name), int):
+            return number(given)
+        for dimension, extent in enumerate(launch.extents[:3]):
+            if extent and extent.argument == parameter.name and not extent.rounded_up:
+                # Groups are whole or the last is smaller; either way no item lies past the end.
+                return Value(Scope.LAUNCH, None, self.geometry.global_size(dimension))
+        return Value(Scope.LAUNCH, None, self.geometry.named(parameter, Scope.LAUNCH))
+
+    def _run(self, function: Function, inputs: dict[Variable, Value]) -> Frame:
+        frame = Frame(self, function, inputs)
+        self._running.add(function)
+        frame.run_function()
+        self._running.remove(function)
+        self.finished.append(frame)
+        return frame
+
+    def spend(self) -> None:
+        self._steps -= 1
+        if self._steps < 0:
+            raise OutOfSteps
+
+    def positions(self, function: Function) -> Positions:
+        if function not in self._positions:
+            self._positions[function] = Positions(function)
+        return self._positions[function]
+
+    def enter(self, function: Function, arguments: Sequence[Value], caller: State) -> Callee | None:
+        """The analysis of a call; None for a recursive one, which OpenCL C forbids."""
+        if function in self._running:
+            return None
+        actual = dict(zip(function.parameters, arguments, strict=True))
+        reachable = list(arguments)
+        for value in reachable:
+            for target in value.targets:
+                if target.variable not in actual:
+                    actual[target.variable] = caller.values.get(target.variable, UNIFORM)
+                    reachable.append(actual[target.variable])
+        key = function, *((variable, _signature(value)) for variable, value in actual.items())
+        if key not in self._frames and self._entered[function] >= _DETAILED_CALLS:
+            actual = {variable: value.map(blurred) for variable, value in actual.items()}
+            key = function, *((variable, _signature(value)) for variable, value in actual.items())
+        if key not in self._frames:
+            self._entered[function] += 1
+            self._frames[key] = self._run(function, _as_inputs(function, actual))
+        causes = [part.cause for value in actual.values() for part in _parts(value) if part.cause]
+        return Callee(self._frames[key], causes)
+
+    def note_subscript(self, node: Index, length: int, index: Value) -> None:
+        """When all items use `tile[lid]`, the group is no larger than the tile."""
+        if (
+            index.cause is None
+            or type(node.base) is not VarRef
+            or node.base.variable.space is not Space.LOCAL
+        ):
+            return
+        for dimension in range(3):
+            if index.form == forms.atom(LOCAL_ID[dimension]):
+                self.size_hints[dimension] = min(length, self.size_hints.get(dimension, length))
+
+    def note_stride(self, left: Value, right: Value) -> None:
+        """A loop that starts at `lid` and steps by 64 is written for groups of 64."""
+        for form in (left.form, right.form):
+            stride = form.get((ANY,), 0) if form else 0
+            if stride >= _SMALLEST_STRIDE and form == {(LOCAL_ID[0],): 1, (ANY,): stride}:
+                self.size_hints.setdefault(0, stride)
+
+
+def _parts(value: Value) -> list[Value]:
+    return [part for _, _, part in value.cells] or [value]
+
+
+def _signature(value: Value) -> Hashable:
+    """All that is known of a value except why it varies."""
+    if value.cells:
+        return tuple((end, _signature(part)) for _, end, part in value.cells)
+    form = None if value.form is None else frozenset(value.form.items())
+    return value.scope, form, value.targets, value.comparisons
+
+
+def _as_inputs(function: Function, actual: dict[Variable, Value]) -> dict[Variable, Value]:
+    """The values with numbered causes, so that the frame serves every caller that passes their like."""
+    count = 0
+
+    def numbered(part: Value) -> Value:
+        nonlocal count
+        if part.cause is None:
+            return part
+        count += 1
+        return part.with_cause(Cause(Step.INPUT, function, input=count - 1))
+
+    return {variable: value.map(numbered) for variable, value in actual.items()}

@@ -1,0 +1,92 @@
+"""What the uniformity analysis finds."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from clwglint.analysis.uniformity.causes import Cause, Comparison, Split
+from clwglint.ir.builtins import Scope
+from clwglint.ir.nodes import (
+    BuiltinCall,
+    Call,
+    Conditional,
+    Expr,
+    If,
+    Logical,
+    Loop,
+    Node,
+    Stmt,
+    Switch,
+    Unread,
+)
+from clwglint.ir.walk import walk
+
+_LARGEST_PORTABLE_GROUP, _LARGEST_USUAL_GROUP = 256, 1024
+
+
+def audience(call: BuiltinCall) -> Scope:
+    """The items that must agree on a call."""
+    return call.builtin.converges or (Scope.SUB_GROUP if "sub_group" in call.builtin.name else Scope.GROUP)
+
+
+class Site(NamedTuple):
+    """A converging built-in, and one way of getting to it from the kernel."""
+
+    call: BuiltinCall
+    path: tuple[Call, ...]  # outermost first
+
+
+@dataclass(kw_only=True)
+class DivergentBranch:
+    """A branch at which items part, and the converging built-ins that they meet while apart."""
+
+    branch: Node  # an `If`, `Loop`, `Switch`, `Logical` or `Conditional`
+    condition: Expr
+    cause: Cause
+    comparisons: tuple[Comparison, ...]
+    path: tuple[Call, ...]  # to the function that holds the branch
+    jump: Stmt | None  # what takes some items past the first site, unless that lies within the branch
+    sites: list[Site] = field(default_factory=list)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether the known local size alone shows that some items reach the first site and some do not."""
+        if not self.comparisons or not all(each.certain for each in self.comparisons):
+            return False
+        site = self.sites[0]
+        if site.call.builtin.converges is not Scope.GROUP or len(site.path) != len(self.path):
+            return False
+        return type(self.branch) is If and any(
+            _runs_at_once(arm, self.jump or site.call)
+            for arm in (self.branch.then, self.branch.otherwise)
+            if arm
+        )
+
+    @property
+    def spares_usual_sizes(self) -> bool:
+        """Whether it takes an odd or huge group, or a name that we have no definition of, to show."""
+        return bool(self.comparisons) and all(map(_spares_usual_sizes, self.comparisons))
+
+
+def _runs_at_once(statement: Stmt, node: Node) -> bool:
+    """Whether `node` is in the statement, with no further condition before it."""
+    for each in walk(statement):
+        if each is node:
+            return True
+        if isinstance(each, If | Loop | Switch | Logical | Conditional | Unread):
+            break
+    return False
+
+
+def _spares_usual_sizes(comparison: Comparison) -> bool:
+    if comparison.split is Split.PREFIX:
+        return comparison.missing or (comparison.limit or 0) >= _LARGEST_USUAL_GROUP
+    return comparison.split is Split.TAIL and (comparison.limit or 1) % _LARGEST_PORTABLE_GROUP == 0
+
+
+class VaryingArgument(NamedTuple):
+    site: Site
+    position: int
+    cause: Cause
+    scope: Scope

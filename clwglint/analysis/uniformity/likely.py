@@ -1,0 +1,51 @@
+"""The local size that a kernel is probably written for, when nothing declares one.
+
+A fault that disappears at that size is an assumption to declare, rather than a reason for alarm.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.uniformity.geometry import Sizes
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Scope
+from clwglint.ir.types import Pointer, Space
+
+if TYPE_CHECKING:
+    from clwglint.analysis.uniformity import Uniformity
+
+
+def likely_sizes(subject: Subject, uniformity: Uniformity) -> Sizes:
+    sizes = [size or uniformity.size_hints.get(d) for d, size in enumerate(uniformity.sizes)]
+    if subject.launch.null_local_size:
+        return uniformity.sizes  # the runtime chooses, whatever the author had in mind
+    for dimension in (1, 2):  # never dimension 0
+        if sizes[dimension] is None and _looks_flat(subject, uniformity, dimension):
+            sizes[dimension] = 1
+    return tuple(sizes)
+
+
+def _looks_flat(subject: Subject, uniformity: Uniformity, dimension: int) -> bool:
+    """Whether the kernel uses a dimension, but items that differ only in it would share local cells."""
+    ids = {
+        call.builtin.name
+        for call in subject.builtin_calls
+        if [getattr(argument, "value", None) for argument in call.arguments] == [dimension]
+    }
+    if ids.isdisjoint(("get_local_id", "get_global_id")):
+        return False
+    subscripts = [node.index for node in subject.nodes if type(node) is ir.Index and _is_local(node.base)]
+    if not subscripts:
+        return "get_local_id" not in ids
+    alone = uniformity.assuming(tuple(None if d == dimension else 1 for d in range(3)))
+    return all(alone.scope(subscript) >= Scope.GROUP for subscript in subscripts)
+
+
+def _is_local(base: ir.Expr) -> bool:
+    while type(base.type) is not Pointer and isinstance(base, ir.Index | ir.Member):
+        base = base.base
+    if type(base.type) is Pointer:
+        return base.type.space is Space.LOCAL
+    return type(base) is ir.VarRef and base.variable.space is Space.LOCAL

@@ -1,0 +1,138 @@
+"""The wording of barrier-divergence: what happens, when, where, and what to do about it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from clwglint.findings import Location
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.walk import walk
+from clwglint.launch import format_size
+
+from ._uniformity import calls, chain, distinct, members, quote
+
+if TYPE_CHECKING:
+    from clwglint.analysis.uniformity.causes import Comparison
+    from clwglint.analysis.uniformity.facts import DivergentBranch
+    from clwglint.plugin import KernelContext
+
+_JUMPS: dict[type[ir.Stmt], str] = {
+    ir.Return: "return",
+    ir.Break: "break out",
+    ir.Continue: "continue",
+    ir.Goto: "jump away",
+}
+
+
+class Places(NamedTuple):
+    location: Location
+    related: list[Location]
+    flow: list[Location]
+
+
+def _noun(call: ir.BuiltinCall) -> str:
+    return "barrier" if call.builtin.name == "barrier" else f"{call.builtin.name}()"
+
+
+def _repeats_unequally(branch: DivergentBranch) -> bool:
+    if branch.jump is None:
+        return type(branch.branch) is ir.Loop
+    return type(branch.jump) is ir.Break and type(branch.branch) is not ir.Switch
+
+
+def _is_in_both_arms(branch: DivergentBranch) -> bool:
+    if type(branch.branch) is not ir.If or branch.branch.otherwise is None:
+        return False
+    anchors = {
+        (*site.path, site.call)[len(branch.path)]
+        for site in branch.sites
+        if len(site.path) >= len(branch.path)
+    }
+    return not any(anchors.isdisjoint(walk(arm)) for arm in (branch.branch.then, branch.branch.otherwise))
+
+
+def fault(branch: DivergentBranch) -> str:
+    call = branch.sites[0].call
+    items = "work-items of a sub-group" if members(call) == "sub-group" else "work-items"
+    if _repeats_unequally(branch):
+        return f"some {items} reach this {_noun(call)} more often than others"
+    if branch.jump is not None:
+        return f"some {items} {_JUMPS[type(branch.jump)]} and miss this {_noun(call)}"
+    if _is_in_both_arms(branch):
+        return f"some {items} reach this {_noun(call)} while the rest take the other arm"
+    return f"only some {items} reach this {_noun(call)}"
+
+
+def _harmless_if(comparison: Comparison, group: str, size_is_known: bool) -> str | None:
+    if comparison.bound is None or (size_is_known and comparison.limit is not None):
+        return None
+    bound = quote(comparison.bound, "the bound")
+    if comparison.split.name == "TAIL":
+        return f"{bound} is a multiple of the {group} size"
+    if comparison.split.name == "EDGE":
+        return f"{bound} falls between two {group}s"
+    if comparison.limit is None:
+        return f"{bound} covers the whole {group}"
+    return f"the local size is at most {comparison.limit}" if comparison.limit > 1 else None
+
+
+def proviso(branch: DivergentBranch, size_is_known: bool) -> str:
+    """When the fault does not show, or else what it depends on."""
+    group = members(branch.sites[0].call)
+    parts = [_harmless_if(each, group, size_is_known) for each in branch.comparisons]
+    if parts and all(parts):
+        return ", unless " + " and ".join(dict.fromkeys(filter(None, parts)))
+    return f" when {quote(branch.condition, 'the condition')} differs between them"
+
+
+def places(branch: DivergentBranch, launch_site: Location | None) -> Places:
+    first, *others = branch.sites
+    location = first.call.span.at(f"needs the whole {members(first.call)}")
+    parting = [branch.condition.span.at("work-items part here")]
+    if branch.jump is not None:
+        parting.append(branch.jump.span.at("some leave here"))
+    inner_calls = calls(first.path[len(branch.path) :])
+    related = [*parting, *calls(first.path)]
+    for site in others:
+        related += [site.call.span.at("also affected"), *calls(site.path)]
+    if launch_site is not None:
+        related.append(replace(launch_site, label="launched here"))
+    flow = distinct([*parting, *inner_calls], location)
+    return Places(
+        location,
+        distinct(related, location),
+        [*distinct(chain(branch.cause), location, *flow), *flow, location],
+    )
+
+
+def launch_evidence(kernel: KernelContext, branch: DivergentBranch) -> dict[str, str]:
+    evidence = {}
+    if kernel.local_size:
+        evidence["launch"] = f"local size {format_size(kernel.local_size)}, from {kernel.local_size_origin}"
+    bounds = {each.bound.span.text for each in branch.comparisons if each.bound}
+    for extent in kernel.launch.extents:
+        if extent and extent.rounded_up and extent.argument in bounds:
+            evidence["host"] = (
+                f"the global size is `{extent.argument}` rounded up, so the last group is divided"
+            )
+    return evidence
+
+
+def remedy(branch: DivergentBranch) -> str:
+    call = branch.sites[0].call
+    noun, condition = _noun(call), quote(branch.condition, "the condition")
+    if call.builtin.kind is Kind.ASYNC_COPY:
+        return "the group makes one copy together: have every item call it, with the same arguments"
+    if _repeats_unequally(branch):
+        return (
+            f"let every item of the {members(call)} make the same number of passes, and use "
+            f"{condition} inside the loop, to skip the work but not the {noun}"
+        )
+    neutral = "; idle items can pass a neutral value" if call.builtin.kind is Kind.COLLECTIVE else ""
+    if branch.jump is not None:
+        return f"keep every item going: use {condition} to skip the loads and stores, not the {noun}{neutral}"
+    if _is_in_both_arms(branch):
+        return f"all items must meet at one call: end the `if` before the {noun}, and start another after it"
+    return f"move the {noun} out from under {condition}, and guard only the work before and after it{neutral}"

@@ -1,0 +1,53 @@
+"""A test on an id that gives the same answer for every work-item, though it was meant to single some out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clwglint.analysis.id_guards import IdleGuard, find_idle_guards
+from clwglint.findings import Finding
+from clwglint.plugin import KernelContext, Rule
+
+from ._uniformity import distinct, quote
+
+
+class IneffectiveIdGuard(Rule):
+    name = "ineffective-id-guard"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        for first, *others in find_idle_guards(kernel):
+            location = first.test.span.at("off by one" if first.flaw == "admits the end" else _outcome(first))
+            related = [each.test.span.at(_outcome(each)) for each in others]
+            if first.neighbour is not None:
+                related.append(first.neighbour.span.at("so this goes past the border"))
+            message, help_ = _wording(first)
+            yield self.finding(message, location, related=distinct(related, location), help=help_)
+
+
+def _outcome(guard: IdleGuard) -> str:
+    return "always true" if guard.holds else "never true"
+
+
+def _wording(guard: IdleGuard) -> tuple[str, str]:
+    test, id_, bound = (
+        quote(guard.test, "this test"),
+        quote(guard.id, "the id"),
+        quote(guard.bound, "the size"),
+    )
+    if guard.flaw == "admits the end":
+        return (
+            f"{test} lets through the work-item whose id equals {bound}, one past the end",
+            f"the global size is rounded up: use {'<' if guard.holds else '>='} to stop that item too",
+        )
+    opening = f"{test} is {_outcome(guard)}"
+    if guard.flaw == "unsigned":
+        return (
+            f"{opening}: {id_} is unsigned, so it wraps round instead of going below 0",
+            "test the id before subtracting from it, or keep it in an int",
+        )
+    if guard.flaw == "first":
+        return f"{opening}: ids start at 0", f"to leave out the first work-item, test {id_} > 0"
+    return (
+        f"{opening}: ids end at one less than the size",
+        "to single out the last work-item, compare the id with the size minus 1",
+    )

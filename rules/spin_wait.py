@@ -1,0 +1,55 @@
+"""A loop that waits for another work-item or work-group."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clwglint.analysis.waits import Wait, find_waits
+from clwglint.findings import Finding, Location
+from clwglint.ir.nodes import Call
+from clwglint.ir.types import Space
+from clwglint.ir.walk import reachable_nodes
+from clwglint.plugin import KernelContext, Rule
+
+from ._uniformity import distinct
+
+
+class SpinWait(Rule):
+    name = "spin-wait"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        for wait in find_waits(kernel):
+            message, help_ = _wording(wait)
+            location = wait.loop.span.at("nothing in this loop can end it")
+            poll = wait.poll.span.at("tries to take the lock" if wait.is_lock else "polls shared memory")
+            yield self.finding(
+                message,
+                location,
+                related=distinct([poll, *_callers(kernel, wait)], location),
+                help=help_,
+            )
+
+
+def _callers(kernel: KernelContext, wait: Wait) -> Iterator[Location]:
+    calls = [node for node in kernel.nodes if type(node) is Call]
+    holders = {
+        function for function in {call.function for call in calls} if wait.loop in reachable_nodes(function)
+    }
+    return (call.span.at("waits in this call") for call in calls if call.function in holders)
+
+
+def _wording(wait: Wait) -> tuple[str, str]:
+    if wait.is_lock:
+        return (
+            "this loop spins on a lock, and can hang: its holder may not run while others spin",
+            "make the update with one atomic or a compare-exchange retry loop, or reduce in a second kernel",
+        )
+    if wait.space is Space.LOCAL:
+        return (
+            "this loop waits for another work-item, and can hang: items need not run independently",
+            "have all items meet at barrier(CLK_LOCAL_MEM_FENCE) between the write and the read",
+        )
+    return (
+        "this loop waits for another work-item or group, and can hang: groups may run one after another",
+        "groups cannot be synchronised within a kernel: end it here, and do the rest in a second one",
+    )
