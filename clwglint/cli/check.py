@@ -2,30 +2,32 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import click
-from click.shell_completion import CompletionItem
 
-from clwglint.cli.options import select_files, source_options
-from clwglint.cli.output import wants_colour, write_output
-from clwglint.driver.catalogue import Catalogue, load_catalogue
+from clwglint.cli.options import complete_rules, select_files, source_options
+from clwglint.cli.output import complain, wants_colour, write_output
+from clwglint.cli.progress import progress_bar
+from clwglint.driver.baseline import Baseline, write_baseline
+from clwglint.driver.catalogue import load_catalogue
+from clwglint.driver.files import Found, shown_path
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
-from clwglint.findings import SEVERITY
-from clwglint.report import FORMATS, render
+from clwglint.report import FOR_PEOPLE, FORMATS, render
 from clwglint.report.escape import printable
+from clwglint.report.summary import count, statistics, summary
 from clwglint.settings.layer import FAIL_ON
+from clwglint.settings.lookup import Settings
+
+if TYPE_CHECKING:
+    from clwglint.driver.cache import Cache
 
 _FILE = click.Path(dir_okay=False, readable=False)
-
-
-def complete_rules(ctx: click.Context, param: click.Parameter, typed: str) -> list[CompletionItem]:
-    before, comma, last = typed.rpartition(",")
-    rules = load_catalogue().rules
-    return [CompletionItem(before + comma + name) for name in rules if name.startswith(last)]
 
 
 @click.command()
@@ -45,6 +47,7 @@ def complete_rules(ctx: click.Context, param: click.Parameter, typed: str) -> li
 @click.option("--output", "-o", type=_FILE, help="Write the report here, not to standard output.")
 @click.option("--statistics", "counts", is_flag=True, help="Print the count for each rule, not the findings.")
 @click.option("--baseline", type=_FILE, help="Leave out the findings that this file records.")
+@click.option("--no-baseline", is_flag=True, help="Report even what the settings' baseline records.")
 @click.option("--write-baseline", type=_FILE, help="Record the present findings in this file.")
 @click.option("--show-settings", is_flag=True, help="Print the settings in force for each file, and stop.")
 @click.option(
@@ -61,24 +64,76 @@ def check(**options: Any) -> None:
     Each PATH is a file, a folder, or - for standard input; the default is the working folder.
     The exit code is 0 if all is well, 1 for findings, and 2 if something could not be checked.
     """
-    catalogue = load_catalogue()
-    settings, found = select_files(options, catalogue.rules)
-    report = run_checks(found, settings, catalogue, jobs=options["jobs"])
-    _print(report, catalogue, options)
-    sys.exit(_exit_code(report, options["fail_on"] or "warning"))
-
-
-def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> None:
     name, output = options["format_name"], options["output"]
-    colour = output is None and wants_colour(sys.stdout)
-    text = render(name, report, catalogue.rules, colour)
-    write_output(text, output)
+    if options["counts"] and name not in FOR_PEOPLE:
+        raise click.UsageError(f"--statistics is a table, so it cannot be given with --format {name}")
+    cache = None if options["no_cache"] else _open_cache()
+    catalogue = cache.catalogue if cache else load_catalogue()
+    settings, found = select_files(options, catalogue.rules)
+    fail_on, baseline_path = _gate(settings, options)
+    if options["show_settings"]:
+        sys.exit(_show_settings(settings, found, fail_on, baseline_path))
+    # Read first, so that a bad one does not cost a whole run.
+    baseline = Baseline(baseline_path) if baseline_path and not options["write_baseline"] else None
+    with progress_bar() as progress:
+        report = run_checks(found, settings, catalogue, jobs=options["jobs"], cache=cache, progress=progress)
+    if options["write_baseline"]:
+        report = _record(report, options["write_baseline"])
+    elif baseline:
+        report = baseline.apply(report)
+
+    if options["counts"]:
+        write_output(f"{statistics(report)}{summary(report)}\n", output)
+    else:
+        write_output(
+            render(name, report, catalogue.rules, output is None and wants_colour(sys.stdout)), output
+        )
     for error in report.errors:
-        click.echo(f"clwglint: error: {printable(error.message)}", err=True)
+        complain(error.message)
+    if output not in (None, "-") or (name == "github" or (not report.files and name != "text")):
+        print(summary(report), file=sys.stderr)
+    sys.exit(2 if report.errors else int(report.fails(fail_on)))
 
 
-def _exit_code(report: Report, fail_on: str) -> int:
+def _open_cache() -> Cache:
+    from clwglint.driver.cache import Cache
+
+    return Cache()
+
+
+def _gate(settings: Settings, options: Mapping[str, Any]) -> tuple[str, str | None]:
+    """`fail-on` and `baseline` hold for the whole run: they come from the folder common to its paths."""
+    paths = [options["stdin_filename"] or "." if path == "-" else path for path in options["paths"]]
+    file = settings.file_for(os.path.commonpath([os.path.abspath(path) for path in paths or ["."]]))
+    fail_on = options["fail_on"] or (file and file.fail_on) or "warning"
+    baseline = options["baseline"] or (file.baseline if file else None)
+    return fail_on, None if options["no_baseline"] else baseline
+
+
+def _record(report: Report, path: str) -> Report:
     if report.errors:
-        return 2
-    failing = [level for level in SEVERITY if FAIL_ON.index(level) <= FAIL_ON.index(fail_on)]
-    return int(fail_on != "never" and any(finding.level in failing for finding in report.findings))
+        complain(f"{path} was not written, since not everything could be checked")
+        return report
+    write_baseline(path, report.findings)
+    print(f"Recorded {count(len(report.findings), 'finding')} in {printable(path)}.", file=sys.stderr)
+    return replace(report, findings=(), baselined=len(report.findings))
+
+
+def _show_settings(settings: Settings, found: Found, fail_on: str, baseline: str | None) -> int:
+    import yaml
+
+    from clwglint.settings.describe import describe_settings
+
+    shown: dict[str, object] = {shown_path(path): "excluded by the settings" for path in found.excluded}
+    for entry in found.inputs:
+        file = settings.file_for(entry.path)
+        shown[shown_path(entry.path)] = {
+            "settings-file": file.path if file else None,
+            "fail-on": fail_on,
+            "baseline": baseline,
+            **describe_settings(settings.for_path(entry.path)),
+        }
+    write_output(yaml.safe_dump(shown, sort_keys=False, default_flow_style=None, width=110) if shown else "")
+    for failure in found.failures:
+        complain(failure.message)
+    return 2 if found.failures else 0

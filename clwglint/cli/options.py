@@ -11,7 +11,6 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import click
@@ -21,7 +20,7 @@ from clwglint.driver.catalogue import load_catalogue
 from clwglint.driver.files import STDIN_NAME, Found, Input, find_inputs
 from clwglint.launch import Launch
 from clwglint.settings import values
-from clwglint.settings.layer import Layer
+from clwglint.settings.layer import Layer, stated
 from clwglint.settings.lookup import Settings
 
 _Command = TypeVar("_Command", bound=Callable[..., Any])
@@ -52,9 +51,16 @@ def _assignment(parse: Callable[[str], object]) -> Callable[[str], tuple[str, ob
     return read
 
 
-def split_names(lists: Collection[str]) -> tuple[str, ...]:
-    """The names in an option that may be repeated, and may hold several with commas between."""
-    return tuple(name for text in lists for name in text.replace(",", " ").split())
+def complete_rules(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    before, comma, last = typed.rpartition(",")
+    rules = load_catalogue().rules
+    return [before + comma + name for name in rules if name.startswith(last)]
+
+
+def _complete_devices(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from clwglint.devices.catalogue import device_names
+
+    return [name for name in device_names() if name.startswith(typed)]
 
 
 _SOURCE_OPTIONS = (
@@ -115,6 +121,7 @@ _SOURCE_OPTIONS = (
         "devices",
         multiple=True,
         metavar="NAME_OR_FILE",
+        shell_complete=_complete_devices,
         help="A target: a name from `clwglint devices`, or a profile.",
     ),
     click.option(
@@ -169,8 +176,8 @@ def _flags(options: Mapping[str, Any]) -> Layer:
     return Layer(
         build=build,
         devices=tuple(devices) or None,
-        select=split_names(options.get("select", ())) or None,
-        ignore=split_names(options.get("ignore", ())),
-        launch=launch if launch == Launch() else replace(launch, origin="the command line"),
-        only_kernels=split_names(options["kernels"]),
+        select=values.split_names(options.get("select", ())) or None,
+        ignore=values.split_names(options.get("ignore", ())),
+        launch=stated(launch, "the command line"),
+        only_kernels=values.split_names(options["kernels"]),
     )

@@ -6,11 +6,20 @@ import os
 import sys
 from typing import TextIO
 
+from clwglint.report.escape import printable
 from clwglint.settings.values import SettingsError
 
 
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
 def wants_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def complain(message: str) -> None:
+    print(f"clwglint: error: {printable(message)}", file=sys.stderr)
 
 
 def write_output(text: str, path: str | None = None) -> None:

@@ -5,11 +5,16 @@ from __future__ import annotations
 import os
 import sys
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from clwglint.cli.output import complain
+from clwglint.settings.values import SettingsError
 from clwglint.version import VERSION
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 _MODULES = {
     "check": "check",
@@ -37,14 +42,19 @@ class _Commands(click.Group):
             args = ["check", *args]
         return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
-        from clwglint.report.escape import printable
-        from clwglint.settings.values import SettingsError
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        """The first word may also be a path, or an option of `check`."""
+        from click.shell_completion import CompletionItem
 
+        check = self.get_command(ctx, "check")
+        options = check.shell_complete(click.Context(check), incomplete) if check else []
+        return [*super().shell_complete(ctx, incomplete), *options] or [CompletionItem(incomplete, "file")]
+
+    def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except SettingsError as error:
-            click.echo(f"clwglint: error: {printable(str(error))}", err=True)
+            complain(str(error))
             ctx.exit(2)
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
@@ -52,6 +62,9 @@ class _Commands(click.Group):
             # Or Python complains, as it exits, of the output that it still holds.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             ctx.exit(_PIPE_CLOSED)
+        except OSError as error:  # such as a full disk
+            complain(str(error))
+            ctx.exit(2)
 
 
 @click.group(

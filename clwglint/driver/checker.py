@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import gc
-import sys
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -14,6 +11,7 @@ from clwglint.driver.files import Input, shown_path
 from clwglint.driver.kernel_check import check_source
 from clwglint.driver.outcome import FunctionLines, Outcome
 from clwglint.driver.results import FileResult
+from clwglint.driver.stack import with_room
 from clwglint.driver.suppressions import find_suppressions
 from clwglint.findings import Finding, Level, Location
 from clwglint.plugin.discovery import installed_rules
@@ -24,41 +22,14 @@ from clwglint.settings.resolved import FileSettings
 from clwglint.settings.values import SettingsError
 from clwglint.source import SourceError
 
-# The tree of a long chain of `else if` is as deep as the chain is long, and analyses recurse over it.
-_RECURSION_LIMIT = 100_000
-_STACK_BYTES = 255 << 20  # the most that every platform allows; only what is used is committed
-# Trees and tokens live until their file is done, so frequent collections would only walk them again.
-_ALLOCATIONS_PER_COLLECTION = 200_000
-
 
 def check_file(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
     """`kernel_files` are those of the run, to which a host program's launches may be linked."""
-    results: list[FileResult] = []
-    _with_room(lambda: results.append(_check_guarded(settings, kernel_files, entry)))
-    return results[0]
-
-
-def _with_room(work: Callable[[], None]) -> None:
-    """Run `work` on a deep stack, with few garbage collections."""
-    limit, thresholds, stack = sys.getrecursionlimit(), gc.get_threshold(), threading.stack_size(_STACK_BYTES)
-    sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
-    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    thread = threading.Thread(target=work, daemon=True)
     try:
-        thread.start()
-        thread.join()
-    finally:
-        threading.stack_size(stack)
-        gc.set_threshold(*thresholds)
-    sys.setrecursionlimit(limit)  # not after Ctrl-C, when the thread may still be deep
-
-
-def _check_guarded(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
-    try:
-        return _check(settings, kernel_files, entry)
+        return with_room(partial(_check, settings, kernel_files, entry))
     except (SourceError, SettingsError) as error:
         message = str(error)
-    except BaseException as error:
+    except (Exception, SystemExit) as error:
         message = f"internal error while checking {entry.path}: {describe_crash(error)}"
     return FileResult(shown_path(entry.path), is_read=False, errors=[message])
 
@@ -93,7 +64,7 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
     finish = partial(_finish, show=show, functions=sorted(outcome.functions), levels=own.levels)
     return FileResult(
         path=show(entry.path),
-        findings=[finish(finding) for finding in kept if not settings.excludes(finding.location.path)],
+        findings=[finish(finding) for finding in kept],
         suppressed=[finish(finding) for finding in suppressed],
         used_suppressions=sorted(used),
         if_unused=[] if outcome.errors else [(key, finish(finding)) for key, finding in if_unused],
@@ -103,7 +74,7 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
         launched=sorted((show(path), name) for path, name in outcome.launched),
         launches_found=outcome.launches_found,
         launches_linked=outcome.launches_linked,
-        dependencies=sorted({entry.path, *outcome.dependencies}),
+        dependencies=sorted({entry.path, *outcome.dependencies, *(kernel_files if entry.is_host else ())}),
         settings_used=sorted(asked),
     )
 

@@ -48,7 +48,7 @@ class Input(NamedTuple):
 class Found:
     inputs: list[Input] = field(default_factory=list)
     failures: list[Failure] = field(default_factory=list)
-    excluded: int = 0  # files that were named, but that the settings exclude
+    excluded: list[str] = field(default_factory=list)  # named, but excluded by the settings
     not_opencl: int = 0  # files in a host language that were named, but do not use OpenCL
 
 
@@ -88,7 +88,7 @@ def shown_path(path: str) -> str:
 def _named(path: str, settings: Settings, found: Found, data: bytes | None = None) -> Iterator[Input]:
     """A file that is named is checked as a kernel, whatever its suffix, unless it is in a host language."""
     if settings.excludes(path):
-        found.excluded += 1
+        found.excluded.append(path)
     elif not _has_host_suffix(path) or (data is None and not os.path.isfile(path)):
         yield Input(path, data=data)
     elif entry := _sniff(path, data, is_named=True):
@@ -110,13 +110,23 @@ def _sniff(path: str, data: bytes | None = None, is_named: bool = False) -> Inpu
     except OSError:
         return Input(path)  # reading it again reports why
     is_header = path.lower().endswith(HEADER_SUFFIX)
-    if not is_header and uses_opencl(text):
-        return Input(path, is_host=True, data=data)
     if is_named and b"\0" in text:
-        return Input(path, data=data)  # binary or UTF-16, so nothing can be told from its bytes
-    if (is_header or is_named) and re.search(rb"(?m)^[ \t]*(__)?kernel\s+(void|__attribute__)", text):
+        return Input(path, data=data)  # binary or UTF-16: reading it as a source says which
+    if not is_header and not uses_opencl(text):
+        return None
+    if _is_kernel_code(path, text):
         return Input(path, data=data)
-    return None
+    return None if is_header else Input(path, is_host=True, data=data)
+
+
+def _is_kernel_code(path: str, text: bytes) -> bool:
+    """Whether a C file or header defines a kernel itself, and not in a string or a macro's argument."""
+    start = re.search(rb"(?m)^[ \t]*(?:__)?kernel\s+(?:void|__attribute__)", text)
+    if start is None or path.lower().endswith(".py"):
+        return False
+    before = text[: start.start()]
+    is_enclosed = before.count(b"(") > before.count(b")") or before.rstrip().endswith(b"\\")
+    return path.lower().endswith(HEADER_SUFFIX) or not (is_enclosed or re.search(rb"\bcl[A-Z]|cl::", text))
 
 
 def _walk(root: str, settings: Settings, found: Found) -> Iterator[Input]:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clwglint.driver.files import Failure
 from clwglint.findings import Finding
+from clwglint.settings.layer import FAIL_ON
 
 
 class FileResult(NamedTuple):
@@ -44,3 +45,10 @@ class Report:
     baselined: int = 0
     excluded: int = 0
     not_opencl: int = 0
+
+    def fails(self, fail_on: str = "warning") -> bool:
+        """Whether something could not be checked, or a finding is at or above the level `fail_on`."""
+        if fail_on not in FAIL_ON:
+            raise ValueError(f"fail_on must be one of {', '.join(FAIL_ON)}, not {fail_on!r}")
+        failing = () if fail_on == "never" else FAIL_ON[: FAIL_ON.index(fail_on) + 1]
+        return bool(self.errors) or any(finding.level in failing for finding in self.findings)

@@ -5,9 +5,9 @@ Nothing that reads or analyses code is imported unless a file has to be checked.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
 from clwglint.driver.catalogue import Catalogue
@@ -18,7 +18,7 @@ from clwglint.settings.lookup import Settings
 from clwglint.settings.values import unknown
 
 if TYPE_CHECKING:
-    from clwglint.driver.cache import ResultCache
+    from clwglint.driver.cache import Cache
 
 Progress: TypeAlias = Callable[[int, int], None]  # files done, files in all
 
@@ -29,26 +29,38 @@ def run_checks(
     catalogue: Catalogue,
     *,
     jobs: int | None = 1,
-    cache: ResultCache | None = None,
+    cache: Cache | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Check the files found. With `jobs` None, their number follows from the amount of work."""
     inputs = found.inputs
     wanted = {name: None for entry in inputs for name in settings.for_path(entry.path).kernels}
     kernel_files = [entry.path for entry in inputs if not entry.is_host and entry.data is None]
-    results = cache.load(inputs, kernel_files) if cache else {}
+    results = {
+        entry: cached for entry in inputs if cache and (cached := cache.load(entry, settings, kernel_files))
+    }
     if missing := [entry for entry in inputs if entry not in results]:
         for entry, result in _check_all(missing, settings, kernel_files, jobs):
             results[entry] = result
             if cache:
-                cache.store(entry, kernel_files, result)
+                cache.store(entry, settings, kernel_files, result)
             if progress:
                 progress(len(results), len(inputs))
+        if cache:
+            cache.prune()
     ordered = [results[entry] for entry in inputs]
     report = merge_results(ordered)
     errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
     errors += _unmatched_kernels(list(wanted), ordered)
-    return replace(report, errors=tuple(errors), excluded=found.excluded, not_opencl=found.not_opencl)
+    # An excluded file may still be read, as a header or through a host program.
+    is_excluded = functools.cache(settings.excludes)
+    return replace(
+        report,
+        findings=tuple(finding for finding in report.findings if not is_excluded(finding.location.path)),
+        errors=tuple(errors),
+        excluded=len(found.excluded),
+        not_opencl=found.not_opencl,
+    )
 
 
 def _check_all(
@@ -56,7 +68,7 @@ def _check_all(
 ) -> Iterator[tuple[Input, FileResult]]:
     from clwglint.driver.checker import check_file
 
-    check = partial(check_file, settings, kernel_files)
+    check = functools.partial(check_file, settings, kernel_files)
     if jobs == 1 or len(inputs) == 1:
         return ((entry, check(entry)) for entry in inputs)
     from clwglint.driver.workers import check_in_workers

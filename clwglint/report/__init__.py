@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from clwglint.driver.catalogue import RuleInfo
     from clwglint.driver.results import Report
 
-FORMATS = ("text", "concise", "json", "sarif", "github", "gitlab")
+FOR_PEOPLE = ("text", "concise")  # these leave failures to standard error
+FORMATS = (*FOR_PEOPLE, "json", "sarif", "github", "gitlab")
 
 
 class Presentation(NamedTuple):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from clwglint.build import BuildOptions
@@ -26,3 +27,8 @@ class Layer(NamedTuple):
     launch: Launch = Launch()
     launches: Mapping[str, tuple[Launch, ...]] = {}
     only_kernels: tuple[str, ...] = ()
+
+
+def stated(launch: Launch, origin: str) -> Launch:
+    """`launch` with its origin, if it says anything."""
+    return launch if launch == Launch() else replace(launch, origin=origin)

@@ -26,7 +26,7 @@ class Settings:
     def __init__(self, flags: Layer, rules: Collection[str], config: str | None = None) -> None:
         self._flags = flags
         self._rules = rules
-        self._by_folder: dict[str, SettingsFile | None] = {}
+        self._by_folder: dict[str, tuple[SettingsFile, ...]] = {}
         self._resolved: dict[tuple[int, ...], FileSettings] = {}
         self._devices: dict[str, Device] = {}
         self._given = self._load(config) if config else None
@@ -41,12 +41,16 @@ class Settings:
     def file_for(self, path: str) -> SettingsFile | None:
         """The nearest settings file at or above `path`, unless one was given for the whole run."""
         path = os.path.abspath(path)
-        return self._given or self._file_in(path if os.path.isdir(path) else os.path.dirname(path))
+        if self._given:
+            return self._given
+        return next(iter(self._files_over(path if os.path.isdir(path) else os.path.dirname(path))), None)
 
     def excludes(self, path: str, is_folder: bool = False) -> bool:
-        # From the folder above, so that a vendored project's own settings cannot bring it back.
-        file = self._given or self._file_in(os.path.dirname(os.path.abspath(path)))
-        return file is not None and file.excludes(path, is_folder)
+        """Every settings file above counts, so a vendored project's own cannot bring it back."""
+        if self._given:
+            return self._given.excludes(path, is_folder)
+        files = self._files_over(os.path.dirname(os.path.abspath(path)))
+        return any(file.excludes(path, is_folder) for file in files)
 
     def for_path(self, path: str) -> FileSettings:
         file = self.file_for(path)
@@ -56,13 +60,12 @@ class Settings:
             self._resolved[key] = self._combine(layers)
         return self._resolved[key]
 
-    def _file_in(self, folder: str) -> SettingsFile | None:
+    def _files_over(self, folder: str) -> tuple[SettingsFile, ...]:
+        """Nearest first."""
         if folder not in self._by_folder:
             path, parent = os.path.join(folder, FILE_NAME), os.path.dirname(folder)
-            if os.path.lexists(path):
-                self._by_folder[folder] = self._load(path)
-            else:
-                self._by_folder[folder] = self._file_in(parent) if parent != folder else None
+            own = (self._load(path),) if os.path.lexists(path) else ()
+            self._by_folder[folder] = own + (self._files_over(parent) if parent != folder else ())
         return self._by_folder[folder]
 
     def _load(self, path: str) -> SettingsFile:
@@ -71,7 +74,8 @@ class Settings:
         return load_settings_file(path, self._rules, self._device)
 
     def _device(self, name: str) -> Device:
-        from clwglint.devices.catalogue import DeviceError, load_device
+        from clwglint.devices.catalogue import load_device
+        from clwglint.devices.profile import DeviceError
 
         if name not in self._devices:
             try:

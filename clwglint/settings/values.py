@@ -74,3 +74,8 @@ def parse_define(text: str) -> str:
     if not macro_name(text).isidentifier():
         raise ValueError(f"'{text}' is not NAME or NAME=VALUE")
     return text
+
+
+def split_names(lists: Iterable[str]) -> tuple[str, ...]:
+    """The names in an option that may be repeated, and may hold several with commas between."""
+    return tuple(name for text in lists for name in text.replace(",", " ").split())

@@ -1,0 +1,101 @@
+"""The Python API, which `clwglint` itself exports. docs/python-api.md describes it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeAlias, TypedDict, Unpack
+
+from clwglint.build import parse_build_options
+from clwglint.driver.catalogue import load_catalogue
+from clwglint.driver.files import Input, find_inputs
+from clwglint.driver.results import Report
+from clwglint.driver.run import run_checks
+from clwglint.findings import Finding, Location
+from clwglint.launch import Launch
+from clwglint.report import FOR_PEOPLE, FORMATS, render
+from clwglint.report.escape import printable
+from clwglint.settings import values
+from clwglint.settings.layer import Layer, stated
+from clwglint.settings.lookup import Settings
+from clwglint.settings.values import SettingsError
+
+__all__ = ["Finding", "Location", "Report", "SettingsError", "format_report", "lint_paths", "lint_string"]
+
+_Path: TypeAlias = str | os.PathLike[str]
+_Size: TypeAlias = int | str | Sequence[int]
+_Names: TypeAlias = str | Sequence[str]
+
+
+class _Options(TypedDict, total=False):
+    build_options: _Names
+    local_size: _Size | None
+    global_size: _Size | None
+    args: Mapping[str, int | float]
+    local_args: Mapping[str, int]
+    kernels: _Names
+    devices: _Names
+    select: _Names
+    ignore: _Names
+    config: _Path | None
+
+
+def lint_paths(paths: _Path | Iterable[_Path], **options: Unpack[_Options]) -> Report:
+    """Check files and folders, as `clwglint check` does. Raises `SettingsError` for a bad option."""
+    listed = [paths] if isinstance(paths, str | os.PathLike) else paths
+    return _lint([os.fspath(path) for path in listed], None, options)
+
+
+def lint_string(text: str, *, filename: str = "<string>", **options: Unpack[_Options]) -> Report:
+    """Check `text` as if it were the file `filename`. Raises `SettingsError` for a bad option."""
+    return _lint(["-"], Input(filename, data=text.encode(errors="replace")), options)
+
+
+def format_report(report: Report, format: str = "text") -> str:
+    """The report as `--format` prints it, without colour."""
+    if format not in FORMATS:
+        raise SettingsError(values.unknown("format", format, FORMATS, f"use one of {', '.join(FORMATS)}"))
+    failures = [f"error: {printable(error.message)}\n" for error in report.errors if format in FOR_PEOPLE]
+    return render(format, report, load_catalogue().rules) + "".join(failures)
+
+
+def _lint(paths: Sequence[str], piped: Input | None, options: _Options) -> Report:
+    for name in options.keys() - _Options.__annotations__.keys():
+        raise TypeError(values.unknown("option", name, _Options.__annotations__, "see docs/python-api.md"))
+    try:
+        flags = _flags(options)
+    except ValueError as error:
+        raise SettingsError(str(error)) from None
+    catalogue, config = load_catalogue(), options.get("config")
+    settings = Settings(flags, catalogue.rules, os.fspath(config) if config else None)
+    return run_checks(find_inputs(paths, settings, piped), settings, catalogue)
+
+
+def _flags(options: _Options) -> Layer:
+    local, whole = options.get("local_size"), options.get("global_size")
+    local_size = None if local is None else values.parse_local_size(_size_text(local))
+    launch = Launch(
+        local_size=local_size or None,
+        null_local_size=local_size == (),
+        global_size=None if whole is None else values.parse_size(_size_text(whole)),
+        arguments={name: values.parse_number(str(value)) for name, value in options.get("args", {}).items()},
+        local_arguments={
+            name: values.parse_count(str(size)) for name, size in options.get("local_args", {}).items()
+        },
+    )
+    return Layer(
+        build=parse_build_options(" ".join(_names(options.get("build_options", ())))),
+        devices=_names(options.get("devices", ())) or None,
+        select=values.split_names(_names(options.get("select", ()))) or None,
+        ignore=values.split_names(_names(options.get("ignore", ()))),
+        launch=stated(launch, "the caller"),
+        only_kernels=_names(options.get("kernels", ())),
+    )
+
+
+def _size_text(size: _Size) -> str:
+    return ",".join(map(str, size)) if isinstance(size, Iterable) and not isinstance(size, str) else str(size)
+
+
+def _names(names: _Names) -> tuple[str, ...]:
+    return (names,) if isinstance(names, str) else tuple(names)

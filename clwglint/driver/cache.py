@@ -1,0 +1,207 @@
+"""Keeps the result of each file between runs, as JSON in the user's cache folder.
+
+An entry is named after what was asked: the working folder, the file and its settings. It records what
+the answer rested on: the code of clwglint and of the rules, and the content of every file that was read
+or looked for. It is used only if all of that still holds. Anything wrong with the cache is a miss.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import stat
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from hashlib import blake2b
+from typing import Any
+
+from clwglint.driver.atomic import write_atomically
+from clwglint.driver.catalogue import Catalogue, RuleInfo, load_catalogue
+from clwglint.driver.files import Input
+from clwglint.driver.results import FileResult
+from clwglint.findings import Finding, Location
+from clwglint.settings.lookup import Settings
+from clwglint.version import VERSION
+
+_FORMAT = "v1"
+_OWN_CODE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+_HASHED_BYTES = 32 << 20  # more than any source may have
+_KEPT_SECONDS = 30 * 24 * 3600
+_PRUNED_EVERY_SECONDS = 24 * 3600
+
+
+class Cache:
+    """The cache, for one run."""
+
+    def __init__(self) -> None:
+        self._folder = os.path.join(os.environ.get("CLWGLINT_CACHE_DIR") or _user_folder(), _FORMAT)
+        self._started = time.time_ns()
+        self._contents: dict[str, str] = {}
+        self._settings: dict[int, str] = {}
+        self.catalogue, self._code = self._load_catalogue()
+
+    def load(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> FileResult | None:
+        record = self._read(self._name(entry, settings, kernel_files)) if entry.data is None else None
+        if record is None or record["code"] != self._code:
+            return None
+        result = _result(record["result"])
+        return result if record["basis"] == self._basis(result, settings) else None
+
+    def store(
+        self, entry: Input, settings: Settings, kernel_files: Sequence[str], result: FileResult
+    ) -> None:
+        if entry.data is not None or result.errors or self.catalogue.failures:
+            return
+        record = {"code": self._code, "basis": self._basis(result, settings), "result": result}
+        # A file saved during the run may have been checked in one state and hashed in another.
+        if not any(self._changed_in_this_run(path) for path in result.dependencies):
+            self._write(self._name(entry, settings, kernel_files), record)
+
+    def prune(self) -> None:
+        """Once a day, remove the entries that were written over a month ago."""
+        mark, now = os.path.join(self._folder, "pruned"), time.time()
+        with suppress(OSError):
+            if os.path.exists(mark) and now - os.path.getmtime(mark) < _PRUNED_EVERY_SECONDS:
+                return
+            write_atomically(mark, b"")
+            for name in os.listdir(self._folder):
+                path = os.path.join(self._folder, name)
+                if name.endswith((".entry", ".tmp")) and now - os.path.getmtime(path) > _KEPT_SECONDS:
+                    os.remove(path)
+
+    def _load_catalogue(self) -> tuple[Catalogue, str]:
+        """The rules, and a stamp of all the code. No rule is imported unless something has changed."""
+        name = _digest(["catalogue", sys.executable, sys.path])
+        record = self._read(name)
+        if record is not None and record["code"] == _stamp(record["paths"]):
+            rules = {fields[0]: RuleInfo(*fields) for fields in record["rules"]}
+            return Catalogue(rules, (), record["paths"]), record["code"]
+        catalogue = load_catalogue()
+        code = _stamp(catalogue.code_paths)
+        if any(map(self._changed_in_this_run, _code_files([_OWN_CODE, *catalogue.code_paths]))):
+            return catalogue, os.urandom(16).hex()  # what was imported may be older than the stamp
+        if not catalogue.failures:
+            self._write(
+                name, {"code": code, "paths": catalogue.code_paths, "rules": [*catalogue.rules.values()]}
+            )
+        return catalogue, code
+
+    def _name(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> str:
+        linkable = kernel_files if entry.is_host else None
+        asked = [os.getcwd(), entry.path, linkable, self._settings_digest(settings, entry.path)]
+        return _digest([sys.executable, *asked])
+
+    def _basis(self, result: FileResult, settings: Settings) -> str:
+        files = [self._content(path) for path in result.dependencies]
+        return _digest([files, [self._settings_digest(settings, path) for path in result.settings_used]])
+
+    def _settings_digest(self, settings: Settings, path: str) -> str:
+        resolved = settings.for_path(path)  # one object for all the paths that share it
+        if id(resolved) not in self._settings:
+            self._settings[id(resolved)] = _digest(resolved)
+        return self._settings[id(resolved)]
+
+    def _content(self, path: str) -> str:
+        if path not in self._contents:
+            self._contents[path] = _describe_file(path)
+        return self._contents[path]
+
+    def _changed_in_this_run(self, path: str) -> bool:
+        try:
+            status = os.stat(path)
+        except (OSError, ValueError):
+            return False
+        return any(self._started <= at <= time.time_ns() for at in (status.st_ctime_ns, status.st_mtime_ns))
+
+    def _read(self, name: str) -> Any:
+        path = os.path.join(self._folder, f"{name}.entry")
+        with suppress(OSError):
+            if os.path.isfile(path):
+                with open(path, "rb") as file:
+                    checksum, _, body = file.read().partition(b"\n")
+                if checksum == _checksum(name, body):
+                    return json.loads(body)
+        return None
+
+    def _write(self, name: str, record: object) -> None:
+        body = json.dumps(record, default=vars, separators=(",", ":")).encode()
+        with suppress(OSError):
+            write_atomically(
+                os.path.join(self._folder, f"{name}.entry"), _checksum(name, body) + b"\n" + body
+            )
+
+
+def _user_folder() -> str:
+    from platformdirs import user_cache_dir
+
+    return user_cache_dir("clwglint", appauthor=False)
+
+
+def _digest(value: object) -> str:
+    return blake2b(ascii(value).encode(), digest_size=16).hexdigest()
+
+
+def _checksum(name: str, body: bytes) -> bytes:
+    return blake2b(f"{VERSION}{name}".encode() + body, digest_size=16).hexdigest().encode()
+
+
+def _describe_file(path: str) -> str:
+    """Changes whenever reading `path` would give something else, or lead to another file."""
+    try:
+        status = os.stat(path)
+        if stat.S_ISDIR(status.st_mode):
+            return _digest(sorted(os.listdir(path)))
+        if not stat.S_ISREG(status.st_mode):
+            return "special"
+        with open(path, "rb") as file:
+            return blake2b(file.read(_HASHED_BYTES), digest_size=16).hexdigest() + os.path.realpath(path)
+    except (OSError, ValueError) as error:
+        return type(error).__name__
+
+
+def _stamp(rule_paths: Iterable[str]) -> str:
+    """Changes when a package is installed or removed, or any file of clwglint or of a rule is edited."""
+    states: list[object] = [sys.version]
+    for folder in sys.path:
+        with suppress(OSError):
+            installed = (entry for entry in os.scandir(folder or ".") if entry.name.endswith("-info"))
+            states += sorted((entry.name, entry.stat().st_mtime_ns) for entry in installed)
+    for path in _code_files([_OWN_CODE, *rule_paths]):
+        with suppress(OSError):
+            status = os.stat(path)
+            states.append((path, status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    return _digest(states)
+
+
+def _code_files(roots: Iterable[str]) -> Iterator[str]:
+    for root in dict.fromkeys(roots):
+        if os.path.isfile(root):
+            yield root
+        for folder, below, names in os.walk(root):
+            below[:] = sorted(name for name in below if name != "__pycache__")
+            yield from (os.path.join(folder, name) for name in sorted(names) if not name.endswith(".md"))
+
+
+def _result(fields: list[Any]) -> FileResult:
+    stored = dict(zip(FileResult._fields, fields, strict=True))
+    for name in ("findings", "suppressed"):
+        stored[name] = list(map(_finding, stored[name]))
+    for name in ("kernels", "launched"):
+        stored[name] = list(map(tuple, stored[name]))
+    stored["if_unused"] = [(key, _finding(finding)) for key, finding in stored["if_unused"]]
+    return FileResult(**stored)
+
+
+def _finding(fields: dict[str, Any]) -> Finding:
+    fields["location"] = _location(fields["location"])
+    fields["related"] = tuple(map(_location, fields["related"]))
+    fields["flow"] = tuple(map(_location, fields["flow"]))
+    fields["evidence"] = tuple(map(tuple, fields["evidence"]))
+    return Finding(**fields)
+
+
+def _location(fields: dict[str, Any]) -> Location:
+    fields["excerpt"] = tuple(fields["excerpt"])
+    return Location(**fields)

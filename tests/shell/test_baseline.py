@@ -1,0 +1,73 @@
+"""`--write-baseline` and `--baseline`."""
+
+import json
+
+import pytest
+from linting import invoke, run
+from projects import FAULTY, ONE_RULE, places, write
+
+GUARDED = "    if (get_local_id(0) == 0)\n        barrier(CLK_LOCAL_MEM_FENCE);\n"
+
+
+@pytest.fixture
+def project(tmp_path):
+    write(tmp_path, {"src/a.cl": FAULTY})
+    assert invoke(".", "--write-baseline", "base.json", *ONE_RULE, cwd=tmp_path).exit_code == 0
+    return tmp_path
+
+
+def new_findings(project, text):
+    write(project, {"src/a.cl": text})
+    return places(invoke(".", "--baseline", "base.json", *ONE_RULE, cwd=project))
+
+
+def test_the_gate_is_green_until_the_next_fault(tmp_path):
+    write(tmp_path, {"b.cl": FAULTY, "a/a.cl": FAULTY, ".clwglint.yaml": "baseline: base.json"})
+    assert run(".", "--write-baseline", "base.json", cwd=tmp_path).returncode == 0
+    document = json.loads((tmp_path / "base.json").read_text())
+    paths = [entry["path"] for entry in document["findings"]]
+    assert (document["version"], paths) == (1, sorted(paths))
+    assert not list(tmp_path.glob("*.tmp"))
+    assert run(".", cwd=tmp_path / "a").returncode == 0
+    assert invoke(".", "--no-baseline", cwd=tmp_path).exit_code == 1
+    write(tmp_path, {"c.cl": FAULTY})
+    assert places(run(".", *ONE_RULE, cwd=tmp_path)) == ["c.cl:4"]
+
+
+def test_entries_survive_moved_lines_and_new_spacing(project):
+    assert (
+        new_findings(project, "// new\n\n" + FAULTY.replace("    ", "\t").replace("barrier(", "barrier ("))
+        == []
+    )
+
+
+def test_a_second_copy_of_an_old_fault_is_new(project):
+    assert new_findings(project, FAULTY.replace(GUARDED, GUARDED * 2)) == ["src/a.cl:6"]
+    assert new_findings(project, FAULTY.replace(" k(", " copy(") + FAULTY) == ["src/a.cl:4"]
+
+
+def test_the_new_fault_is_the_one_reported_even_above_a_like_one(project):
+    assert new_findings(project, FAULTY.replace(GUARDED, GUARDED.replace("== 0", "> 3") + GUARDED)) == [
+        "src/a.cl:4"
+    ]
+
+
+def test_an_incomplete_run_leaves_the_baseline_alone(project):
+    before = (project / "base.json").read_bytes()
+    result = invoke("gone.cl", "--write-baseline", "base.json", cwd=project)
+    assert (result.exit_code, (project / "base.json").read_bytes()) == (2, before)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("{\n<<<<<<< HEAD", "base.json:2: not a baseline"),
+        ("[]", "not a baseline"),
+        ('{"version": 1, "findings": [{"path": 1}]}', "not a baseline"),
+        ('{"version": 2}', "has version 2"),
+    ],
+)
+def test_a_bad_baseline_is_refused(project, text, complaint):
+    result = invoke(".", "--baseline", "base.json", cwd=write(project, {"base.json": text}))
+    assert result.exit_code == 2
+    assert complaint in result.stderr
