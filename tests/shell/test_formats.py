@@ -137,7 +137,8 @@ def test_github(project):
     ).stdout.splitlines()
     assert failure.startswith("::error file=bad.cl,title=clwglint::cannot read")
     assert first.startswith(
-        "::error file=my dir/a%2Cb.cl,line=4,endLine=4,col=9,endColumn=37,title=clwglint (barrier-divergence)::"
+        "::error file=my dir/a%2Cb.cl,line=4,endLine=4,col=9,endColumn=37,"
+        "title=clwglint (barrier-divergence)::"
     )
     assert "%0Ahelp: " in first
 

@@ -3,6 +3,7 @@
 Nothing is fetched. A folder of links offers the declared dependencies, and nothing else, to each install.
 """
 
+import json
 import os
 import re
 import shutil
@@ -118,7 +119,8 @@ def test_a_git_url(tmp_path, repository, env):
 
 def test_the_pre_commit_hooks(tmp_path, repository, env):
     revision = call("git", "rev-parse", "HEAD", cwd=repository, env=env).strip()
-    hooks = f"repos: [{{repo: '{repository}', rev: '{revision}', hooks: [{{id: clwglint}}, {{id: clwglint-host}}]}}]"
+    both = [{"id": "clwglint"}, {"id": "clwglint-host"}]
+    hooks = json.dumps({"repos": [{"repo": str(repository), "rev": revision, "hooks": both}]})
     write(tmp_path, {".pre-commit-config.yaml": hooks, ".clwglint.yaml": "exclude: [vendor/]"})
     write(tmp_path, {"a.cl": FAULTY, "host.py": HOST, "plain.py": "print()", "vendor/v.cl": FAULTY})
     commit_all(tmp_path, env)

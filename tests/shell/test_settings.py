@@ -85,8 +85,8 @@ def test_each_build_is_checked_and_findings_say_where_they_hold(tmp_path):
 
 def test_devices_whose_macros_matter_get_a_build_each(tmp_path):
     write(tmp_path, {"a.cl": FAULTY_IF_GUARD.replace("GUARD", "cl_khr_fp64")})
-    [finding] = lint("a.cl", "--select=barrier-divergence", "--device=adreno-320,amd-tahiti", cwd=tmp_path)
-    assert {"name": "holds in", "text": "for amd-tahiti"} in finding["evidence"]
+    [finding] = lint("a.cl", "--select=barrier-divergence", "--device=videocore-iv,nvidia-h100", cwd=tmp_path)
+    assert {"name": "holds in", "text": "for nvidia-h100"} in finding["evidence"]
 
 
 def test_a_launch_in_the_settings_reaches_the_rules(tmp_path):
@@ -139,7 +139,6 @@ def test_an_excluded_folder_is_not_brought_back_by_its_own_settings(tmp_path):
         ("exclude: [*.cl]", "in quotes"),
         ("std: [\n", "not valid YAML"),
         ("std: \x01", "not valid YAML"),
-        pytest.param("[" * 5000, "nested too deeply", id="deep"),
         ("defines: &a [*a]", "must be a single value"),
     ],
 )
@@ -148,6 +147,14 @@ def test_a_mistake_gets_its_line_and_advice(tmp_path, text, complaint):
     assert result.exit_code == 2
     assert result.stderr.startswith("clwglint: error: .clwglint.yaml")
     assert complaint in result.stderr
+
+
+def test_endless_nesting_is_refused(tmp_path):
+    result = run("a.cl", cwd=write(tmp_path, {".clwglint.yaml": "[" * 100_000, "a.cl": CLEAN}))
+    assert (result.returncode, result.stderr) == (
+        2,
+        "clwglint: error: .clwglint.yaml: it is nested too deeply\n",
+    )
 
 
 @pytest.mark.parametrize("page", ["configuration.md", "adopting.md"])
