@@ -6,7 +6,6 @@ from linting import lint
 from clwglint.analysis.fit_barriers import branches_beside, only_assigns
 from clwglint.analysis.fit_launch import shrunk
 from clwglint.driver.kernel_check import kernel_contexts
-from clwglint.ir.nodes import If
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source
 
@@ -26,6 +25,11 @@ def test_a_called_kernel_brings_its_local_memory():
     assert kernel_of("inner(p); inner(p);", inner).resources.local_bytes == 128
 
 
+def test_a_branch_on_a_constant_variable_is_dead_code():
+    body = "__local float16 a[8]; const bool tiled = WIDE > 4; if (tiled) { a[n] = *p; *p = a[0]; }"
+    assert [kernel_of(body, f"__constant int WIDE = {n};").resources.local_bytes for n in (4, 5)] == [0, 512]
+
+
 def test_a_name_in_sizeof_is_no_use():
     assert kernel_of("__local int a[8]; *p = sizeof a;").resources.local_bytes == 0
 
@@ -43,6 +47,8 @@ def test_a_name_in_sizeof_is_no_use():
         ("float16 a = p[0], b = p[1]; switch (n) { case 0: p[2] = a; break; default: p[2] = b; }", 2),
         ("float16 a[4]; for (int i = 0; i < 4; i++) a[i] = p[i]; p[0] = a[3];", 4),
         ("float16 a[4]; for (int i = 0; i < 4; i++) a[i] = p[i]; p[0] = a[n];", 0),
+        ("float16 a[4]; for (int i = n; i < 4; i++) a[i] = p[i]; p[0] = a[3];", 0),
+        ("float16 a[8]; fill(a); p[0] = a[3];", 0),
     ],
 )
 def test_live_values(body, expected):
@@ -58,14 +64,18 @@ def test_deeply_nested_loops_are_not_exponential():
     assert vectors_live("float16 a = p[0];" + "while (n--) " * 40 + "p[1] = a;") == 1
 
 
-def test_only_the_nearest_branches_are_beside_a_barrier():
+def test_the_nearest_branches_are_beside_a_barrier_and_so_are_those_that_only_assign():
     kernel = kernel_of(
-        "if (n > 1) n = 1;\nif (n > 2) n = 2;\nbarrier(CLK_LOCAL_MEM_FENCE);\n"
-        "if (n > 3) *p = 0;\nif (n > 4) n = 4;"
+        """if (n > 1) n = 1; else n = 0;
+        if (n > 2) *p = 0;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (n > 3) n = atomic_inc((__global int *)p);
+        if (n > 4) *p = 0;"""
     )
-    branches = branches_beside(kernel, kernel.resources.barriers)
-    assert all(isinstance(branch, If) for branch in branches)
-    assert [(b.condition.span.text, only_assigns(b)) for b in branches] == [("n > 2", True), ("n > 3", False)]
+    found = [
+        (b.condition.span.text, only_assigns(b)) for b in branches_beside(kernel, kernel.resources.barriers)
+    ]
+    assert found == [("n > 1", True), ("n > 2", False), ("n > 3", False)]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from clwglint.analysis.outline import Outline
 from clwglint.analysis.subject import Subject
 from clwglint.ir.nodes import Assign, Block, BuiltinCall, Call, Evaluate, If, Loop, Node, Stmt, Switch, VarRef
 from clwglint.ir.types import Space
@@ -11,8 +12,8 @@ _BRANCHES = (If, Loop, Switch)
 
 
 def branches_beside(subject: Subject, barriers: list[BuiltinCall]) -> list[Stmt]:
-    """For each barrier: the nearest branch before it in its block, the nearest after, and the one around."""
-    parents = {child: node for node in subject.nodes for child in node.children()}
+    """The branch around each barrier, the nearest on either side, and those in its block that only assign."""
+    parents = Outline(subject.function).parent
     found: set[Node] = set()
     for barrier in barriers:
         inner: Node = barrier
@@ -21,6 +22,7 @@ def branches_beside(subject: Subject, barriers: list[BuiltinCall]) -> list[Stmt]
                 place = outer.statements.index(inner)
                 for side in (reversed(outer.statements[:place]), outer.statements[place + 1 :]):
                     found.update([statement for statement in side if isinstance(statement, _BRANCHES)][:1])
+                found.update(s for s in outer.statements if isinstance(s, If) and only_assigns(s))
             inner = outer
         found.update([outer] if outer else [])
     return [node for node in subject.nodes if node in found and isinstance(node, Stmt)]

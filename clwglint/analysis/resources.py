@@ -5,11 +5,14 @@ Local memory is exact, apart from types that were not defined. The count of live
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clwglint.analysis.outline import Outline
 from clwglint.analysis.subject import Subject
 from clwglint.ir.builtins import Kind
+from clwglint.ir.folding import constant_value
 from clwglint.ir.nodes import (
     BuiltinCall,
     Call,
@@ -17,14 +20,12 @@ from clwglint.ir.nodes import (
     Declare,
     Function,
     If,
-    IntLiteral,
     Loop,
     Node,
     Variable,
     VarRef,
 )
 from clwglint.ir.types import Array, Pointer, Space
-from clwglint.ir.walk import walk
 
 if TYPE_CHECKING:
     from clwglint.analysis.resources_live import LivePeak
@@ -49,7 +50,7 @@ class Resources:
         """The `__local` variables that take up room: compilers drop those that no live code names."""
         if not self.declared_locals:
             return []
-        used = _used_variables(self._subject.function)
+        used = _used_variables(self._subject.function, self._constants())
         return [variable for variable in self.declared_locals if variable in used]
 
     @cached_property
@@ -90,6 +91,19 @@ class Resources:
     def image_reads(self) -> list[BuiltinCall]:
         return self._subject.calls(Kind.IMAGE_READ)
 
+    def _constants(self) -> dict[Variable, int | float]:
+        """The variables that hold one known value throughout."""
+        initial = [(variable, variable.initializer) for variable in self._subject.program.variables]
+        initial += [
+            (node.variable, node.initializer) for node in self._subject.nodes if type(node) is Declare
+        ]
+        constants: dict[Variable, int | float] = {}
+        for variable, initializer in initial:
+            is_fixed = "const" in variable.qualifiers or variable.space is Space.CONSTANT
+            if is_fixed and initializer and (value := constant_value(initializer, constants)) is not None:
+                constants[variable] = value
+        return constants
+
     def has(self, feature: Feature) -> bool:
         match feature:
             case "local-memory":
@@ -101,26 +115,19 @@ class Resources:
 
     def _may_repeat(self, calls: list[BuiltinCall]) -> bool:
         """Whether one item may run more than one of these calls: in turn, in a loop or through a helper."""
-        if len(calls) > 1:
-            return True
-        nodes = self._subject.nodes
-        sites: list[Node] = [*calls]
-        while len(sites) == 1:
-            site = sites[0]
-            holders = [node for node in nodes if type(node) in (Loop, Function) and site in walk(node)]
-            if len(holders) > 1:
-                return True
-            sites = [node for node in nodes if type(node) is Call and node.function is holders[0]]
-            if holders[0] is self._subject.function:
-                return False
-        return True
+        outline = Outline(self._subject.function)
+        around = outline.enclosing([*calls])
+        return len(calls) > 1 or any(
+            type(node) is Loop or (type(node) is Function and len(outline.callers[node]) > 1)
+            for node in around
+        )
 
 
 def measure_resources(subject: Subject) -> Resources:
     return Resources(subject)
 
 
-def _used_variables(kernel: Function) -> set[Variable]:
+def _used_variables(kernel: Function, constants: Mapping[Variable, int | float]) -> set[Variable]:
     """The variables named outside the branches that a constant condition rules out."""
     used: set[Variable] = set()
     called = {kernel}
@@ -129,7 +136,7 @@ def _used_variables(kernel: Function) -> set[Variable]:
         match node := pending.pop():
             case VarRef(variable=variable):
                 used.add(variable)
-            case If(condition=IntLiteral(value=value)) | Conditional(condition=IntLiteral(value=value)):
+            case If() | Conditional() if (value := constant_value(node.condition, constants)) is not None:
                 taken = node.then if value else node.otherwise
                 pending.extend([taken] if taken else [])
             case Call(function=function) if function not in called:

@@ -20,6 +20,8 @@ from clwglint.ir.walk import walk
 from clwglint.source import Span
 
 _WORD = 4
+# A small array that is lent to a helper is split up once that is inlined; a large one is a work buffer.
+_LARGEST_LENT_WORDS = 64
 
 
 class LivePeak(NamedTuple):
@@ -41,31 +43,39 @@ def estimate_live_peak(subject: Subject) -> LivePeak:
 
 
 def _arrays_in_memory(nodes: list[ir.Node]) -> set[ir.Variable]:
-    """The arrays with an index that is not a constant once the counted loops have been unrolled."""
-    counters = {counter for node in nodes if type(node) is ir.Loop for counter in _unrolled_counter(node)}
+    """The arrays that compilers do not split into registers."""
+    known = _known_when_unrolled(nodes)
+    found: set[ir.Variable] = set()
     for node in nodes:
-        if type(node) is ir.Declare and node.initializer and "const" in node.variable.qualifiers:
-            counters |= {node.variable} if _follows_from(node.initializer, counters) else set()
-    found = set()
-    for node in nodes:
-        if type(node) is ir.Index and isinstance(node.base.type, Array):
-            variable = _stored_in(node)
-            if variable and not _follows_from(node.index, counters):
-                found.add(variable)
+        match node:
+            case ir.Index(base=ir.Expr(type=Array())) if variable := _stored_in(node):
+                if not _follows_from(node.index, known):
+                    found.add(variable)
+            case ir.AddressOf(place=place) if variable := _stored_in(place):
+                if words(variable.type) > _LARGEST_LENT_WORDS:
+                    found.add(variable)
     return found
 
 
-def _unrolled_counter(loop: ir.Loop) -> list[ir.Variable]:
-    match loop.condition:
-        case ir.Binary(left=left, right=ir.IntLiteral()):
-            return [node.variable for node in walk(left) if type(node) is ir.VarRef]
-    return []
+def _known_when_unrolled(nodes: list[ir.Node]) -> set[ir.Variable]:
+    """The counters of loops with constant bounds, and the constants made from them."""
+    known: set[ir.Variable] = set()
+    for node in nodes:
+        match node:
+            case ir.Loop(init=ir.Stmt() as init, condition=ir.Binary(left=left, right=bound)):
+                counters = {part.variable for part in walk(left) if type(part) is ir.VarRef}
+                if _follows_from(bound, known) and _follows_from(init, known | counters):
+                    known |= counters
+            case ir.Declare(variable=variable, initializer=ir.Expr() as value):
+                if "const" in variable.qualifiers and _follows_from(value, known):
+                    known.add(variable)
+    return known
 
 
-def _follows_from(expression: ir.Expr, known: set[ir.Variable]) -> bool:
+def _follows_from(code: ir.Node, known: set[ir.Variable]) -> bool:
     return all(
         node.variable in known if type(node) is ir.VarRef else type(node) is not ir.BuiltinCall
-        for node in walk(expression)
+        for node in walk(code)
     )
 
 

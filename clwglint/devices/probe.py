@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import json
 import os
 import re
 import warnings
@@ -17,7 +18,7 @@ from clwglint.source import Source
 # Kernels test for these, so their absence is worth recording too.
 _TESTED_EXTENSIONS = ("cl_khr_fp16", "cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_subgroups")
 _EMPTY_KERNEL = "__kernel void empty(void) {}"
-_LOG_LINES = 5
+_LOG_LINES = 3
 
 
 class DriverAnswer(NamedTuple):
@@ -43,7 +44,7 @@ class RealDevice:
         options = [f'-I "{folder}"' if " " in folder else f"-I {folder}" for folder in folders]
         if build.version:
             options.append(f"-cl-std=CL{build.version // 100}.{build.version // 10 % 10}")
-        return self._build(_prelude(build) + source.text, options)
+        return self._build(f"{_prelude(build)}#line 1 {json.dumps(source.path)}\n{source.text}", options)
 
     def _build(self, text: str, options: list[str]) -> dict[str, DriverAnswer]:
         import pyopencl
@@ -159,4 +160,4 @@ def _prelude(build: BuildOptions) -> str:
         lines += f"#undef {name.partition('(')[0]}", f"#define {name} {value if equals else 1}"
     lines += [f"#undef {name}" for name in build.undefines]
     lines += [f'#include "{os.path.abspath(path)}"' for path in build.includes]
-    return "\n".join([*lines, "#line 1", ""])
+    return "".join(f"{line}\n" for line in lines)
