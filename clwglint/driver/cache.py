@@ -134,9 +134,12 @@ class Cache:
 
 
 def _user_folder() -> str:
-    from platformdirs import user_cache_dir
-
-    return user_cache_dir("clwglint", appauthor=False)
+    # Importing platformdirs for this would add a tenth to the time of a cached run.
+    variable = "LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME"
+    folder = os.environ.get(variable, "")
+    if not os.path.isabs(folder):
+        folder = os.path.expanduser("~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
+    return os.path.join(folder, "clwglint")
 
 
 def _digest(value: object) -> str:

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import os
 import sys
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib import import_module
-from importlib.metadata import entry_points
 from types import ModuleType
+from typing import NamedTuple
 
 from clwglint.findings import SEVERITY
 from clwglint.plugin.rule import Rule
@@ -19,18 +20,17 @@ from clwglint.plugin.rule import Rule
 GROUP = "clwglint.rules"
 
 
-@dataclass
-class Registry:
-    rules: dict[str, Rule] = field(default_factory=dict)
-    failures: list[str] = field(default_factory=list)
-    code_paths: list[str] = field(default_factory=list)  # the files and folders that the rules come from
+class Registry(NamedTuple):
+    rules: dict[str, Rule]
+    failures: list[str]
+    code_paths: list[str]  # the files and folders that the rules come from
 
 
 @cache
 def installed_rules() -> Registry:
     """Every rule that loads. One that does not is named in `failures`, and costs no other."""
-    registry = Registry()
-    for name in sorted({entry.module for entry in entry_points(group=GROUP)}):
+    registry = Registry({}, [], [])
+    for name in sorted(set(_entry_modules())):
         module = _load(name, registry)
         if module is None:
             continue
@@ -38,7 +38,28 @@ def installed_rules() -> Registry:
         registry.code_paths += _code_of(sys.modules[name.partition(".")[0]])
         for child in sorted({child for folder in folders for child in _modules_in(folder)}):
             _load(f"{name}.{child}", registry)
+    if not registry.rules:
+        registry.failures.append("no rules were found; install clwglint with pip, which registers them")
     return registry
+
+
+def _entry_modules() -> Iterator[str]:
+    # Read directly: importing importlib.metadata takes longer than checking a typical file.
+    for folder in sys.path:
+        with suppress(OSError):
+            for name in os.listdir(folder or "."):
+                if name.endswith((".dist-info", ".egg-info")):
+                    yield from _listed_in(os.path.join(folder, name, "entry_points.txt"))
+
+
+def _listed_in(path: str) -> Iterator[str]:
+    section = ""
+    with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
+        for line in map(str.strip, file):
+            if line.startswith("["):
+                section = line.strip("[]")
+            elif section == GROUP and "=" in line and not line.startswith(("#", ";")):
+                yield line.partition("=")[2].partition(":")[0].partition("[")[0].strip()
 
 
 def _modules_in(folder: str) -> list[str]:
