@@ -35,7 +35,7 @@ def installed_rules() -> Registry:
         if module is None:
             continue
         folders = getattr(module, "__path__", ())
-        registry.code_paths += _code_of(sys.modules[name.partition(".")[0]])
+        registry.code_paths.extend(_code_of(sys.modules[name.partition(".")[0]]))
         for child in sorted({child for folder in folders for child in _modules_in(folder)}):
             _load(f"{name}.{child}", registry)
     if not registry.rules:
