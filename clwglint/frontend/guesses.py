@@ -83,7 +83,7 @@ class Guesser(Cursor):
             del words[-2 if has_trailing_macro else -1 :]
         candidates = [word for word in words if self._is_unknown(word)]
         plain = [word for word in candidates if not _is_modifier(self._all[word].value)]
-        return (plain or candidates or [None])[-1]
+        return (plain or candidates)[-1] if candidates else None
 
     def _is_macro_beside(self, index: int, name: int) -> bool:
         """Of two names side by side in a declarator, whether the one at `index` is the macro."""

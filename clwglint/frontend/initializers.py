@@ -1,4 +1,4 @@
-"""Braced initialisers, flattened to offsets and values, with C's designators and its optional inner braces."""
+"""Braced initialisers, flattened to offsets and values, with designators and optional inner braces."""
 
 from __future__ import annotations
 

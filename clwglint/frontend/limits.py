@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import sys
-
 from clwglint.ir.program import Gap
 from clwglint.source import Span
 
 MAX_TOKENS = 3_000_000  # read or made by macros, in one translation unit
-MAX_NESTING = 5_000  # levels of the typed tree; each `else if`, and each term of a sum, is one
+# Levels of the typed tree; each `else if`, and each term of a sum, is one. Everything recurses over the
+# tree, and the recursion limit in driver/stack.py allows 20 frames for each level.
+MAX_NESTING = 5_000
 MAX_INCLUDE_DEPTH = 100
 MAX_DERIVATIONS = 64  # stars or brackets in one declarator
-
-# Parsing, lowering and the analyses all recurse over the tree, with several frames for each level.
-_FRAMES_PER_LEVEL = 12
 
 
 class LimitReached(Exception):
@@ -28,8 +25,3 @@ def too_deep(span: Span) -> Gap:
         "split the expression or the chain of statements",
         whole=True,
     )
-
-
-def allow_deep_trees() -> None:
-    """Raise Python's recursion limit, for good, so that any tree within `MAX_NESTING` can be walked."""
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_NESTING * _FRAMES_PER_LEVEL))

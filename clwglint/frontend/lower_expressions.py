@@ -47,12 +47,11 @@ _INVENTED_FIELD_SPACING = 1 << 24
 
 
 class ExpressionLowering(TypeLowering):
-    _HANDLERS: ClassVar[dict[type, Callable[[Any, Any], ir.Expr]]]
-
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self._overloads = Overloads()
         self._depth = 0
+        self._builtin_calls: list[ir.BuiltinCall] = []  # of the function being lowered
         self._invented_fields: dict[str, Field] = {}
 
     def _initializer(self, node: c_ast.Node, kind: Type) -> ir.Expr:
@@ -234,11 +233,11 @@ class ExpressionLowering(TypeLowering):
             )
         if builtin is None:
             return self._unknown_call(node, tuple(arguments))
+        kind = result_type(builtin, kinds)
         if builtin.returns == "last" and node.args and type(node.args[-1]) is c_ast.Typename:
-            return ir.BuiltinCall(
-                span, self._declared_type(node.args[-1]).type, builtin, tuple(arguments[:-1])
-            )
-        return ir.BuiltinCall(span, result_type(builtin, kinds), builtin, tuple(arguments))
+            kind, arguments = self._declared_type(node.args[-1]).type, arguments[:-1]
+        self._builtin_calls.append(ir.BuiltinCall(span, kind, builtin, tuple(arguments)))
+        return self._builtin_calls[-1]
 
     def _unknown_call(self, node: c_ast.FuncCall, arguments: tuple[ir.Expr, ...]) -> ir.Expr:
         name = node.name.name
@@ -250,7 +249,7 @@ class ExpressionLowering(TypeLowering):
             self._note(Trouble.UNKNOWN_FUNCTION, node.name.coord, name)
         return ir.UnknownCall(node.coord, self._overloads.return_type(name), name, arguments)
 
-    _HANDLERS = {  # noqa: RUF012
+    _HANDLERS: ClassVar[dict[type, Callable[[Any, Any], ir.Expr]]] = {
         c_ast.ID: _name,
         c_ast.Constant: _constant,
         c_ast.Typename: _type_argument,

@@ -8,12 +8,11 @@ from typing import NamedTuple, TypeAlias
 from pycparser import c_ast
 
 from clwglint.frontend.limits import MAX_DERIVATIONS, LimitReached, too_deep
-from clwglint.frontend.syntax import UNKNOWN_QUALIFIER
 from clwglint.ir.conversions import integer_type
 from clwglint.ir.folding import constant_value, wrap
 from clwglint.ir.layout import Slot, lay_out
 from clwglint.ir.named_types import ENUMERATORS, NAMED_TYPES, WIDTHS
-from clwglint.ir.nodes import Expr, Variable
+from clwglint.ir.nodes import ELIDED, GUESSED, Expr, Variable
 from clwglint.ir.program import Problem, Program, Trouble
 from clwglint.ir.types import (
     DOUBLE,
@@ -64,7 +63,7 @@ class TypeLowering:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._scopes: list[dict[str, Meaning]] = [_BUILT_IN, {}]
-        self._constants: dict[Variable, int | float] = {}
+        self._constants = program.constants
         self._defined: dict[c_ast.Node, Struct | None] = {}  # `struct {...} a, b;` shares one node
 
     def expression(self, node: c_ast.Node) -> Expr:
@@ -89,6 +88,8 @@ class TypeLowering:
         for attribute in attributes_of(declaration):
             if attribute.name == "aligned":
                 declared = declared._replace(align=self._alignment([attribute]))
+            elif attribute.name == ELIDED:
+                declared = declared._replace(qualifiers=declared.qualifiers | {ELIDED})
             elif attribute.name in ("ext_vector_type", "vector_size") and attribute.arguments:
                 declared = declared._replace(type=self._vector_type(declared.type, attribute))
         return declared
@@ -144,7 +145,7 @@ class TypeLowering:
         words = [name for name in names if name not in ("signed", "__signed__", "unsigned", "int")]
         scalar = SCALARS.get(words[0]) if words else INT
         if scalar is None:
-            return Qualified(UnknownType(words[0]), frozenset({UNKNOWN_QUALIFIER}))
+            return Qualified(UnknownType(words[0]), frozenset({GUESSED}))
         return Qualified(integer_type(scalar.size, signed="unsigned" not in names))
 
     def _define_enumerators(self, node: c_ast.Enum) -> None:

@@ -15,10 +15,12 @@ from clwglint.frontend.limits import MAX_NESTING, LimitReached, too_deep
 from clwglint.frontend.lower_expressions import ExpressionLowering
 from clwglint.frontend.lower_types import Qualified, attributes_of
 from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
 from clwglint.ir.conversions import convert, decay, promoted
 from clwglint.ir.folding import constant_value, wrap
 from clwglint.ir.program import Gap, Program, Trouble
-from clwglint.ir.types import INT, UNKNOWN, VOID, Array, Opaque, Scalar, Space, Struct, Type
+from clwglint.ir.types import INT, UNKNOWN, VOID, Array, Opaque, Scalar, Space, Struct, Type, UnknownType
+from clwglint.ir.walk import walk
 from clwglint.source import Span
 
 _FILE_SCOPE = 2  # the number of scopes that are open outside any function
@@ -31,6 +33,9 @@ class Lowering(ExpressionLowering):
         self._places: set[tuple[str, Span, int]] = set()
         self._attributes: dict[str, dict[str, ir.Attribute]] = {}  # from prototypes too
         self._return_type: Type = VOID
+        self._variables: list[ir.Variable] = []  # of the function being lowered
+        self._initial_values: dict[ir.Variable, ir.Expr] = {}  # of const variables that are not constants
+        self._is_varying: dict[ir.Variable, bool] = {}
 
     def lower_file(self, nodes: list[c_ast.Node]) -> None:
         """A header's helper is lowered only if it is called."""
@@ -90,6 +95,8 @@ class Lowering(ExpressionLowering):
             ir.Block(node.body.coord, (ir.Unread(node.body.coord),)),  # until it has been lowered
             is_kernel,
             dict(self._attributes[name]),
+            is_guessed=ir.GUESSED in declaration.quals
+            or (not is_kernel and isinstance(return_type, UnknownType)),
         )
         self._overloads.define(function)
         self._bodies[function] = node
@@ -103,6 +110,7 @@ class Lowering(ExpressionLowering):
 
     def _lower_body(self, function: ir.Function, node: c_ast.FuncDef) -> None:
         self._return_type = function.return_type
+        self._variables, self._builtin_calls = function.variables, function.builtin_calls
         self._scopes.append({parameter.name: parameter for parameter in function.parameters})
         implicit: list[ir.Stmt] = []
         for name in node.param_decls:
@@ -138,10 +146,39 @@ class Lowering(ExpressionLowering):
         variable = ir.Variable(
             node.name, declared.type, space or Space.PRIVATE, span, False, qualifiers, declared.align
         )
+        if type(variable.type) is Array and not variable.type.exact:
+            variable.runtime_length = self._runtime_length(node.type)
         self._scopes[-1][node.name] = variable
+        self._variables.append(variable)
         if node.init is None:
             return ir.Declare(span, variable, None)
         return ir.Declare(cover(span, node.init.coord), variable, self._initialize(variable, node))
+
+    def _runtime_length(self, declarator: c_ast.Node) -> Span | None:
+        while type(declarator) is c_ast.ArrayDecl:
+            if declarator.dim and self._varies(self.expression(declarator.dim)):
+                return cast(Span, declarator.dim.coord)
+            declarator = declarator.type
+        return None
+
+    def _varies(self, expression: ir.Expr) -> bool:
+        """Whether it reads an id, a parameter or a plain variable. An undefined macro could hide that."""
+        nodes = list(walk(expression))
+        if any(isinstance(node, ir.UnknownName | ir.UnknownCall) for node in nodes):
+            return False
+        return any(
+            (isinstance(node, ir.BuiltinCall) and node.builtin.kind is Kind.WORK_ITEM)
+            or (isinstance(node, ir.VarRef) and self._is_variable(node.variable))
+            for node in nodes
+        )
+
+    def _is_variable(self, variable: ir.Variable) -> bool:
+        if variable in self._initial_values:
+            # Each is followed once, however many others are defined by it.
+            self._is_varying[variable] = self._varies(self._initial_values.pop(variable))
+        if variable.is_parameter or self._is_varying.get(variable):
+            return True
+        return variable.type.exact and variable.qualifiers.isdisjoint(("const", "constant", ir.GUESSED))
 
     def _space(self, declared: Qualified, qualifiers: frozenset[str]) -> Space | None:
         if declared.space:
@@ -158,6 +195,8 @@ class Lowering(ExpressionLowering):
         is_constant = "const" in variable.qualifiers or variable.space is Space.CONSTANT
         if is_constant and (number := constant_value(value, self._constants)) is not None:
             self._constants[variable] = number
+        elif is_constant:
+            self._initial_values[variable] = value
         return value
 
     def _initializer(self, node: c_ast.Node, kind: Type) -> ir.Expr:

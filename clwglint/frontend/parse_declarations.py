@@ -11,8 +11,8 @@ from clwglint.frontend.guesses import MODIFIERS, SPECIFIERS, TYPE_START, keyword
 from clwglint.frontend.limits import MAX_DERIVATIONS
 from clwglint.frontend.macros import closing_parenthesis
 from clwglint.frontend.parse_expressions import ExpressionParser
-from clwglint.frontend.syntax import UNKNOWN_QUALIFIER
 from clwglint.frontend.tokens import Token
+from clwglint.ir.nodes import ELIDED, GUESSED
 from clwglint.ir.program import Trouble
 from clwglint.source import Span
 
@@ -94,7 +94,7 @@ class DeclarationParser(ExpressionParser):
 
     def _skip_qualifier_macro(self, spec: Specifiers) -> None:
         keyword = keyword_meant(self._skip_macro().value)
-        spec["qual"].append(UNKNOWN_QUALIFIER)
+        spec["qual"].append(GUESSED)
         if keyword:
             spec["function" if keyword == "kernel" else "qual"].append(keyword)
 
@@ -221,19 +221,33 @@ class DeclarationParser(ExpressionParser):
 
     def _parse_parameter_type_list(self) -> c_ast.ParamList:
         """An undefined macro may stand for any number of parameters, with their commas."""
-        parameters, span = [], self._all[self._at].span
+        parameters: list[c_ast.Node] = []
+        span = self._all[self._at].span
         while True:
             if self._accept("ELLIPSIS"):
                 return c_ast.ParamList([*parameters, c_ast.EllipsisParam(span)], span)
             if not self._skip_parameter_macros():
                 if self._types[self._at] != "ID" and not self._starts_declaration():
                     self._fail("a parameter")
-                parameters.append(self._parse_parameter_declaration_body())
+                parameters.append(self._parse_parameter())
                 if self._is_unknown(self._at) and not self._skip_parameter_macros():
                     self._skip_macro()
                     continue
             if not self._accept("COMMA"):
                 return c_ast.ParamList(parameters, span)
+
+    def _parse_parameter(self) -> c_ast.Node:
+        first = self._at
+        parameter = self._parse_parameter_declaration_body()
+        if any(map(self._follows_elision, range(first, self._at))):
+            parameter.attributes = [*parameter.attributes, c_ast.Attribute(ELIDED, None, [], None)]
+        return parameter
+
+    def _follows_elision(self, index: int) -> bool:
+        """Whether the preprocessor removed something just before this token."""
+        before, token = self._all[index - 1].span, self._all[index]
+        is_plain = before.source is token.span.source and not before.macro and not token.span.macro
+        return is_plain and token.span.start - before.end > len(token.gap)
 
     def _skip_parameter_macros(self) -> bool:
         """Skip to the next `,` or `)` if only macros stand before it."""

@@ -285,8 +285,8 @@ class Parser(DeclarationParser):
                 self._fail("')'")
             elif self._advance().type == "COLON":
                 sections.append([])
-        _, outputs, inputs, *_ = (*sections, [], [])
-        assembly = Assembly(outputs, inputs, self._span_from(first))
+        sections += [[], []]
+        assembly = Assembly(sections[1], sections[2], self._span_from(first))
         self._expect("SEMI")
         return assembly
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from clwglint.build import BuildOptions
-from clwglint.frontend.limits import LimitReached, allow_deep_trees, too_deep
+from clwglint.frontend.limits import LimitReached, too_deep
 from clwglint.frontend.lowering import Lowering
 from clwglint.frontend.parser import Parser
 from clwglint.frontend.preprocessor import Preprocessor
@@ -21,7 +21,6 @@ def read_program(source: Source, build: BuildOptions, macros: Sequence[str] = ()
 
     `macros` are those that a device predefines, as NAME=VALUE.
     """
-    allow_deep_trees()
     program = Program(source=source, version=build.version or DEFAULT_VERSION)
     preprocessor = Preprocessor(program, build, macros)
     try:

@@ -8,9 +8,6 @@ from pycparser import c_ast
 
 from clwglint.source import Span
 
-# Among a declaration's qualifiers: an undefined macro stood there, and may have been any qualifier.
-UNKNOWN_QUALIFIER = "unknown"
-
 
 class VectorLiteral(NamedTuple):
     """`(T)(a, b)`, which casts a comma expression if T turns out to be a scalar."""

@@ -57,8 +57,9 @@ def _macro_wrapping(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _enclosed(text: str, start: int) -> tuple[list[tuple[int, int]], bool]:
-    """Each literal `\\n` and then the closing parenthesis, and whether statements or directives precede it."""
-    marks, depth, holds_code = [], 1, False
+    """Each literal `\\n` and then the closing parenthesis, and whether there was code before it."""
+    marks: list[tuple[int, int]] = []
+    depth, holds_code = 1, False
     for match in _BRACKETS.finditer(text, start):
         depth += (match[0] == "(") - (match[0] == ")")
         holds_code |= match[0] in (";", "#")

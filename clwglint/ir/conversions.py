@@ -166,7 +166,7 @@ def binary(span: Span, op: str, left: Expr, right: Expr) -> Expr:
     if type(left) is IntLiteral and type(right) is IntLiteral and type(kind) is Scalar:
         value = fold_binary(op, left.value, right.value, kind)
         if value is not None:
-            return IntLiteral(span, result, value)
+            return IntLiteral(span, result, value, Binary(span, kind, op, left, right) if op == "&" else None)
     return Binary(span, result, op, left, right)
 
 
@@ -183,12 +183,13 @@ def _pointer_arithmetic(span: Span, op: str, left: Expr, right: Expr) -> Expr:
 
 
 def _logical(span: Span, op: str, left: Expr, right: Expr) -> Expr:
+    logical = Logical(span, INT, op, left, right)
     if type(left) is IntLiteral:
         if bool(left.value) == (op == "||"):
-            return IntLiteral(span, INT, int(op == "||"))
+            return IntLiteral(span, INT, int(op == "||"), logical)
         if type(right) is IntLiteral:
-            return IntLiteral(span, INT, int(right.value != 0))
-    return Logical(span, INT, op, left, right)
+            return IntLiteral(span, INT, int(right.value != 0), logical)
+    return logical
 
 
 def conditional(span: Span, condition: Expr, then: Expr, otherwise: Expr) -> Expr:

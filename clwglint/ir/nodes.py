@@ -28,6 +28,10 @@ if TYPE_CHECKING:
 
 _Class = TypeVar("_Class")
 
+# Among a variable's qualifiers. Either may have been an address space, so the one given is not certain.
+GUESSED = "unknown"  # an undefined macro or type stands in the declaration
+ELIDED = "elided"  # the preprocessor removed part of a parameter
+
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def _node(cls: type[_Class]) -> type[_Class]:
@@ -55,6 +59,7 @@ class Variable:
     qualifiers: frozenset[str] = frozenset()  # const, volatile, restrict, static, read_only, ...
     align: int | None = None  # from an `aligned` attribute
     initializer: Expr | None = None  # only at program scope; elsewhere `Declare` holds it
+    runtime_length: Span | None = None  # an array's length, if it is certainly not a constant
 
 
 # Expressions
@@ -68,6 +73,7 @@ class Expr(Node):
 @_node
 class IntLiteral(Expr):
     value: int
+    folded_from: Binary | Logical | None = None  # kept for `&`, `&&` and `||`, which may be slips for `|`
 
 
 @_node
@@ -388,6 +394,10 @@ class Function(Node):
     body: Block
     is_kernel: bool = False
     attributes: dict[str, Attribute] = field(default_factory=dict)  # by name, without underscores around
+    is_guessed: bool = False  # an undefined macro stands in its head, and may have been `kernel`
+    # What its body holds, at any depth, to spare a walk.
+    variables: list[Variable] = field(default_factory=list)
+    builtin_calls: list[BuiltinCall] = field(default_factory=list)
 
     def children(self) -> Sequence[Node]:
         return (self.body,)

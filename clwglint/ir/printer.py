@@ -1,4 +1,4 @@
-"""The typed tree as C-like text, in which every conversion and every grouping shows. For tests and plug-in authors."""
+"""The typed tree as C-like text that shows every conversion and grouping, for tests and rule authors."""
 
 from __future__ import annotations
 

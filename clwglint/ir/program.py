@@ -49,6 +49,8 @@ class Program:
     dependencies: set[str] = field(default_factory=set)
     # The headers that were read, whose comments may hold suppressions.
     headers: list[Source] = field(default_factory=list)
+    # The const scalars whose initialisers are constant.
+    constants: dict[Variable, int | float] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
 

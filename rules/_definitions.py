@@ -1,0 +1,27 @@
+"""Wording shared by the rules that say which -D or -I is missing."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Sequence
+
+from clwglint.ir.program import Problem
+
+_MOST_NAMED = 6
+
+
+def listed(names: Sequence[str]) -> str:
+    quoted = [f"`{name}`" for name in names[:_MOST_NAMED]]
+    if len(names) > _MOST_NAMED:
+        quoted.append(f"{len(names) - _MOST_NAMED} more")
+    return " and ".join(filter(None, (", ".join(quoted[:-1]), quoted[-1])))
+
+
+def define_options(names: Sequence[str]) -> str:
+    return " ".join(f"-D {name}=..." for name in names[:_MOST_NAMED])
+
+
+def header_advice(header: Problem) -> str:
+    if header.leads:
+        return f"pass -I {shlex.quote(header.leads[0])}, which holds {header.subject}"
+    return f"pass -I with the folder that holds {header.subject}"

@@ -1,0 +1,77 @@
+"""Headers and names that the file needs and the run was not given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from clwglint.findings import Finding
+from clwglint.ir.program import Problem, Trouble
+from clwglint.plugin import FileContext, Rule
+
+from ._definitions import define_options, header_advice, listed
+
+_MOST_RELATED = 4
+_LABELS = {
+    Trouble.MISSING_HEADER: "not found",
+    Trouble.ERROR_DIRECTIVE: "read past",
+    Trouble.UNKNOWN_TYPE: "read as a type of unknown size",
+    Trouble.UNKNOWN_MACRO: "read as a macro, and skipped",
+    Trouble.UNKNOWN_FUNCTION: "read as a function that may do anything",
+    Trouble.UNKNOWN_NAME: "read as an unknown value",
+}
+
+
+class MissingDefinition(Rule):
+    name = "missing-definition"
+    level = "note"
+
+    def check_file(self, file: FileContext) -> Iterator[Finding]:
+        first_uses: dict[str, Problem] = {}
+        for problem in sorted(file.program.problems, key=lambda problem: _order(problem, file)):
+            if problem.kind is not Trouble.SYNTAX:
+                first_uses.setdefault(problem.subject, problem)
+        problems = list(first_uses.values())
+        if not problems:
+            return
+        headers = [problem for problem in problems if problem.kind is Trouble.MISSING_HEADER]
+        errors = [problem for problem in problems if problem.kind is Trouble.ERROR_DIRECTIVE]
+        names = [problem for problem in problems if problem not in (*headers, *errors)]
+        first, *others = [problem.span.at(_LABELS[problem.kind]) for problem in problems[: _MOST_RELATED + 1]]
+        yield self.finding(
+            "; ".join(_what_is_missing(headers, errors, names)),
+            first,
+            related=others,
+            evidence={"effect": "the file was still checked, but faults that depend on this may be missed"},
+            help=_advice(headers, errors, names),
+        )
+
+
+def _order(problem: Problem, file: FileContext) -> tuple[bool, bool, bool, int]:
+    """The user's own file first, and causes before what follows from them."""
+    return (
+        problem.span.source is not file.program.source,
+        problem.kind is not Trouble.MISSING_HEADER,
+        problem.kind is not Trouble.ERROR_DIRECTIVE,
+        problem.span.start,
+    )
+
+
+def _what_is_missing(headers: list[Problem], errors: list[Problem], names: list[Problem]) -> Iterator[str]:
+    if headers:
+        yield f"cannot find {listed([header.subject for header in headers])}"
+    if errors:
+        yield f"reached `{f'#error {errors[0].subject}'.strip()}`"
+    if names:
+        yield f"nothing defines {listed([name.subject for name in names])}"
+
+
+def _advice(headers: list[Problem], errors: list[Problem], names: list[Problem]) -> str:
+    if headers:
+        return header_advice(next((header for header in headers if header.leads), headers[0]))
+    tested = [name for error in errors for name in error.leads]
+    values = [name.subject for name in names if name.kind is not Trouble.UNKNOWN_FUNCTION]
+    wanted = list(dict.fromkeys(tested + values))
+    prepended = "--include with the file that the host puts before this one"
+    if wanted:
+        return f"pass what the host builds it with: {define_options(wanted)}, or {prepended}"
+    return f"pass {prepended}" if names else "pass the -D options that the host builds it with"
