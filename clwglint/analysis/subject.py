@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from clwglint.analysis.accesses import Accesses
+from clwglint.analysis.outline import Outline
 from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import BuiltinCall, Function, Node
 from clwglint.ir.program import Program
-from clwglint.ir.walk import reachable_nodes
 from clwglint.launch import Launch, Shape, as_shape
 
 
@@ -21,13 +22,21 @@ class Subject:
         self.lock_step = lock_step  # the width that the settings declare
 
     @cached_property
-    def nodes(self) -> list[Node]:
-        """Every node of the kernel and of the helpers that it calls."""
-        return reachable_nodes(self.function)
+    def outline(self) -> Outline:
+        return Outline(self.function)
 
     @cached_property
+    def accesses(self) -> Accesses:
+        return Accesses(self.outline)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Every node of the kernel and of the helpers that it calls."""
+        return self.outline.nodes
+
+    @property
     def builtin_calls(self) -> list[BuiltinCall]:
-        return [node for node in self.nodes if type(node) is BuiltinCall]
+        return self.outline.of(BuiltinCall)
 
     def calls(self, *kinds: Kind) -> list[BuiltinCall]:
         return [call for call in self.builtin_calls if call.builtin.kind in kinds]

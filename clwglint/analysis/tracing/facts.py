@@ -5,9 +5,98 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from clwglint.ir.nodes import Variable
+from clwglint.ir.nodes import BuiltinCall, Call, Expr, Loop, Node, Variable
+from clwglint.ir.types import Space
 from clwglint.launch import Shape
 from clwglint.source import Span
+
+
+class Item(NamedTuple):
+    """A work-item."""
+
+    local_id: Shape
+    group: Shape
+
+
+class Scenario(NamedTuple):
+    """The launch in which something was seen, and which parts of it matter and were guessed."""
+
+    local_size: Shape
+    global_size: Shape | None  # None where it does not matter
+    given: tuple[tuple[str, float], ...]  # arguments and their values
+    guessed: tuple[tuple[str, float], ...]
+    sub_group_size: int | None  # a guess; None where it does not matter
+    guessed_data: bool  # it depends on what buffers hold
+    certain: bool  # nothing that matters was guessed
+
+
+class Touch(NamedTuple):
+    """One work-item's access."""
+
+    node: Expr
+    action: Literal["read", "write", "atomic", "copy from", "copy to"]
+    item: Item
+    calls: tuple[Call, ...]  # that led to it, outermost first
+    counters: tuple[tuple[str, int], ...]  # of the loops around it
+
+
+class Divide(NamedTuple):
+    """Where a barrier would have to stand to come between two accesses."""
+
+    before: Node  # the statements, side by side or the same, that hold the two accesses
+    after: Node
+    back_edge: Loop | None  # the second access is in a later iteration of this loop
+    is_divergent: bool  # only some work-items may get there
+
+
+class Race(NamedTuple):
+    """Two accesses that conflict. It stands for all those that the same fix would cure."""
+
+    kind: Literal["group", "unfenced", "cross-group", "copy"]
+    space: Space
+    is_image: bool
+    element: str  # such as "tile[3][4]"
+    first: Touch
+    second: Touch
+    others: tuple[Touch, ...]
+    scenario: Scenario
+    barriers: tuple[BuiltinCall, ...]  # and fences, that stand between the two and do not help
+    divide: Divide
+    lock_step: int | None  # it is safe if this many neighbouring items run in lock-step
+
+
+class Misfit(NamedTuple):
+    """An access outside a local variable, or to a part of it that nothing has written."""
+
+    variable: Variable
+    element: str
+    capacity: int | None  # bytes
+    touch: Touch
+    others: tuple[Touch, ...]
+    scenario: Scenario
+
+
+class Divergence(NamedTuple):
+    """One item reaches a call that another of its group, or sub-group, does not."""
+
+    present: Item
+    absent: Item
+    counters: tuple[tuple[str, int], ...]
+    scenario: Scenario
+
+
+class BankConflict(NamedTuple):
+    node: Expr
+    variable: Variable
+    ways: int
+    stride: int  # bytes between neighbouring items
+    scenario: Scenario
+
+
+class SizeTrial(NamedTuple):
+    local_size: Shape
+    problem: str | None  # None: it ran clean. Otherwise a few words, such as "overruns tile"
+    span: Span | None = None  # where the problem is
 
 
 class SizeAssumption(NamedTuple):
@@ -16,6 +105,9 @@ class SizeAssumption(NamedTuple):
     kind: Literal["exactly", "at most", "at least", "power of two"]
     size: Shape  # the bound; for a power of two, one size that works
     span: Span  # the code that ties the kernel to it
+    trials: tuple[SizeTrial, ...] = ()
+    broken_by: Scenario | None = None  # the known launch, if it is one that does not work
+    others: tuple[Span, ...] = ()  # what else goes wrong at that launch
 
 
 class LocalUse(NamedTuple):
@@ -24,11 +116,6 @@ class LocalUse(NamedTuple):
     bytes: int
     span: Span  # the access that reaches furthest
     guessed: bool  # it may depend on a size or an argument that was not given
-
-
-class SizeTrial(NamedTuple):
-    local_size: Shape
-    problem: str | None  # None: it ran clean. Otherwise a few words, such as "overruns tile"
 
 
 @dataclass(kw_only=True)
@@ -41,5 +128,15 @@ class SizeSurvey:
 
 @dataclass(kw_only=True)
 class Trace:
+    races: list[Race] = field(default_factory=list)
+    overruns: list[Misfit] = field(default_factory=list)
+    unset_reads: list[Misfit] = field(default_factory=list)
+    unawaited_copies: list[tuple[BuiltinCall, Scenario]] = field(default_factory=list)
+    bank_conflicts: list[BankConflict] = field(default_factory=list)
+    divergences: dict[BuiltinCall, Divergence] = field(default_factory=dict)
+    converged: set[BuiltinCall] = field(default_factory=set)  # all items reach these alike, nothing guessed
     assumption: SizeAssumption | None = None
     local_use: dict[Variable, LocalUse] = field(default_factory=dict)
+    unreached: list[Expr] = field(default_factory=list)  # barriers and local accesses that no run got to
+    gave_up: str | None = None  # completes "the kernel ..."
+    ran: bool = False  # some accesses were checked

@@ -1,0 +1,93 @@
+"""The shape of a kernel and its helpers: what stands inside what, and in which order."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TypeVar, cast
+
+from clwglint.ir import nodes as ir
+
+_Node = TypeVar("_Node", bound=ir.Node)
+
+
+class Outline:
+    def __init__(self, kernel: ir.Function) -> None:
+        self.kernel = kernel
+        self.nodes: list[ir.Node] = []  # function by function, parents first
+        self.parent: dict[ir.Node, ir.Node] = {}
+        self.callers: dict[ir.Function, list[ir.Call]] = {kernel: []}
+        self._by_class: dict[type, list[ir.Node]] = defaultdict(list)
+        self._functions: dict[ir.Node, ir.Function] = {}
+        functions = [kernel]
+        for function in functions:
+            known_calls = len(self.of(ir.Call))
+            self._add(function)
+            for call in self.of(ir.Call)[known_calls:]:
+                if call.function not in self.callers:
+                    functions.append(call.function)
+                self.callers.setdefault(call.function, []).append(call)
+        self.position = {node: at for at, node in enumerate(self.nodes)}
+
+    def _add(self, function: ir.Function) -> None:
+        nodes, parent, by_class = self.nodes, self.parent, self._by_class
+        pending: list[ir.Node] = [function]
+        while pending:
+            node = pending.pop()
+            nodes.append(node)
+            by_class[type(node)].append(node)
+            for child in reversed(node.children()):
+                parent[child] = node
+                pending.append(child)
+
+    def of(self, kind: type[_Node]) -> list[_Node]:
+        """Every node of exactly this class."""
+        return cast("list[_Node]", self._by_class[kind])
+
+    def ancestors(self, node: ir.Node) -> Iterator[ir.Node]:
+        """From the parent of a node up to its function."""
+        while (above := self.parent.get(node)) is not None:
+            yield above
+            node = above
+
+    def function_of(self, node: ir.Node) -> ir.Function:
+        path = []
+        while not isinstance(node, ir.Function):
+            path.append(node)
+            node = self._functions.get(node) or self.parent[node]
+        self._functions.update(dict.fromkeys(path, node))
+        return node
+
+    def loops_around(self, node: ir.Node) -> list[ir.Loop]:
+        """Innermost first, within the node's function."""
+        return [above for above in self.ancestors(node) if type(above) is ir.Loop]
+
+    def end(self, node: ir.Node) -> int:
+        """The position of the last node inside this one."""
+        while children := node.children():
+            node = children[-1]
+        return self.position[node]
+
+    def contains(self, outer: ir.Node, inner: ir.Node) -> bool:
+        return self.position[outer] <= self.position[inner] <= self.end(outer)
+
+    def enclosing(self, nodes: list[ir.Node]) -> set[ir.Node]:
+        """Everything that runs one of the nodes as a part of itself, through calls too."""
+        found: set[ir.Node] = set()
+        pending = list(nodes)
+        while pending:
+            node = pending.pop()
+            if node not in found:
+                found.add(node)
+                pending.extend(self.callers[node] if isinstance(node, ir.Function) else (self.parent[node],))
+        return found
+
+    def in_kernel(self, node: ir.Node) -> list[ir.Node]:
+        """The node itself if it is in the kernel's body, else the kernel's calls that lead to it."""
+        if self.function_of(node) is self.kernel:
+            return [node]
+        around = self.enclosing([node])
+        return [call for call in self.of(ir.Call) if call.function in around and self._is_top(call)]
+
+    def _is_top(self, call: ir.Call) -> bool:
+        return self.function_of(call) is self.kernel

@@ -1,0 +1,130 @@
+"""Reads the facts off a finished search."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from clwglint.analysis.accesses import Storage
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.tracing import witness
+from clwglint.analysis.tracing.facts import BankConflict, Divergence, Misfit, Scenario, SizeSurvey, Trace
+from clwglint.analysis.tracing.grounds import builtins_of, is_unseen, uses_data
+from clwglint.analysis.tracing.local_memory import bank_conflict, capacity
+from clwglint.analysis.tracing.policies import Case
+from clwglint.analysis.tracing.races import gather_races, other_touches, scenario_of
+from clwglint.analysis.tracing.search import Search
+from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions
+from clwglint.analysis.tracing.sizes import Sizes
+from clwglint.analysis.tracing.suspects import Fault
+from clwglint.ir import nodes as ir
+
+
+def survey(kernel: Subject) -> SizeSurvey:
+    return Sizes(Search(kernel)).survey()
+
+
+def conclude(kernel: Subject) -> Trace:
+    search = Search(kernel)
+    cases, sizes = search.upheld, Sizes(search)
+    assumption = sizes.broken() if kernel.local_size else sizes.tied_to
+    cases = [case for case in cases if case not in sizes.explained]
+    return Trace(
+        races=list(gather_races(cases)),
+        overruns=list(_misfits(cases, Fault.OVERRUN)),
+        unset_reads=list(_misfits(cases, Fault.UNSET)),
+        unawaited_copies=list(_unawaited_copies(search)),
+        bank_conflicts=list(_bank_conflicts(search)),
+        divergences=dict(_divergences(search)),
+        converged=set(_converged(search)),
+        assumption=assumption,
+        ran=bool(search.base.machine.log),
+        local_use=dict(sizes.local_use(search.base)) if kernel.local_size else {},
+        unreached=[] if search.base.failure else list(_unreached(search)),
+        gave_up=search.base.failure
+        or ("makes more accesses than are recorded" if search.base.partly_checked else None),
+    )
+
+
+def _misfits(cases: list[Case], fault: Fault) -> Iterator[Misfit]:
+    by_storage: dict[Storage, list[Case]] = defaultdict(list)
+    for case in cases:
+        if case.suspect.fault is fault:
+            by_storage[case.suspect.storage].append(case)
+    for storage, alike in by_storage.items():
+        shown = alike[0]
+        (hit,) = shown.suspect.hits
+        yield Misfit(
+            variable=storage.variable,
+            element=witness.element(storage, hit.offset, hit.access.size),
+            capacity=capacity(storage, shown.run.machine.launch),
+            touch=witness.touch(shown.run, hit),
+            others=other_touches(alike, shown),
+            scenario=scenario_of(shown),
+        )
+
+
+def _unawaited_copies(search: Search) -> Iterator[tuple[ir.BuiltinCall, Scenario]]:
+    runner, run = search.runner, search.base
+    waits = [call for call in runner.meetings if call.builtin.name == "wait_group_events"]
+    if run.failure or runner.unseen_statements:
+        return
+    # A loop that was cut short may not have come to its last wait.
+    if run.machine.cuts.keys() & runner.outline.enclosing(list(waits)):
+        return
+    for call in dict.fromkeys(copy.call for copy in run.machine.copies if copy.end is None and copy.parts):
+        paths = [runner.slicer.control(node) for node in (call, *waits)]
+        if not any(map(is_unseen, paths + [runner.slicer.value(wait) for wait in waits])):
+            yield call, witness.scenario(runner, run, paths, [0], 0)
+
+
+def _bank_conflicts(search: Search) -> Iterator[BankConflict]:
+    runner, run = search.runner, search.base
+    if search.misfits(run):
+        return
+    for site, positions in run.by_site.items():
+        access = run.machine.log[positions[0]]
+        if site.is_local and site.node.type.exact and (found := bank_conflict(access, run.sample.items)):
+            address = runner.slicer.address(site)
+            if not (uses_data(address) or is_unseen(address) or runner.guessed(address)):
+                scenario = witness.scenario(runner, run, [address], [0], 0)
+                yield BankConflict(site.node, access.storage.variable, *found, scenario)
+
+
+def _divergences(search: Search) -> Iterator[tuple[ir.BuiltinCall, Divergence]]:
+    runner = search.runner
+    for run in reversed(search.reach.runs):
+        for call, parting in run.machine.partings.items():
+            control, lanes = runner.slicer.control(call), [parting.present, parting.absent]
+            if not run.sample.forced and not is_unseen(control):
+                scenario = witness.scenario(runner, run, [control], lanes, parting.accesses - 1)
+                present, absent = (witness.item(run, lane) for lane in lanes)
+                yield (
+                    call,
+                    Divergence(present, absent, witness.counters(parting.frame, parting.present), scenario),
+                )
+
+
+def _converged(search: Search) -> Iterator[ir.BuiltinCall]:
+    runner, run = search.runner, search.base
+    if search.kernel.local_size is None or run.failure:
+        return
+    for call in runner.meetings:
+        control = runner.slicer.control(call)
+        if call in run.machine.partings or "sub_group" in call.builtin.name:
+            continue
+        if search.shapes.global_size or not dimensions(control.builtins, GROUP_IDS):
+            if witness.scenario(runner, run, [control], [0], len(run.machine.log)).certain:
+                yield call
+
+
+def _unreached(search: Search) -> Iterator[ir.Expr]:
+    """Code that no launch could reach is left out."""
+    runner, reach = search.runner, search.reach
+    for node in search.essentials:
+        if node not in reach.reached:
+            guard = reach.blocker(node, search.base)
+            tests = [runner.slicer.value(guard[0]) if guard else runner.slicer.control(node)]
+            asks_size = bool(dimensions(builtins_of(tests), (*ITEM_IDS, "get_local_size")))
+            if runner.guessed(*tests) or uses_data(tests[0]) or (asks_size and not search.kernel.local_size):
+                yield node

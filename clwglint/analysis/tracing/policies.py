@@ -1,0 +1,352 @@
+"""When a suspect is no finding.
+
+False alarms come from invented launches, arguments and data. Every defence against them is here:
+*excuses* dismiss a suspect outright, and *challenges* are other samples, any one of which may refute it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from clwglint.analysis.accesses import Site
+from clwglint.analysis.slicing import Depth, Slice
+from clwglint.analysis.tracing.grounds import Grounds, builtins_of, is_unseen, uses_data
+from clwglint.analysis.tracing.runner import Run, Runner
+from clwglint.analysis.tracing.sample import Data, Sample, Scale
+from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions, is_sub_group_call
+from clwglint.analysis.tracing.suspects import MISFITS, Fault, Hit, Suspect
+from clwglint.analysis.tracing.values import at_lane
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Space
+from clwglint.launch import as_shape
+
+_MOST_SINGLE_INPUTS = 4
+_LOCKS = ("xchg", "cmpxchg", "compare_exchange", "load")
+
+
+class Case(NamedTuple):
+    """A suspect before the policies."""
+
+    runner: Runner
+    run: Run
+    suspect: Suspect
+    grounds: Grounds
+
+    @property
+    def is_local(self) -> bool:
+        return self.suspect.storage.space is Space.LOCAL
+
+    @property
+    def is_misfit(self) -> bool:
+        return self.suspect.fault in MISFITS
+
+    @property
+    def is_one_store(self) -> bool:
+        return len(self.suspect.hits) == 2 and len(set(self.suspect.sites)) == 1
+
+
+def is_count(site: Site) -> bool:
+    """`bins[key]++`: such a store exists because keys repeat."""
+    store = site.operation
+    if type(store) is not ir.Assign or store.op not in ("+", "-"):
+        return False
+    step = store.value.operand if type(store.value) is ir.Cast else store.value
+    return isinstance(step, ir.IntLiteral | ir.FloatLiteral)
+
+
+def is_first_use(case: Case) -> bool:
+    """Nothing at all had been stored in the variable, so no launch could have set it."""
+    log, first = case.run.machine.log, case.suspect.hits[0].position
+    earlier = (at for at in case.run.by_storage[case.suspect.storage] if at < first)
+    unreached = (site for site in case.grounds.sites if site not in case.run.by_site)
+    return not any(log[at].site.writes for at in earlier) and not any(unreached)
+
+
+# Excuses
+
+
+def rests_on_unseen_code(case: Case) -> bool:
+    """An unknown function, type or statement may be what keeps the items apart."""
+    if any(map(is_unseen, case.grounds.addresses + case.grounds.controls)):
+        return True
+    sizes = {hit.access.size for hit in case.suspect.hits}
+    types = [site.node.type for site in case.suspect.sites] + [case.suspect.storage.type]
+    return len(sizes) > 1 and not all(
+        type_.exact for type_ in types[: 2 if case.suspect.storage.is_argument else 3]
+    )
+
+
+def may_have_been_set_unseen(case: Case) -> bool:
+    """The store may be in code that was not run: unseen, cut short, or beyond what is recorded."""
+    if case.suspect.fault is not Fault.UNSET:
+        return False
+    accesses, run, storage = case.runner.kernel.accesses, case.run, case.suspect.storage
+    if storage in accesses.escaped or storage in run.partly_checked or accesses.has_wild_store:
+        return True
+    if case.runner.unseen_statements:
+        return True
+    cut = {loop for loop, at in run.machine.cuts.items() if at <= case.suspect.hits[0].position}
+    return bool(cut and cut & case.runner.outline.enclosing([site.node for site in case.grounds.sites[1:]]))
+
+
+def is_made_by_data(case: Case) -> bool:
+    """Buffers meet conditions that only the host knows: indices are distinct, in range, or in batches."""
+    suspect, grounds = case.suspect, case.grounds
+    indirect = [uses_data(address) for address in grounds.addresses]
+    if case.is_misfit:
+        is_exempt = suspect.fault is Fault.UNSET and is_first_use(case)
+        return not is_exempt and (any(indirect) or any(map(uses_data, grounds.controls)))
+    if not any(indirect):
+        return False
+    first, second = suspect.sites
+    if first.operation is second.operation and first is not second:  # an update such as `+=`
+        return not is_count(first) and not (case.is_local and case.run.sample.data is Data.ASCENDING)
+    if case.is_local:
+        both_write = first.writes and second.writes
+        return all(indirect) and (both_write or case.run.sample.data is not Data.ASCENDING)
+    direct, scattered = (second, first) if indirect[0] else (first, second)
+    return all(indirect) or not (scattered.atomic and direct.writes)
+
+
+def data_picks_the_writer(case: Case) -> bool:
+    """`if (key[i] == wanted) *found = i`: the data may let only one item through, or any may win."""
+    both_write = len(case.suspect.hits) == 2 and all(
+        site.writes and not site.atomic for site in case.suspect.sites
+    )
+    return both_write and all(map(uses_data, case.grounds.controls))
+
+
+def is_optimistic_read(case: Case) -> bool:
+    """A plain read that only prepares an atomic, as in a compare-exchange loop."""
+    slicer, sites = case.runner.slicer, case.suspect.sites
+    for read, atomic in zip(sites, reversed(sites), strict=True):
+        if atomic.atomic and not read.writes:
+            assert isinstance(atomic.node, ir.BuiltinCall)
+            return read.node in slicer.control(atomic.node).needed | _operands(case.runner, atomic.node)
+    return False
+
+
+def is_ordered_by_atomics(case: Case) -> bool:
+    """Under a lock, or in the group that draws the last ticket."""
+    if case.is_misfit:
+        return False
+    atomics = [call for call in case.runner.kernel.calls(Kind.ATOMIC) if _steers(case, call)]
+    if any(call.builtin.operation in _LOCKS for call in atomics):
+        return True
+    uses_ticket = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(case.grounds.addresses))
+    return bool(atomics) and case.suspect.fault is Fault.CROSS_GROUP and not uses_ticket
+
+
+def _steers(case: Case, atomic: ir.BuiltinCall) -> bool:
+    """Whether an atomic decides that one of the accesses runs, or ends a wait that comes before them."""
+    if any(atomic in control.needed for control in case.grounds.controls):
+        return True
+    runner, sites = case.runner, case.suspect.sites
+    if any(site.node is atomic for site in sites) or case.suspect.hits[-1].position < _first_run_of(
+        case, atomic
+    ):
+        return False
+    for loop in runner.outline.loops_around(atomic)[:1]:
+        exits = [runner.slicer.control(jump) for jump in (loop, *runner.slicer.exits.get(loop, ()))]
+        exits += [runner.slicer.value(loop.condition)] if loop.condition else []
+        expects = {read.node for read in runner.sites if not read.writes} & _operands(runner, atomic)
+        return not expects and any(atomic in part.needed for part in exits)
+    return False
+
+
+def _operands(runner: Runner, call: ir.BuiltinCall) -> set[ir.Expr]:
+    return {node for argument in call.arguments[1:] for node in runner.slicer.value(argument).needed}
+
+
+def _first_run_of(case: Case, call: ir.BuiltinCall) -> int:
+    runs = (positions[0] for site, positions in case.run.by_site.items() if site.node is call)
+    return min(runs, default=len(case.run.machine.log))
+
+
+def was_loaded_before_the_barrier(case: Case) -> bool:
+    """A value that was put in local memory before a local barrier cannot be loaded after it."""
+    if case.suspect.fault is not Fault.UNFENCED or case.is_local or case.suspect.sites[0].writes:
+        return False
+    read, runner = case.suspect.sites[0].node, case.runner
+    stores = [site.operation for site in runner.sites if site.writes and site.is_local]
+    return any(read in runner.slicer.value(store).needed for store in stores)
+
+
+def follows_a_cut_loop(case: Case) -> bool:
+    """A loop that was left early leaves its variables as no real run would."""
+    for hit, address, control in zip(
+        case.suspect.hits, case.grounds.addresses, case.grounds.controls, strict=False
+    ):
+        for loop, at in case.run.machine.cuts.items():
+            if (
+                at <= hit.position
+                and not _is_inside(hit, loop)
+                and _leaks(case.runner, loop, address, control)
+            ):
+                return True
+    return False
+
+
+def _is_inside(hit: Hit, loop: ir.Loop) -> bool:
+    frame = hit.access.frame
+    while frame is not None and frame.node is not loop:
+        frame = frame.outer
+    return frame is not None
+
+
+def _leaks(runner: Runner, loop: ir.Loop, *slices: Slice) -> bool:
+    """Whether the slices use a variable that the loop changes, and that no later loop starts afresh."""
+    outline, writers = runner.outline, runner.kernel.accesses.writers
+    for storage in {storage for part in slices if loop in part.kept for storage in part.storages}:
+        inside = [writer for writer in writers[storage] if outline.contains(loop, writer)]
+        if inside and not any(type(writer) is ir.Declare for writer in inside):
+            if sum(_starts_a_loop(runner, writer) for writer in writers[storage]) < 2:
+                return True
+    return False
+
+
+def _starts_a_loop(runner: Runner, writer: ir.Node) -> bool:
+    loops = runner.outline.loops_around(writer)
+    return bool(loops and loops[0].init and runner.outline.contains(loops[0].init, writer))
+
+
+def comes_of_a_forced_path(case: Case) -> bool:
+    """A degenerate argument or a forced test reaches code, but is trusted for a missing barrier alone."""
+    sample = case.run.sample
+    degenerate = {name for name, value in sample.inputs if value < 2}
+    if degenerate.intersection(case.grounds.address_inputs) and not case.is_misfit:
+        return True
+    is_strained = bool(sample.forced) or sample.data is Data.ZEROS
+    return is_strained and (not case.is_local or case.is_misfit or all(s.writes for s in case.suspect.sites))
+
+
+EXCUSES: tuple[Callable[[Case], bool], ...] = (
+    rests_on_unseen_code,
+    may_have_been_set_unseen,
+    is_made_by_data,
+    data_picks_the_writer,
+    is_optimistic_read,
+    is_ordered_by_atomics,
+    was_loaded_before_the_barrier,
+    follows_a_cut_loop,
+    comes_of_a_forced_path,
+)
+
+
+def misfit_is_a_wrong_guess(case: Case) -> bool:
+    """A guess that does not fit the kernel's arrays says more about the guess than about the kernel."""
+    if case.suspect.fault is Fault.UNSET:
+        is_guessed = case.runner.kernel.local_size is None or bool(case.grounds.address_inputs)
+        return is_guessed and not is_first_use(case)
+    return case.suspect.fault is Fault.OVERRUN and bool(case.grounds.address_inputs)
+
+
+# Dimensions that are probably not used
+
+
+def flattened(case: Case, shapes: Shapes) -> Sample | None:
+    """`out[x] = f(x, y)` is meant for one row, and `out[0] = sum` for one group."""
+    suspect, sample, lanes = case.suspect, case.run.sample, case.run.machine.lanes
+    if case.is_misfit or not all(site.writes for site in suspect.sites):
+        return None
+    calls = builtins_of(case.grounds.addresses)
+    first, second = (hit.lane for hit in suspect.hits)
+    one_group = {d for d in range(3) if sample.global_size[d] == sample.local_size[d]}
+    if suspect.fault is Fault.CROSS_GROUP:
+        apart = {d for d, ids in enumerate(lanes.group_id) if at_lane(ids, first) != at_lane(ids, second)}
+        unused = apart - dimensions(calls, GROUP_IDS)
+        if shapes.global_size or not unused or not case.is_one_store or _adds_up_groups(case, unused):
+            return None
+        return shapes.resized(sample, sample.local_size, one_group | unused)
+    apart = {d for d, ids in enumerate(lanes.local_id) if at_lane(ids, first) != at_lane(ids, second)}
+    unused = apart - dimensions(calls, ITEM_IDS) - {0}
+    if case.runner.kernel.local_size or not unused:
+        return None
+    local_size = as_shape([1 if d in unused else size for d, size in enumerate(sample.local_size)])
+    return shapes.resized(sample, local_size, one_group)
+
+
+def _adds_up_groups(case: Case, unused: set[int]) -> bool:
+    """`*total += sum` is there to be run by many groups."""
+    store = case.suspect.sites[0].operation
+    if 0 not in unused or type(store) is not ir.Assign:
+        return False
+    value = case.runner.slicer.value(store, Depth.DIRECT)
+    return any(s.node in value.needed for s in case.runner.sites if case.suspect.storage in s.storages)
+
+
+# Challenges
+
+
+def challenges(case: Case, shapes: Shapes) -> Iterator[Sample]:
+    yield from _with_unrelated_strides(case)
+    yield from _with_other_shapes(case, shapes)
+    yield from _with_other_sub_groups(case, shapes)
+    yield from with_arguments_tied_to_the_size(case.run.sample, case.grounds)
+
+
+def _with_unrelated_strides(case: Case) -> Iterator[Sample]:
+    """`i*a + j*b` collides for some strides, whatever the kernel."""
+    if not case.is_local and case.grounds.address_inputs:
+        scales = (scale for scale in (Scale.LARGE, Scale.HUGE) if scale is not case.run.sample.scale)
+        yield from (case.run.sample._replace(scale=scale) for scale in scales)
+
+
+def _with_other_shapes(case: Case, shapes: Shapes) -> Iterator[Sample]:
+    if case.runner.kernel.local_size is None:
+        others = [*shapes.guesses, *([(1, 1, 1)] if case.suspect.fault is Fault.OVERRUN else [])]
+        yield from (shapes.resized(case.run.sample, shape) for shape in others)
+
+
+def _with_other_sub_groups(case: Case, shapes: Shapes) -> Iterator[Sample]:
+    sample, kernel = case.run.sample, case.runner.kernel
+    if not shapes.uses_sub_groups or "intel_reqd_sub_group_size" in kernel.function.attributes:
+        return
+    if any(map(is_sub_group_call, builtins_of(case.grounds.paths))):
+        yield from (sample._replace(sub_group_size=size) for size in (64, 32, 16) if size < sample.items)
+    # A kernel that never asks which sub-group it is in, is meant to have one.
+    if not any(
+        call.builtin.name in ("get_sub_group_id", "get_num_sub_groups") for call in kernel.builtin_calls
+    ):
+        if kernel.local_size is None or not case.is_local:
+            yield sample._replace(sub_group_size=sample.items)
+
+
+def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterator[Sample]:
+    """`if (lid < steps) a[lid + 1]` is right for `steps = L - 1`."""
+    width, pinned = sample.local_size[0], dict(sample.inputs)
+    free = [name for name in grounds.inputs if name not in pinned]
+    in_address = [name for name in free if name in grounds.address_inputs]
+    for names in (in_address, free):
+        for value in dict.fromkeys((width, sample.items, 2, 1, 2 * width, width - 1)):
+            yield sample.with_inputs(dict.fromkeys(names, value))
+    for name in (in_address or free)[:_MOST_SINGLE_INPUTS] if len(free) > 1 else ():
+        yield from (sample.with_inputs({name: value}) for value in (1, width, 0))
+
+
+def refutes(other: Run, case: Case) -> bool:
+    """A run refutes a suspect if it gave it every chance, and does not show it."""
+    suspect = case.suspect
+    shown = {site for found in other.suspects if found.fault is suspect.fault for site in found.sites}
+    if other.failure or shown.issuperset(suspect.sites):
+        return False
+    if case.is_misfit:
+        return suspect.sites[0] in other.by_site
+    if suspect.fault is Fault.CROSS_GROUP and len(other.sample.groups) < len(case.run.sample.groups):
+        return False
+    return other.sample.data is case.run.sample.data and all(
+        _repeats(other, case.run, hit) for hit in suspect.hits
+    )
+
+
+def _repeats(other: Run, run: Run, hit: Hit) -> bool:
+    """`n = 1` hides a race across a loop's back edge, and `n = 2` one between items 0 and 63."""
+    then = [run.machine.log[at] for at in run.by_site[hit.access.site] if at <= hit.position]
+    now = [other.machine.log[at] for at in other.by_site.get(hit.access.site, ())]
+    if other.sample.local_size == run.sample.local_size and hit.lane < other.machine.lanes.count:
+        then = [access for access in then if access.mask[hit.lane]]
+        now = [access for access in now if access.mask[hit.lane]]
+    rounds = [len({access.syncs for access in accesses}) for accesses in (then, now)]
+    return len(now) >= min(len(then), 2) and rounds[1] >= min(rounds[0], 3)

@@ -1,0 +1,207 @@
+"""Compiles a kernel once, runs it on samples, and keeps what each run showed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+
+import numpy as np
+
+from clwglint.analysis.accesses import Site, Storage
+from clwglint.analysis.slicing import Depth, Slice, Slicer
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.tracing.arguments import argument_value
+from clwglint.analysis.tracing.collisions import Collisions, Epochs
+from clwglint.analysis.tracing.compiler import Code, Compiler
+from clwglint.analysis.tracing.local_memory import LocalMemory
+from clwglint.analysis.tracing.machine import Machine, Untraceable
+from clwglint.analysis.tracing.sample import Sample
+from clwglint.analysis.tracing.suspects import Suspect
+from clwglint.analysis.tracing.table import Table
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Pointer, Space
+
+# Budgets count steps (statements and accesses), never time, so that results repeat.
+_RUN_STEPS = 30_000
+_KERNEL_STEPS = 60_000
+_MOST_RUNS = 48
+# What one execution of a loop may take before it is cut short.
+_GUESSED_LOOP_STEPS = 64  # its length comes from a guess
+_READING_LOOP_STEPS = 256
+_LOOP_STEPS = 1024
+_GIVEN_LAUNCH_FACTOR = 6
+
+
+class Run:
+    def __init__(self, sample: Sample, machine: Machine, failure: str | None) -> None:
+        self.sample = sample
+        self.machine = machine
+        self.failure = failure
+        self.suspects: list[Suspect] = []
+        self.by_storage: dict[Storage, list[int]] = defaultdict(list)
+        self.by_site: dict[Site, list[int]] = defaultdict(list)
+        for position, access in enumerate(machine.log):
+            self.by_storage[access.storage].append(position)
+            self.by_site[access.site].append(position)
+        self._colliding: dict[tuple[Storage, int], set[int]] = {}
+        self.partly_checked: set[Storage] = set()
+        self.reached: set[ir.Expr] = {site.node for site in self.by_site} | machine.met
+
+    @cached_property
+    def epochs(self) -> Epochs:
+        return Epochs(self.machine)
+
+    def table(self, storage: Storage) -> Table:
+        """Not kept, since the tables of a kernel's runs could take hundreds of megabytes."""
+        return Table(self.machine, storage, self.by_storage[storage])
+
+    def colliding_at_width(self, storage: Storage, width: int) -> set[int]:
+        if (storage, width) not in self._colliding:
+            collisions = Collisions(self.table(storage), self.epochs)
+            self._colliding[storage, width] = collisions.sites_colliding_at_width(width)
+        return self._colliding[storage, width]
+
+    def check(self) -> set[Storage]:
+        """Collect the suspects. Gives the storages whose stored values would have helped."""
+        lacking = set()
+        for storage in self.by_storage:
+            if storage.space is Space.PRIVATE or storage.space is Space.CONSTANT:
+                continue
+            table = self.table(storage)
+            if not table.is_complete:
+                self.partly_checked.add(storage)
+            collisions = Collisions(table, self.epochs)
+            self.suspects += collisions.suspects()
+            if collisions.lacks_values:
+                lacking.add(storage)
+            if storage.space is Space.LOCAL:
+                memory = LocalMemory(table)
+                self.suspects += memory.overruns()
+                self.suspects += memory.unset_reads()
+        return lacking
+
+
+def traced_sites(kernel: Subject) -> list[Site]:
+    """Accesses to a buffer that the kernel never writes cannot collide."""
+    sites = kernel.accesses.sites
+    written = {storage for site in sites if site.writes for storage in site.storages}
+    return [site for site in sites if site.is_local or not written.isdisjoint(site.storages)]
+
+
+class Runner:
+    def __init__(self, kernel: Subject) -> None:
+        self.kernel = kernel
+        self.outline = kernel.outline
+        self.slicer = Slicer(kernel.accesses)
+        self.sites = traced_sites(kernel)
+        self.meetings = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
+        self.runs: dict[Sample, Run] = {}
+        self._steps = 0
+        self._valued: set[Storage] = set()
+        self._allowances: dict[ir.Loop, int] = {}
+        self._spare = 4 * len(self.outline.nodes) if self.outline.of(ir.Loop) else len(self.outline.nodes)
+        self.slice = self._slice()
+        self._program: list[Code] | None = None
+
+    @property
+    def has_budget(self) -> bool:
+        return len(self.runs) < _MOST_RUNS and self._steps < _KERNEL_STEPS + 8 * self._spare
+
+    def guessed(self, *slices: Slice) -> list[str]:
+        """The arguments and macros in some slices that the user did not give."""
+        given = self.kernel.launch.arguments
+        return sorted({name for part in slices for name in part.inputs if name not in given})
+
+    def run(self, sample: Sample) -> Run:
+        while sample not in self.runs:
+            run = self._execute(sample)
+            with np.errstate(all="ignore"):
+                lacking = run.check() - self._valued
+            if lacking:
+                self._valued |= lacking
+                self.slice, self._program = self._slice(), None
+            else:
+                self.runs[sample] = run
+        return self.runs[sample]
+
+    def _execute(self, sample: Sample) -> Run:
+        machine, failure = Machine(sample, self.kernel.launch, _RUN_STEPS + self._spare), None
+        try:
+            with np.errstate(all="ignore"):
+                self._program = self._program or self._compile()
+                for step in self._program:
+                    step(machine)
+        except Untraceable as error:
+            failure = str(error)
+        except (TypeError, ValueError, IndexError, OverflowError):
+            # How NumPy refuses operands that no compiler would accept either.
+            failure = "combines values whose types do not fit"
+        self._steps += machine.steps
+        return Run(sample, machine, failure)
+
+    def _slice(self) -> Slice:
+        made = Slice(self.slicer, Depth.RUN)
+        for site in self.sites:
+            made.keep_everywhere(site.node)
+            made.need_site(site)
+        for call in self.meetings:
+            made.keep_everywhere(call)
+            if call.builtin.kind in (Kind.BARRIER, Kind.ASYNC_COPY, Kind.WAIT):
+                made.need(call)
+        for node in self.unseen_statements:
+            made.keep_everywhere(node)
+        for storage in self._valued:
+            made.need_stores(storage)
+        made.close()
+        return made
+
+    @cached_property
+    def unseen_statements(self) -> list[ir.Node]:
+        outline = self.outline
+        calls = [call for call in outline.of(ir.UnknownCall) if type(outline.parent[call]) is ir.Evaluate]
+        return [*outline.of(ir.Unread), *calls]
+
+    def _compile(self) -> list[Code]:
+        compiler = Compiler(self.kernel.accesses, self.slice, self.sites, self._may_go_on)
+        variables = [*self.kernel.function.parameters, *self.kernel.program.variables]
+        needed = {storage.variable for storage in self.slice.storages if not storage.is_argument}
+        program = [self._first_value(compiler, variable) for variable in variables if variable in needed]
+        body = compiler.statements.body(self.kernel.function)
+        return [step for step in (*program, body) if step]
+
+    def _first_value(self, compiler: Compiler, variable: ir.Variable) -> Code | None:
+        initialise = compiler.places.initialise(variable)
+        if variable.initializer is not None:
+            value = compiler.value_as(variable.initializer, variable.type)
+        elif not variable.is_parameter:
+            return None
+        elif isinstance(variable.type, Pointer):
+            value = compiler.places.start_of(self.kernel.accesses.storage(variable, is_argument=True))
+        else:
+            return lambda machine: initialise(machine, argument_value(machine, variable))
+        return lambda machine: initialise(machine, value(machine))
+
+    @cached_property
+    def _around_local_stores(self) -> set[ir.Node]:
+        stores = [site.node for site in self.sites if site.writes and site.is_local]
+        return self.outline.enclosing([*stores, *self.kernel.calls(Kind.BARRIER)])
+
+    def _may_go_on(self, loop: ir.Loop, steps: int, machine: Machine) -> bool:
+        if machine.steps > machine.step_limit // 3:
+            return False
+        if steps < _GUESSED_LOOP_STEPS // 4:
+            return True
+        if loop not in self._allowances:
+            self._allowances[loop] = self._allowance(loop)
+        return steps < self._allowances[loop]
+
+    def _allowance(self, loop: ir.Loop) -> int:
+        matters = loop in self._around_local_stores
+        tests = [self.slicer.value(loop.condition)] if loop.condition else []
+        if not tests or type(loop.condition) is ir.IntLiteral:
+            tests = [self.slicer.control(jump) for jump in self.slicer.exits.get(loop, ())]
+        if not tests or self.guessed(*tests) or any(test.reads_data for test in tests):
+            return _GUESSED_LOOP_STEPS if matters else _GUESSED_LOOP_STEPS // 4
+        steps = _LOOP_STEPS if matters else _READING_LOOP_STEPS
+        return steps * (_GIVEN_LAUNCH_FACTOR if self.kernel.local_size else 1)

@@ -1,0 +1,149 @@
+"""The search through samples: settle on a plausible launch, reach all the code, challenge each suspect."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from clwglint.analysis.accesses import Site
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.tracing import policies
+from clwglint.analysis.tracing.grounds import Grounds, uses_data
+from clwglint.analysis.tracing.policies import Case
+from clwglint.analysis.tracing.reach import Reach
+from clwglint.analysis.tracing.runner import Run, Runner
+from clwglint.analysis.tracing.sample import Data, Sample
+from clwglint.analysis.tracing.shapes import Shapes
+from clwglint.analysis.tracing.suspects import Fault
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+
+# A kernel with more is beyond help from a longer list.
+_MOST_SUSPECTS = 48
+_MOST_REFITS = 5
+
+
+class Search:
+    def __init__(self, kernel: Subject) -> None:
+        self.kernel = kernel
+        self.runner = Runner(kernel)
+        self.shapes = Shapes(self.runner)
+        self._cases: dict[Run, list[Case]] = {}
+        self._grounds: dict[tuple[Fault, tuple[Site, ...]], Grounds] = {}
+
+    def cases(self, run: Run) -> list[Case]:
+        """The suspects of a run that nothing excuses."""
+        if run not in self._cases:
+            cases = []
+            for suspect in sorted(run.suspects, key=lambda found: found.hits[-1].position)[:_MOST_SUSPECTS]:
+                grounds = self._grounds.setdefault(
+                    (suspect.fault, suspect.sites), Grounds(self.runner, suspect)
+                )
+                cases.append(Case(self.runner, run, suspect, grounds))
+            self._cases[run] = [
+                case for case in cases if not any(excuse(case) for excuse in policies.EXCUSES)
+            ]
+        return self._cases[run]
+
+    def misfits(self, run: Run) -> list[Case]:
+        """A read that comes too early for want of a barrier is a race, and not a misfit as well."""
+        racing = {site for case in self.cases(run) if not case.is_misfit for site in case.suspect.sites}
+        return [
+            case
+            for case in self.cases(run)
+            if case.suspect.fault is Fault.OVERRUN or (case.is_misfit and case.suspect.sites[0] not in racing)
+        ]
+
+    @cached_property
+    def essentials(self) -> list[ir.Expr]:
+        """What must run for the check to be complete."""
+        local = [site.node for site in self.runner.sites if site.is_local]
+        return [*self.kernel.calls(Kind.BARRIER, Kind.ASYNC_COPY), *dict.fromkeys(local)]
+
+    @cached_property
+    def base(self) -> Run:
+        """The run that fits the kernel best."""
+        tried = []
+        for shape in [self.kernel.local_size] if self.kernel.local_size else self.shapes.guesses:
+            tried.append(self._fitted(self.shapes.sample(shape)))
+            if not self.cases(tried[-1]) or not self.runner.has_budget:
+                break
+        return min(tried, key=self._badness)
+
+    def _badness(self, run: Run) -> tuple[int, ...]:
+        unreached = sum(node not in run.reached for node in self.essentials)
+        return run.failure is not None, bool(self.misfits(run)), unreached, bool(self.cases(run))
+
+    def _fitted(self, sample: Sample) -> Run:
+        """Drop unused dimensions, and shrink the arguments that index past an array."""
+        run = self.runner.run(sample)
+        for _ in range(_MOST_REFITS):
+            flatter = next(
+                filter(None, (policies.flattened(case, self.shapes) for case in self.cases(run))), None
+            )
+            better = self.runner.run(flatter) if flatter else self._with_fewer_misfits(run)
+            if better is None:
+                break
+            run = better
+        return run
+
+    def _with_fewer_misfits(self, run: Run) -> Run | None:
+        misfits, sample = self.misfits(run), run.sample
+        names = next((case.grounds.address_inputs for case in misfits if case.grounds.address_inputs), [])
+        for value in dict.fromkeys((sample.local_size[0], 2)) if names else ():
+            if self.runner.has_budget:
+                other = self.runner.run(sample.with_inputs(dict.fromkeys(names, value)))
+                if len(self.misfits(other)) < len(misfits) and other.reached >= run.reached:
+                    return other
+        return None
+
+    @cached_property
+    def reach(self) -> Reach:
+        reach, sites = Reach(self.runner, self.shapes, self.base), self.runner.sites
+        if self.base.failure:
+            return reach
+        reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
+        reach.cover(self.essentials)
+        # Distinct indices never collide, so try repeating ones where those could be a fault.
+        scattered = (site for site in sites if site.is_local or site.atomic or policies.is_count(site))
+        if any(uses_data(self.runner.slicer.address(site)) for site in scattered if site.writes):
+            reach.add(self.base.sample._replace(data=Data.SMALL))
+        return reach
+
+    @cached_property
+    def upheld(self) -> list[Case]:
+        """The suspects that no other sample refutes, one for each fault and pair of sites."""
+        candidates = [case for case in self.misfits(self.base) if not policies.misfit_is_a_wrong_guess(case)]
+        for run in self.reach.runs:
+            candidates += [
+                case for case in self.cases(run) if not case.is_misfit and self._is_plausible(case)
+            ]
+        firsts: dict[object, Case] = {}
+        for case in candidates:
+            firsts.setdefault((case.suspect.fault, frozenset(case.suspect.sites)), case)
+        return [case for case in firsts.values() if self._survives(case)]
+
+    def _is_plausible(self, case: Case) -> bool:
+        """At a guessed size that does not fit the kernel, stores that overlap are to be expected."""
+        if policies.flattened(case, self.shapes):
+            return False
+        misfit = self.kernel.local_size is None and bool(self.misfits(case.run))
+        return not (misfit and all(site.writes for site in case.suspect.sites))
+
+    def _survives(self, case: Case) -> bool:
+        if any(self._refutes(run, case) for run in list(self.runner.runs.values())):
+            return False
+        for sample in policies.challenges(case, self.shapes):
+            if sample not in self.runner.runs:
+                if not self.runner.has_budget:
+                    # Unchallenged, only a collision that no guess has placed is still believed.
+                    return not case.grounds.address_inputs and not case.is_misfit and not case.is_one_store
+                if self._refutes(self.runner.run(sample), case):
+                    return False
+        return True
+
+    def _refutes(self, other: Run, case: Case) -> bool:
+        if other is case.run or not policies.refutes(other, case):
+            return False
+        if other.sample.forced != case.run.sample.forced:
+            return False
+        return case.is_misfit or len(self.misfits(other)) <= len(self.misfits(case.run))

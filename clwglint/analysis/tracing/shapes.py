@@ -1,0 +1,239 @@
+"""The launches to try. What the user did not give is guessed from the constants near the kernel's ids."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice, product
+from math import isqrt, prod
+
+from clwglint.analysis.slicing import Depth, Slice
+from clwglint.analysis.tracing.runner import Runner
+from clwglint.analysis.tracing.sample import Sample, Scale
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Array, Space
+from clwglint.launch import Shape, as_shape
+
+MOST_SHAPES = 6
+_LARGEST_GUESS = 1024
+_GUESSED_GROUPS = 4
+_LANES_FOR_ALL_GROUPS = 4096
+_MOST_HINTS = 200
+_TOTAL = 3  # the pseudo-dimension of hints about the number of items
+_DEFAULTS = {1: (64, 256, 16), 2: (16, 8, 32), 3: (4, 8)}  # by the number of dimensions
+
+ITEM_IDS = ("get_local_id", "get_global_id")
+GROUP_IDS = ("get_group_id", "get_global_id")
+
+
+def dimensions(calls: list[ir.BuiltinCall], names: tuple[str, ...]) -> set[int]:
+    """The dimensions in which some calls ask for these ids."""
+    found: set[int] = set()
+    for call in calls:
+        name = call.builtin.name
+        if name in names:
+            match call.arguments:
+                case (ir.IntLiteral(value=dimension),):
+                    found |= {dimension} & {0, 1, 2}
+                case _:
+                    found |= {0, 1}
+        elif name.replace("_linear", "") in names or (is_sub_group_call(call) and "get_local_id" in names):
+            found.add(0)
+    return found
+
+
+def is_sub_group_call(call: ir.BuiltinCall) -> bool:
+    return "sub_group" in call.builtin.name
+
+
+def is_power_of_two(number: int) -> bool:
+    return number & (number - 1) == 0
+
+
+def literal_operand(node: ir.Node) -> tuple[ir.Expr, int] | None:
+    """For arithmetic with a constant: the other operand, and the constant (for a shift, its factor)."""
+    operands = node.children()[:2]
+    if len(operands) == 2:
+        for other, literal in (operands, operands[::-1]):
+            if type(literal) is ir.IntLiteral and isinstance(other, ir.Expr):
+                is_shift = type(node) is ir.Binary and node.op in ("<<", ">>")
+                return other, 1 << literal.value % 32 if is_shift else literal.value
+    return None
+
+
+def is_product(node: ir.Node) -> bool:
+    if type(node) is ir.BuiltinCall:
+        return node.builtin.name in ("mul24", "mad24")
+    return type(node) is ir.Binary and node.op in ("*", "<<")
+
+
+class Shapes:
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._kernel = kernel = runner.kernel
+        calls = kernel.calls(Kind.WORK_ITEM, Kind.COLLECTIVE, Kind.BARRIER, Kind.BLOCK_READ)
+        self.shares_memory = any(site.is_local for site in runner.sites)
+        self.uses_sub_groups = any(map(is_sub_group_call, calls))
+        self.group_dimensions = dimensions(calls, GROUP_IDS)
+        self.item_dimensions = dimensions(calls, ITEM_IDS)
+        if self.shares_memory:
+            self.item_dimensions = dimensions(calls, ("get_local_id",)) or self.item_dimensions
+        sizes = kernel.launch.global_size
+        self.global_size = as_shape(sizes) if sizes and all(size > 0 for size in sizes) else None
+
+    @cached_property
+    def sub_group_size(self) -> int:
+        attributes = self._kernel.function.attributes
+        required = attributes.get("intel_reqd_sub_group_size")
+        if required and required.values and (size := required.values[0]) and size > 0:
+            return size
+        return 64 if "qcom_reqd_sub_group_size" in attributes else 32
+
+    def sample(self, local_size: Shape) -> Sample:
+        # Strides must be far apart for buffers, while indices into local memory need plausible values.
+        scale = Scale.MODERATE if self.shares_memory else Scale.LARGE
+        return self.resized(Sample(local_size, local_size, (), self.sub_group_size, scale), local_size)
+
+    def resized(self, sample: Sample, local_size: Shape, one_group: set[int] | None = None) -> Sample:
+        """The same sample at another local size; with one group in some dimensions, unless the user gave more."""
+        spread = self.group_dimensions - (one_group or set())
+        counts = [_GUESSED_GROUPS if d in spread else 1 for d in range(3)]
+        global_size = as_shape([count * size for count, size in zip(counts, local_size, strict=True)])
+        if self.global_size:
+            counts = [-(-total // size) for total, size in zip(self.global_size, local_size, strict=True)]
+            global_size = as_shape([count * size for count, size in zip(counts, local_size, strict=True)])
+            if self._kernel.program.version >= 200:
+                global_size = self.global_size
+        groups = self._groups(as_shape(counts), local_size)
+        return sample._replace(local_size=local_size, global_size=global_size, groups=groups)
+
+    def _groups(self, counts: Shape, local_size: Shape) -> tuple[Shape, ...]:
+        room = max(_LANES_FOR_ALL_GROUPS // prod(local_size), 3)
+        if self.global_size and prod(counts) <= room:
+            return tuple((x, y, z) for z, y, x in product(*map(range, reversed(counts))))
+        groups = [(0, 0, 0), *(as_shape([0] * d + [1], 0) for d in range(3) if counts[d] > 1)]
+        if self.global_size:
+            groups.insert(2, as_shape([count - 1 for count in counts]))
+            # A guard such as `gid < n` parts the items of the group that holds n.
+            for bound, d in product(self._kernel.launch.arguments.values(), range(3)):
+                if 0 < (at := int(bound) // local_size[d]) < counts[d]:
+                    groups.append(as_shape([0] * d + [at], 0))
+        return tuple(dict.fromkeys(groups))[: max(room, 5)]
+
+    @cached_property
+    def guesses(self) -> list[Shape]:
+        """Plausible local sizes, the best first."""
+        used = sorted(self.item_dimensions)
+        if not used:
+            return [(1, 1, 1)]
+        votes: dict[int, Counter[int]] = defaultdict(Counter)
+        for dimension, size, weight in islice(self._hints(), 4 * _MOST_HINTS):
+            if 1 < size <= _LARGEST_GUESS:
+                at = used[0] if dimension == _TOTAL and len(used) == 1 else dimension
+                votes[at][size] = max(votes[at][size], weight) + 1
+        options = [self._options(votes[d], len(used), d) for d in used]
+        if len(used) == 2:
+            for total in list(votes[_TOTAL])[:3]:
+                options[0].setdefault(isqrt(total), 0)
+                options[1].update(
+                    {total // x: options[1].get(total // x, 0) for x in options[0] if x < total}
+                )
+        scored = {}
+        for sizes in product(*options):
+            if prod(sizes) <= _LARGEST_GUESS:
+                score = sum(option[size] for option, size in zip(options, sizes, strict=True))
+                score += votes[_TOTAL][prod(sizes)] + (len(set(sizes)) == 1) / 2
+                shape = as_shape([sizes[used.index(d)] if d in used else 1 for d in range(3)])
+                scored[self._dividing(shape)] = score
+        return sorted(scored, key=lambda shape: -scored[shape])[:MOST_SHAPES]
+
+    def _options(self, votes: Counter[int], rank: int, dimension: int) -> dict[int, float]:
+        defaults = _DEFAULTS[rank] if self.shares_memory else sorted(_DEFAULTS[rank][:2])
+        if self.uses_sub_groups and dimension == 0:
+            defaults = (self.sub_group_size * (2 if rank == 1 else 1), *defaults)
+        scores = {size: 2.5 - at / 2 for at, size in reversed(list(enumerate(defaults)))}
+        for size, weight in votes.items():
+            scores[size] = (
+                scores.get(size, 0) / 4 + weight + 2 * is_power_of_two(size) - 4 * (size < 8 and rank == 1)
+            )
+        return dict(sorted(scores.items(), key=lambda entry: -entry[1])[:MOST_SHAPES])
+
+    def _dividing(self, shape: Shape) -> Shape:
+        if not self.global_size:
+            return shape
+        pairs = zip(shape, self.global_size, strict=True)
+        return as_shape([next(n for n in range(size, 0, -1) if total % n == 0) for size, total in pairs])
+
+    def ids_in(self, expression: ir.Expr) -> tuple[set[int], set[int]]:
+        """The dimensions of the local ids, and of the group ids, that an expression is computed from."""
+        calls = self._runner.slicer.value(expression, Depth.DIRECT).builtins
+        return dimensions(calls, ("get_local_id",)), dimensions(calls, GROUP_IDS)
+
+    def group_strides(self, within: Slice) -> Iterator[tuple[ir.Expr, int, int]]:
+        """Each `get_group_id(d) * K` in a slice, with d and K."""
+        products = sorted(filter(is_product, within.needed), key=self._kernel.outline.position.__getitem__)
+        for node in products[:_MOST_HINTS]:
+            if found := literal_operand(node):
+                calls = self._runner.slicer.value(found[0], Depth.DIRECT).builtins
+                if len(calls) == 1 and len(groups := dimensions(calls, ("get_group_id",))) == 1:
+                    yield node, groups.pop(), found[1]
+
+    def _hints(self) -> Iterator[tuple[int, int, int]]:
+        """Dimension, size and weight."""
+        outline, needed = self._kernel.outline, self._runner.slice.needed
+        if hint := self._kernel.function.attributes.get("work_group_size_hint"):
+            yield from ((d, size, 9) for d, size in enumerate(hint.values[:3]) if size)
+        if not dimensions(self._kernel.calls(Kind.WORK_ITEM), ("get_local_id",)):
+            return
+        for _, dimension, stride in self.group_strides(self._runner.slice):
+            yield from ((dimension, stride // share, 4 if share == 1 else 1) for share in (1, 2, 4))
+        for site in self._runner.sites[:_MOST_HINTS]:
+            if site.is_local:
+                yield from self._extent_hints(site.address)
+        for node in (*outline.of(ir.Assign), *outline.of(ir.Binary), *outline.of(ir.BuiltinCall)):
+            is_used = node in needed or (type(node) is ir.Assign and node.value in needed)
+            if is_used and (found := literal_operand(node)) and 1 < found[1] <= _LARGEST_GUESS:
+                yield from self._constant_hints(node, *found)
+
+    def _extent_hints(self, place: ir.Expr) -> Iterator[tuple[int, int, int]]:
+        while isinstance(place, ir.Index | ir.Member | ir.Swizzle | ir.AddressOf):
+            if type(place) is ir.Index and (length := self._length(place)):
+                if dimension := _sole(self.ids_in(place.index)[0]):
+                    yield dimension[0], length, 4
+                    yield from ((dimension[0], size, 2) for size in (length - 1, length - 2, length // 2))
+                    yield dimension[0], 1 << length.bit_length() - 1, 2
+            place = place.place if type(place) is ir.AddressOf else place.base
+
+    def _length(self, index: ir.Index) -> int | None:
+        if isinstance(index.base.type, Array):
+            return index.base.type.length
+        for storage in self._kernel.accesses.targets(index.base):
+            if storage.space is Space.LOCAL and storage.type.exact:
+                return storage.type.size // max(index.type.size, 1)
+        return None
+
+    def _constant_hints(self, node: ir.Node, operand: ir.Expr, number: int) -> Iterator[tuple[int, int, int]]:
+        local, group = self.ids_in(operand)
+        op = node.op if isinstance(node, ir.Assign | ir.Binary) else None
+        if op in ("==", "!=") and not local:
+            asked = dimensions(self._runner.slicer.value(operand, Depth.DIRECT).builtins, ("get_local_size",))
+            yield from ((dimension, number, 6) for dimension in asked)
+        if group or not local:
+            return
+        dimension = _sole(local)[0]
+        if is_product(node):
+            if dimension in (1, 2):
+                yield from ((dimension - 1, number - pad, 3 - pad) for pad in (0, 1, 2))
+        elif type(node) is ir.Assign and op == "+":
+            yield dimension, number, 5
+        elif op == "==":
+            yield dimension, number + 1, 3
+        elif op in ("<", ">=", "/", ">>", "%"):
+            yield dimension, 2 * number, 1
+
+
+def _sole(found: set[int]) -> tuple[int, ...]:
+    """The one dimension; for several, the total; for none, nothing."""
+    return (_TOTAL,) if len(found) > 1 else tuple(found)

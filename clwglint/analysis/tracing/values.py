@@ -1,0 +1,174 @@
+"""C's values and operators, for many work-items at once.
+
+A scalar is a NumPy scalar when all lanes agree, else an array with an entry for each lane. A vector has
+a row for each component, of one column or of one for each lane. A struct is a vector of its bytes, and
+a pointer an int64. NumPy's own integer types give C's widths and wrap-around.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from clwglint.ir.types import BOOL, Array, Scalar, Struct, Type, UnknownType, Vector
+
+Value: TypeAlias = Any
+Mask: TypeAlias = Any  # a bool for each lane, at least one of them set; None where no lane is active
+DType: TypeAlias = np.dtype[Any]
+
+INT32, INT64, UINT64, BYTE = np.dtype("i4"), np.dtype("i8"), np.dtype("u8"), np.dtype("u1")
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_HALF_WORD = np.uint64(29)
+_MOST_ROWS = 1 << 12
+
+
+def dtype_of(type_: Type) -> DType:
+    if isinstance(type_, Vector):
+        type_ = type_.element
+    if isinstance(type_, Scalar):
+        return np.dtype(f"{'f' if type_.is_float else 'i' if type_.signed else 'u'}{type_.size}")
+    if isinstance(type_, Struct | Array):
+        return BYTE
+    return INT32 if isinstance(type_, UnknownType) else INT64
+
+
+def rows_of(type_: Type) -> int:
+    """The number of components; 0 for a scalar."""
+    if isinstance(type_, Vector):
+        return type_.count
+    return max(1, min(type_.size, _MOST_ROWS)) if isinstance(type_, Struct | Array) else 0
+
+
+def zero(type_: Type) -> Value:
+    rows, dtype = rows_of(type_), dtype_of(type_)
+    return np.zeros((rows, 1), dtype) if rows else dtype.type(0)
+
+
+def constant(number: float, dtype: DType) -> Value:
+    if dtype.kind == "f":
+        return dtype.type(number)
+    return np.uint64(int(number) % (1 << 64)).astype(dtype)
+
+
+def converter(type_: Type) -> Callable[[Value], Value]:
+    """Converts any value to a type, even where missing definitions leave the two unrelated."""
+    if isinstance(type_, UnknownType):
+        return lambda value: value
+    dtype, rows = dtype_of(type_), rows_of(type_)
+    if type_ is BOOL:
+        return lambda value: (first_row(value) != 0).astype(BYTE)
+    if rows:
+        return lambda value: with_rows(value.astype(dtype), rows)
+    return lambda value: (row(value, 0) if value.ndim == 2 else value).astype(dtype)
+
+
+def first_row(value: Value) -> Value:
+    return row(value, 0) if value.ndim == 2 else value
+
+
+def row(vector: Value, at: int) -> Value:
+    at %= len(vector)
+    return vector[at, 0] if vector.shape[1] == 1 else vector[at]
+
+
+def with_rows(value: Value, rows: int) -> Value:
+    if value.ndim < 2:
+        return np.broadcast_to(value, (rows, value.size))
+    return value if len(value) == rows else value[np.arange(rows) % len(value)]
+
+
+def stack(parts: list[Value]) -> Value:
+    """Scalars and vectors, one below the other."""
+    blocks = [part if part.ndim == 2 else part.reshape(1, -1) for part in parts]
+    width = max(block.shape[1] for block in blocks)
+    return np.concatenate([np.broadcast_to(block, (len(block), width)) for block in blocks])
+
+
+def to_bytes(value: Value) -> Value:
+    columns = np.ascontiguousarray((value if value.ndim == 2 else value.reshape(1, -1)).T)
+    return columns.view(BYTE).T
+
+
+def from_bytes(data: Value, type_: Type) -> Value:
+    dtype, rows = dtype_of(type_), rows_of(type_)
+    data = with_rows(data, dtype.itemsize * (rows or 1))
+    value = np.ascontiguousarray(data.T).view(dtype).T
+    return value if rows else row(value, 0)
+
+
+def at_lane(value: Value, lane: int) -> Value:
+    return value[lane] if value.ndim else value
+
+
+def mix(bits: Value) -> Value:
+    """Scatters 64-bit integers, the same way in every run."""
+    bits = (bits.astype(UINT64) + _MIX) * _MIX
+    return (bits ^ (bits >> _HALF_WORD)) * _MIX >> _HALF_WORD
+
+
+def digest(*values: Value) -> Value:
+    """One integer for each lane, equal where the values are."""
+    total = np.uint64(0)
+    for value in values:
+        bits = value.view(f"u{value.dtype.itemsize}").astype(UINT64)
+        if bits.ndim == 2:
+            weights = mix(np.arange(len(bits)))[:, None]
+            bits = row((mix(bits) * weights).sum(axis=0, keepdims=True), 0)
+        total = mix(total) + bits
+    return total
+
+
+def _remainder(left: Value, right: Value) -> Value:
+    return left % right if left.dtype.kind == "u" else np.fmod(left, right)
+
+
+def _divide(left: Value, right: Value) -> Value:
+    kind = left.dtype.kind
+    if kind == "f":
+        return left / right
+    return left // right if kind == "u" else (left - np.fmod(left, right)) // right
+
+
+def _shift_count(left: Value, right: Value) -> Value:
+    return right.astype(left.dtype) & (left.dtype.itemsize * 8 - 1)
+
+
+Operator: TypeAlias = Callable[[Value, Value], Value]
+ARITHMETIC: dict[str, Operator] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": _divide,
+    "%": _remainder,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+    "<<": lambda left, right: left << _shift_count(left, right),
+    ">>": lambda left, right: left >> _shift_count(left, right),
+}
+COMPARISONS: dict[str, Operator] = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "&&": np.logical_and,
+    "||": np.logical_or,
+}
+
+
+def untyped(op: str) -> Operator:
+    """An operator for operands whose type is not defined: integers unless they show otherwise."""
+    apply = ARITHMETIC.get(op) or COMPARISONS[op]
+    takes_floats = op not in ("%", "&", "|", "^", "<<", ">>")
+
+    def evaluate(left: Value, right: Value) -> Value:
+        is_float = takes_floats and "f" in (left.dtype.kind, right.dtype.kind)
+        dtype = np.dtype("f8") if is_float else INT64
+        return apply(first_row(left).astype(dtype), first_row(right).astype(dtype))
+
+    return evaluate

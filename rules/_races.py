@@ -1,0 +1,102 @@
+"""Wording shared by the rules for races."""
+
+from __future__ import annotations
+
+from clwglint.analysis.tracing.facts import Race, Touch
+from clwglint.findings import Finding, Location
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Space
+from clwglint.plugin import KernelContext, Rule
+
+from ._witness import calls_to, item_name, launch_evidence, level_of, touch_at
+
+_DOES = {
+    "read": "reads",
+    "write": "writes",
+    "atomic": "atomically updates",
+    "copy from": "reads",
+    "copy to": "writes",
+}
+
+
+def fence_flag(race: Race) -> str:
+    if race.is_image:
+        return "CLK_IMAGE_MEM_FENCE"
+    return "CLK_LOCAL_MEM_FENCE" if race.space is Space.LOCAL else "CLK_GLOBAL_MEM_FENCE"
+
+
+def is_one_store(race: Race) -> bool:
+    """Both items are at the same store, at the same time."""
+    first, second = race.first, race.second
+    return first.node is second.node and race.divide.back_edge is None and first.calls == second.calls
+
+
+def is_update(race: Race) -> bool:
+    """Both items are at one `+=` or the like, of one element."""
+    return is_one_store(race) and race.first.action == "read"
+
+
+def collision(race: Race) -> str:
+    def actor(touch: Touch) -> str:
+        if touch.action.startswith("copy"):
+            return "an async copy"
+        return f"work-item {item_name(touch.item, race.scenario, race.kind == 'cross-group')}"
+
+    first, second = race.first, race.second
+    if first.action == second.action == "write":
+        return f"{actor(first)} and {actor(second)} write different values to {race.element}"
+    return (
+        f"{actor(first)} {_DOES[first.action]} {race.element} while {actor(second)} {_DOES[second.action]} it"
+    )
+
+
+def accesses(race: Race, remark: str = "") -> list[Location]:
+    """Both accesses, then the calls that lead to them, then the other accesses of the same cause."""
+    apart = race.kind == "cross-group"
+    first, second = (
+        touch_at(race.first, race.scenario, apart),
+        touch_at(race.second, race.scenario, apart, remark),
+    )
+    others = [touch.node.span.at("this access collides too") for touch in race.others]
+    return [first, second, *calls_to(race.first, race.second), *others]
+
+
+def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
+    first, *related = accesses(race, "" if is_one_store(race) else ", with no barrier between")
+    evidence, message = launch_evidence(kernel, race.scenario), collision(race)
+    for call in race.barriers:
+        is_fence = call.builtin.kind is Kind.FENCE
+        related.append(
+            call.span.at("a fence makes no item wait" if is_fence else "this orders one sub-group only")
+        )
+    advice = _advice(race)
+    if race.lock_step:
+        message += f", unless each {race.lock_step} items run in lock-step"
+        evidence["note"] = "OpenCL does not promise lock-step, and CPUs and many recent GPUs do not give it"
+        advice += f"; or, if all your devices do, set `lock-step: {race.lock_step}` in .clwglint.yaml"
+    level = "warning" if race.lock_step else level_of(race.scenario)
+    return rule.finding(message, first, level=level, related=related, evidence=evidence, help=advice)
+
+
+def _advice(race: Race) -> str:
+    barrier, divide = f"barrier({fence_flag(race)})", race.divide
+    if is_update(race):
+        return "use an atomic, or give each work-item an element of its own and combine them after a barrier"
+    if is_one_store(race):
+        return "give each work-item an element of its own, or let only one of them write it; no barrier helps here"
+    start, end = divide.before.span.line, divide.after.span.line
+    if divide.is_divergent:
+        return (
+            f"only some work-items get here, so a barrier cannot go here: restructure the code so that all "
+            f"of them reach a {barrier} between the two accesses, and guard only the accesses"
+        )
+    if fence := next((call for call in race.barriers if call.builtin.kind is Kind.FENCE), None):
+        if divide.before.span.line < fence.span.line < end:
+            return f"replace {fence.builtin.name} on line {fence.span.line} with {barrier}"
+    if divide.back_edge:
+        return f"add {barrier} at the end of the loop on line {divide.back_edge.span.line}, before the next pass begins"
+    if divide.before is divide.after:
+        return f"split the statement on line {start} in two, one for each access, with a {barrier} between that all items reach"
+    if start == end:
+        return f"add {barrier} between the two statements on line {start}"
+    return f"add {barrier} between lines {start} and {end}, outside any branch or loop that only some items enter"

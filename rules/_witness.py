@@ -1,0 +1,81 @@
+"""Wording shared by the rules that read a trace: work-items, launches and guesses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from clwglint.analysis.tracing.facts import Item, Scenario, Touch
+from clwglint.findings import Level, Location
+from clwglint.launch import Shape, format_size
+from clwglint.plugin import KernelContext
+
+_MOST_ARGUMENTS = 6
+_DONE = {
+    "read": "read",
+    "write": "written",
+    "atomic": "updated atomically",
+    "copy from": "read",
+    "copy to": "written",
+}
+
+
+def level_of(scenario: Scenario) -> Level:
+    return "error" if scenario.certain else "warning"
+
+
+def _coordinates(ids: Shape, extent: Shape) -> str:
+    rank = max((d + 1 for d in range(3) if extent[d] > 1), default=1)
+    return str(ids[0]) if rank == 1 else f"({', '.join(map(str, ids[:rank]))})"
+
+
+def item_name(item: Item, scenario: Scenario, with_group: bool = False) -> str:
+    """`3`, `(3, 1)` or `3 of group 2`."""
+    name = _coordinates(item.local_id, scenario.local_size)
+    if not with_group and (scenario.global_size is None or not any(item.group)):
+        return name
+    totals = zip(scenario.global_size or scenario.local_size, scenario.local_size, strict=True)
+    x, y, z = (-(-total // size) for total, size in totals)
+    return f"{name} of group {_coordinates(item.group, (x, y, z))}"
+
+
+def assignments(values: Iterable[tuple[str, float]]) -> str:
+    shown = [
+        f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}" for name, value in values
+    ]
+    return ", ".join(shown[:_MOST_ARGUMENTS]) + (", ..." if len(shown) > _MOST_ARGUMENTS else "")
+
+
+def touch_at(touch: Touch, scenario: Scenario, with_group: bool = False, remark: str = "") -> Location:
+    who = f"item {item_name(touch.item, scenario, with_group)}"
+    if touch.action.startswith("copy"):
+        who = "this copy"
+    counters = f" ({assignments(touch.counters)})" if touch.counters else ""
+    return touch.node.span.at(f"{_DONE[touch.action]} by {who}{counters}{remark}")
+
+
+def calls_to(*touches: Touch) -> Iterator[Location]:
+    calls = dict.fromkeys(call for touch in touches for call in touch.calls)
+    return (call.span.at(f"{call.function.name} is called here") for call in calls)
+
+
+def launch_evidence(kernel: KernelContext, scenario: Scenario) -> dict[str, str]:
+    """The launch behind a finding, and each part of it that is a guess."""
+    known, guessed = [], []
+    local = f"local size {format_size(scenario.local_size)}"
+    if kernel.local_size:
+        known.append(f"{local}, from {kernel.local_size_origin}")
+    else:
+        guessed.append(local)
+    if scenario.global_size:
+        (known if kernel.launch.global_size else guessed).append(
+            f"global size {format_size(scenario.global_size)}"
+        )
+    if scenario.given:
+        known.append(assignments(scenario.given))
+    if scenario.guessed:
+        guessed.append(assignments(scenario.guessed))
+    if scenario.sub_group_size:
+        guessed.append(f"sub-groups of {scenario.sub_group_size}")
+    if scenario.guessed_data:
+        guessed.append("the contents of buffers")
+    return {label: "; ".join(parts) for label, parts in (("launch", known), ("guessed", guessed)) if parts}

@@ -1,0 +1,25 @@
+from collections.abc import Iterator
+
+from clwglint.analysis.fences import needless_global_fences
+from clwglint.findings import Finding
+from clwglint.plugin import KernelContext, Rule
+
+
+class NeedlessGlobalFence(Rule):
+    name = "needless-global-fence"
+    level = "note"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        needless = needless_global_fences(kernel)
+        if not needless:
+            return
+        mismatched = {
+            call for race in kernel.trace.races if race.kind == "unfenced" for call in race.barriers
+        }
+        for barrier in [call for call in needless if call not in mismatched][:1]:
+            yield self.finding(
+                "no two work-items can share global memory across this barrier",
+                barrier.span.at("CLK_GLOBAL_MEM_FENCE orders nothing here"),
+                related=[call.span.at("nor here") for call in needless if call is not barrier],
+                help="leave CLK_GLOBAL_MEM_FENCE out: on some devices it waits for every store still in flight",
+            )
