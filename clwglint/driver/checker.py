@@ -9,7 +9,7 @@ from functools import cache, partial
 from clwglint.driver.apply import apply_rule, describe_crash
 from clwglint.driver.files import Input, shown_path
 from clwglint.driver.kernel_check import check_source
-from clwglint.driver.outcome import FunctionLines, Outcome
+from clwglint.driver.outcome import FunctionIndex, Outcome
 from clwglint.driver.results import FileResult
 from clwglint.driver.stack import with_room
 from clwglint.driver.suppressions import find_suppressions
@@ -49,19 +49,16 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
     else:
         outcome = check_source(source, own, rules)
 
-    suppressions = find_suppressions([source, *outcome.sources], outcome.functions, installed)
+    functions, show = FunctionIndex(outcome.functions), cache(shown_path)
+    suppressions = find_suppressions([source, *outcome.sources], functions, installed)
     kept, suppressed, used = _suppress(outcome.findings, suppressions)
-    # Which suppressions are needed shows only where all the code that they may serve was checked.
-    judged = [
-        suppression
+    if_unused = [
+        (_key(suppression), finding)
         for suppression in suppressions
-        if suppression.location.path == source.path
-        and (suppression.rule in own.rules or not suppression.is_known)
-        and (not suppression.is_known or ((outcome.kernels or entry.is_host) and not own.kernels))
+        if _can_be_judged(suppression, entry, own, outcome)
+        for finding in _suppress(_if_unused(suppression, rules, outcome), suppressions)[0]
     ]
-    if_unused = [pair for suppression in judged for pair in _if_unused(suppression, rules, outcome)]
-    show = cache(shown_path)
-    finish = partial(_finish, show=show, functions=sorted(outcome.functions), levels=own.levels)
+    finish = partial(_finish, show=show, functions=functions, levels=own.levels)
     return FileResult(
         path=show(entry.path),
         findings=[finish(finding) for finding in kept],
@@ -98,19 +95,27 @@ def _suppress(
     return kept, hidden, used
 
 
-def _if_unused(
-    suppression: Suppression, rules: Sequence[Rule], outcome: Outcome
-) -> list[tuple[str, Finding]]:
+def _can_be_judged(suppression: Suppression, entry: Input, settings: FileSettings, outcome: Outcome) -> bool:
+    """Whether all the code that a suppression may serve was checked by its rule."""
+    if suppression.location.path != entry.path:
+        return False
+    if not suppression.is_known:
+        return True
+    is_whole_program = bool(entry.is_host or outcome.kernels) and not settings.kernels
+    return is_whole_program and suppression.rule in settings.rules and not suppression.is_conditional
+
+
+def _if_unused(suppression: Suppression, rules: Sequence[Rule], outcome: Outcome) -> list[Finding]:
     verdicts = Outcome(errors=outcome.errors)
     for rule in rules:
         apply_rule(rule, partial(rule.check_unused, suppression), verdicts, suppression.location.path)
-    return [(_key(suppression), finding) for finding in verdicts.findings]
+    return verdicts.findings
 
 
 def _finish(
     finding: Finding,
     show: Callable[[str], str],
-    functions: Sequence[FunctionLines],
+    functions: FunctionIndex,
     levels: Mapping[str, Level],
 ) -> Finding:
     def shown(location: Location) -> Location:
@@ -122,5 +127,5 @@ def _finish(
         location=shown(finding.location),
         related=tuple(map(shown, finding.related)),
         flow=tuple(map(shown, finding.flow)),
-        function=next((lines.name for lines in functions if lines.holds(finding.location)), None),
+        function=functions.around(finding.location),
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clwglint.build import BuildOptions, macro_name
 from clwglint.driver.apply import apply_rule
-from clwglint.driver.outcome import FunctionLines, Outcome
+from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
 from clwglint.findings import Finding
 from clwglint.frontend import read_program
 from clwglint.ir.nodes import Function
@@ -109,12 +109,9 @@ def _check_build(
     for rule in rules:
         apply_rule(rule, partial(rule.check_file, file), outcome, path)
     if settings.kernels:
-        passed_over = [_lines_of(other) for other in program.kernels if other.name not in settings.kernels]
-        outcome.findings = [
-            finding
-            for finding in outcome.findings
-            if not any(lines.holds(finding.location) for lines in passed_over)
-        ]
+        passed_over = {kernel.name for kernel in program.kernels}.difference(settings.kernels)
+        index = FunctionIndex(outcome.functions)
+        outcome.findings = [f for f in outcome.findings if index.around(f.location) not in passed_over]
     for kernel in _kernels_of(file, settings, launches):
         name, start = kernel.function.name, len(outcome.findings)
         outcome.kernels.add((kernel.function.span.at().path, name))

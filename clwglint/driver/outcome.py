@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -17,8 +19,20 @@ class FunctionLines(NamedTuple):
     last: int
     name: str
 
-    def holds(self, location: Location) -> bool:
-        return location.path == self.path and self.first <= location.line <= self.last
+
+class FunctionIndex:
+    """Finds functions by line."""
+
+    def __init__(self, functions: Iterable[FunctionLines]) -> None:
+        self._functions = sorted(functions, key=lambda lines: (lines.path, lines.last, lines))
+
+    def around_or_after(self, at: Location) -> FunctionLines | None:
+        index = bisect_left(self._functions, (at.path, at.line), key=lambda lines: (lines.path, lines.last))
+        return next((lines for lines in self._functions[index : index + 1] if lines.path == at.path), None)
+
+    def around(self, at: Location) -> str | None:
+        lines = self.around_or_after(at)
+        return lines.name if lines and lines.first <= at.line else None
 
 
 @dataclass(kw_only=True)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from clwglint.driver.outcome import FunctionLines
+from clwglint.driver.outcome import FunctionIndex
 from clwglint.findings import Location
 from clwglint.plugin.suppression import Scope, Suppression
 from clwglint.settings.values import nearest
@@ -19,6 +19,8 @@ from clwglint.source import Source, Span
 _MARK = "clwglint:"
 _SCOPES: dict[str, Scope] = {"ignore": "line", "ignore-kernel": "kernel", "ignore-file": "file"}
 _DIRECTIVE = r"clwglint:[ \t]*(?P<verb>[\w-]*)(?:[ \t]*\[(?P<rules>[^\[\]\n]*)\])?"
+_CONDITION = r"(?m)^[ \t]*#[ \t]*(if|endif)"
+_REMARKS = r"(?:[ \t\\]*+\n?[ \t]*+(?://[^\n]*|#[^\n]*|/\*(?s:.*?)\*/))*+[ \t\\]*\n?"
 # Only as much of each language's lexical rules as tells a comment from a string.
 _C_TOKENS = r"""(?sx)
     (?P<comment> //(?:\\\n|[^\n])* | /\*.*?(?:\*/|\Z) )
@@ -33,20 +35,26 @@ _PYTHON_TOKENS = r"""(?sx)
 
 
 def find_suppressions(
-    sources: Iterable[Source], functions: Collection[FunctionLines], rules: Collection[str]
+    sources: Iterable[Source], functions: FunctionIndex, rules: Collection[str]
 ) -> list[Suppression]:
     found: dict[object, Suppression] = {}
-    for source in dict.fromkeys(sources):
+    # Embedded kernels first: a comment in a raw string is seen from the host as well.
+    for source in sorted(dict.fromkeys(sources), key=lambda source: source.host is None):
         if _MARK not in source.text:
             continue
+        conditions = [] if _is_python(source) else [*re.finditer(_CONDITION, source.text)]
         for comment in _comments(source, 0, len(source.text)):
-            for suppression in _read_comment(comment, functions, rules):
+            for suppression in _read_comment(comment, functions, rules, conditions):
                 found.setdefault(suppression.location.place, suppression)
     return list(found.values())
 
 
+def _is_python(source: Source) -> bool:
+    return source.host is None and source.path.lower().endswith(".py")
+
+
 def _comments(source: Source, start: int, end: int) -> Iterator[Span]:
-    is_python = source.host is None and source.path.lower().endswith(".py")
+    is_python = _is_python(source)
     for token in re.compile(_PYTHON_TOKENS if is_python else _C_TOKENS).finditer(source.text, start, end):
         if token["comment"]:
             yield Span(source, *token.span())
@@ -56,7 +64,7 @@ def _comments(source: Source, start: int, end: int) -> Iterator[Span]:
 
 
 def _read_comment(
-    comment: Span, functions: Collection[FunctionLines], rules: Collection[str]
+    comment: Span, functions: FunctionIndex, rules: Collection[str], conditions: list[re.Match[str]]
 ) -> Iterator[Suppression]:
     source = comment.source
     for directive in re.compile(_DIRECTIVE).finditer(source.text, comment.start, comment.end):
@@ -69,25 +77,28 @@ def _read_comment(
                 yield Suppression("", "line", whole, range(0), is_known=False)
             continue
         lines, kernel = _reach(scope, comment, whole, functions)
+        depth = sum(1 if line[1] == "if" else -1 for line in conditions if line.start() < comment.start)
         for name in names:
             rule, at = name[0], Span(source, *name.span()).at()
-            is_known = rule in rules
-            yield Suppression(
-                rule, scope, at, lines, kernel, is_known, None if is_known else nearest(rule, rules)
-            )
+            suppression = Suppression(rule, scope, at, lines, kernel, is_conditional=depth > 0)
+            if rule not in rules:
+                suppression = suppression._replace(is_known=False, suggestion=nearest(rule, rules))
+            yield suppression
 
 
-def _reach(
-    scope: Scope, comment: Span, at: Location, functions: Collection[FunctionLines]
-) -> tuple[range, str | None]:
+def _reach(scope: Scope, comment: Span, at: Location, functions: FunctionIndex) -> tuple[range, str | None]:
     """The lines that a suppression covers, as the user sees them, and its kernel."""
     source = comment.source
     if scope == "file":
         whole = Span(source, 0, len(source.text)).at()
         return range(whole.line, whole.end_line + 1), None
     if scope == "kernel":
-        function = min((f for f in functions if f.path == at.path and f.last >= at.line), default=None)
-        if function is None:
+        function = functions.around_or_after(at)
+        between = (source.host or source).lines[at.line : function.first - 1] if function else []
+        # A closing brace ends a function that this build leaves out: the comment was meant for that.
+        if function is None or any(
+            line.lstrip(' \t"').startswith("}") or line.endswith("}") for line in between
+        ):
             return range(0), None
         return range(min(at.line, function.first), function.last + 1), function.name
     before = source.text[source.text.rfind("\n", 0, comment.start) + 1 : comment.start]
@@ -97,9 +108,8 @@ def _reach(
 
 
 def _next_code(comment: Span) -> Span:
-    """The first code after a comment, past the other comments that directly follow it."""
+    """The first code after a comment, past the comments and directives that directly follow it."""
     source = comment.source
-    gap = re.compile(r"(?:[ \t\\]*\n?[ \t]*(?://[^\n]*|\#(?![a-z])[^\n]*|/\*(?s:.*?)\*/))*[ \t\\]*\n?")
-    skipped = gap.match(source.text, comment.end)
+    skipped = re.compile(_REMARKS).match(source.text, comment.end)
     end = skipped.end() if skipped else comment.end
     return Span(source, end, end)

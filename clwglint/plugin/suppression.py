@@ -15,6 +15,7 @@ class Suppression(NamedTuple):
     location: Location  # the rule's name in the comment
     lines: range  # of the same file; empty for a kernel suppression with no kernel
     kernel: str | None = None
+    is_conditional: bool = False  # under an #if, so another build may need it
     is_known: bool = True  # whether a rule of that name is installed
     suggestion: str | None = None  # the nearest name, if it is not
 

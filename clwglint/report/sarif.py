@@ -20,9 +20,10 @@ from clwglint.version import VERSION
 _Json: TypeAlias = dict[str, Any]
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LONGEST_DESCRIPTION = 1024
-_MOST_LOCATIONS = 100
+_MOST_LOCATIONS = 1000  # GitHub refuses a result with more
 # In a message, square brackets make a link, and braces a placeholder.
-_LITERAL = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]", "{": "{{", "}": "}}"})
+_BRACKETS = str.maketrans({"\\": "\\\\", "[": "\\[", "]": "\\]"})
+_BRACES = str.maketrans({"{": "{{", "}": "}}"})
 
 
 def render(report: Report, presentation: Presentation) -> str:
@@ -65,10 +66,11 @@ def _rule(rule: RuleInfo) -> _Json:
 
 def _result(finding: Finding, fingerprint: str, rule_index: int) -> _Json:
     related = finding.related[:_MOST_LOCATIONS]
-    lines = [line.translate(_LITERAL) for line in full_message(finding)]
+    lines = list(map(_literal, full_message(finding)))
     # GitHub shows a related location only if the message links to it.
     lines += [
-        f"[{_literal(at.label or f'line {at.line}')}]({number})" for number, at in enumerate(related, 1)
+        f"[{_literal(at.label or f'line {at.line}', in_link=True)}]({number})"
+        for number, at in enumerate(related, 1)
     ]
     result = {
         "ruleId": finding.rule,
@@ -92,8 +94,11 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> _Json:
     return result
 
 
-def _literal(text: str) -> str:
-    return printable(text).translate(_LITERAL)
+def _literal(text: str, in_link: bool = False) -> str:
+    """Brackets are escaped only where they could act, since not every viewer removes the backslashes."""
+    text = printable(text).translate(_BRACES)
+    could_link = in_link or "](" in text or text.count("[") != text.count("]")
+    return text.translate(_BRACKETS) if could_link else text
 
 
 def _location(at: Location) -> _Json:

@@ -108,3 +108,12 @@ def test_each_rule_in_a_list_is_judged_and_only_if_it_ran(tmp_path):
 def test_a_suppression_in_a_header_is_not_called_unused(tmp_path):
     write(tmp_path, {"h.h": f"// {IGNORE}\nvoid helper(void) {{}}\n"})
     assert check(tmp_path, f'#include "h.h"\n{CLEAN}') == []
+
+
+def test_a_suppression_for_code_that_this_build_leaves_out_is_left_alone_and_hides_nothing(tmp_path):
+    left_out = f"#ifdef OTHER\n// {IN_KERNEL}\n{BESIDE}#endif\n"
+    assert check(tmp_path, left_out + FAULTY) == ["a.cl:13"]
+
+
+def test_the_note_on_an_unused_suppression_can_be_suppressed(tmp_path):
+    assert check(tmp_path, f"// clwglint: ignore[barrier-divergence, unused-suppression]\n{CLEAN}") == []
