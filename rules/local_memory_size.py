@@ -14,6 +14,8 @@ from clwglint.plugin import KernelContext, Rule
 
 from ._sizes import at_launch, launch_evidence, part_locations, refused_by
 
+_OUTCOME = f"that can fail the build, or give {OUT_OF_RESOURCES}"
+
 
 class LocalMemorySize(Rule):
     name = "local-memory-size"
@@ -53,10 +55,7 @@ class LocalMemorySize(Rule):
         if others := [f"{d.name} ({format_bytes(size)})" for d, size in sizes.items() if size != limit]:
             evidence["also too much for"] = ", ".join(others)
         names = join_names(device for device, size in sizes.items() if size == limit)
-        message = (
-            f"{_needs(kernel, parts, needed)}, above the {limit:,} of {names}: "
-            f"expect {OUT_OF_RESOURCES} or a failed build"
-        )
+        message = f"{_needs(kernel, parts, needed)}, above the {limit:,} of {names}: {_OUTCOME}"
         return self._report(kernel, parts, message, level, _advice(parts, needed - limit), evidence)
 
     def _on_any_gpu(self, kernel: KernelContext, parts: list[LocalPart]) -> Finding:
@@ -66,9 +65,7 @@ class LocalMemorySize(Rule):
         needs = _needs(kernel, parts, total)
         advice = f"{_advice(parts, total - PORTABLE_LOCAL_MEMORY)}; or name your target with --device"
         if len(refusing) == len(gpus):
-            message = (
-                f"{needs}, more than any catalogued GPU has: expect {OUT_OF_RESOURCES} or a failed build"
-            )
+            message = f"{needs}, more than any catalogued GPU has: {_OUTCOME}"
             return self._report(kernel, parts, message, "warning", advice, {})
         message = (
             f"{needs}, above the {PORTABLE_LOCAL_MEMORY:,} that many GPUs stop at; "

@@ -96,6 +96,11 @@ def test_a_legal_barrier_on_the_old_amd_compiler(described):
     assert {"local_size": [256, 1, 1], "problem": None} in kernel["sizes_tried"]
 
 
+def test_the_kernels_own_code_limits_the_group(described):
+    [target] = described(SUM_OF_256, "--device nvidia-h100 --local-size 512")["targets"]
+    assert summary(target) == ("does not fit", 256, "traced", "code")
+
+
 def test_an_argument_that_grows_with_the_group_limits_it(described):
     kernel = described(ROWS, "--device amd-tahiti --local-size 256")
     assert [(a["bytes_per_item"], a["fixed_bytes"]) for a in kernel["local_arguments"]] == [(256, 0)]

@@ -7,6 +7,7 @@ so that `clwglint limits` and the findings cannot disagree.
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 from typing import Literal, TypeAlias
 
 from clwglint.analysis import fit_launch
@@ -105,6 +106,9 @@ def _lowest_cap(
         caps += barrier_cap(subject, resources, device), kernel_cap(subject, resources, device)
     elif not (device.runs_above_kernel_limit and subject.function.required_size):
         caps.insert(0, Cap(answer.work_group_size, "driver", "measured"))
+    tie = survey.assumption
+    if tie and tie.kind in ("exactly", "at most") and not subject.function.required_size:
+        caps.append(Cap(prod(tie.size), "code", "traced"))
     return min(filter(None, caps), key=lambda cap: cap.size, default=None)
 
 

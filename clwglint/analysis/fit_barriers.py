@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from clwglint.analysis.outline import Outline
 from clwglint.analysis.subject import Subject
 from clwglint.ir.nodes import Assign, Block, BuiltinCall, Call, Evaluate, If, Loop, Node, Stmt, Switch, VarRef
 from clwglint.ir.types import Space
@@ -13,7 +12,7 @@ _BRANCHES = (If, Loop, Switch)
 
 def branches_beside(subject: Subject, barriers: list[BuiltinCall]) -> list[Stmt]:
     """The branch around each barrier, the nearest on either side, and those in its block that only assign."""
-    parents = Outline(subject.function).parent
+    parents = subject.outline.parent
     found: set[Node] = set()
     for barrier in barriers:
         inner: Node = barrier

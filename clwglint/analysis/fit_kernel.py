@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 # bounded: one of a few known steps, picked by our estimate. reported: users saw it. estimated: ours alone.
 # at most: the device's maximum, where the driver may give this kernel less.
 Certainty: TypeAlias = Literal["exact", "measured", "traced", "at most", "bounded", "reported", "estimated"]
-Cause: TypeAlias = Literal["device", "local-memory", "barrier", "report", "registers", "driver"]
+Cause: TypeAlias = Literal["device", "code", "local-memory", "barrier", "report", "registers", "driver"]
 
 # Every catalogued GPU whose steps are known starts to shrink the group at or before this many words.
 _HEAVY_WORDS = 64
@@ -55,13 +55,13 @@ def barrier_cap(subject: Subject, resources: Resources, device: Device) -> Cap |
     attributes = subject.function.attributes
     if limit.lifted_by_attribute and attributes.keys() & {"reqd_work_group_size", "max_work_group_size"}:
         return None
-    if limit.needs_branches and not has_branches(subject):
+    if limit.needs_branches and not _has_branches(subject):
         return None
     return Cap(limit.size, "barrier", limit.certainty)
 
 
-def has_branches(subject: Subject) -> bool:
-    return any(type(node) in (If, Loop, Switch, Conditional) for node in subject.nodes)
+def _has_branches(subject: Subject) -> bool:
+    return any(subject.outline.of(kind) for kind in (If, Loop, Switch, Conditional))
 
 
 def kernel_cap(subject: Subject, resources: Resources, device: Device) -> Cap | None:

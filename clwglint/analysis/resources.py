@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.outline import Outline
 from clwglint.analysis.subject import Subject
 from clwglint.ir.builtins import Kind
 from clwglint.ir.folding import constant_value
@@ -38,7 +37,7 @@ class Resources:
 
     @cached_property
     def _declared(self) -> list[Variable]:
-        return [node.variable for node in self._subject.nodes if type(node) is Declare]
+        return [node.variable for node in self._subject.outline.of(Declare)]
 
     @cached_property
     def declared_locals(self) -> list[Variable]:
@@ -94,9 +93,7 @@ class Resources:
     def _constants(self) -> dict[Variable, int | float]:
         """The variables that hold one known value throughout."""
         initial = [(variable, variable.initializer) for variable in self._subject.program.variables]
-        initial += [
-            (node.variable, node.initializer) for node in self._subject.nodes if type(node) is Declare
-        ]
+        initial += [(node.variable, node.initializer) for node in self._subject.outline.of(Declare)]
         constants: dict[Variable, int | float] = {}
         for variable, initializer in initial:
             is_fixed = "const" in variable.qualifiers or variable.space is Space.CONSTANT
@@ -115,7 +112,7 @@ class Resources:
 
     def _may_repeat(self, calls: list[BuiltinCall]) -> bool:
         """Whether one item may run more than one of these calls: in turn, in a loop or through a helper."""
-        outline = Outline(self._subject.function)
+        outline = self._subject.outline
         around = outline.enclosing([*calls])
         return len(calls) > 1 or any(
             type(node) is Loop or (type(node) is Function and len(outline.callers[node]) > 1)

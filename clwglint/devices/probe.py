@@ -136,14 +136,18 @@ def real_devices() -> list[RealDevice]:
         except pyopencl.Error:  # the way in which drivers say "none"
             return []
 
+    handles = {
+        (platform.name, handle.name, handle.driver_version): handle  # one of each set of twins
+        for platform in listed(pyopencl, "get_platforms")
+        for handle in listed(platform, "get_devices")
+        if handle.available and handle.compiler_available
+    }
     found: list[RealDevice] = []
-    for platform in listed(pyopencl, "get_platforms"):
-        for handle in listed(platform, "get_devices"):
-            if handle.available and handle.compiler_available:
-                try:
-                    found.append(RealDevice(handle, [device.profile.name for device in found]))
-                except (pyopencl.Error, DeviceError) as error:
-                    raise DeviceError(f"the driver of {handle.name} failed: {error}") from None
+    for handle in handles.values():
+        try:
+            found.append(RealDevice(handle, [device.profile.name for device in found]))
+        except (pyopencl.Error, DeviceError) as error:
+            raise DeviceError(f"the driver of {handle.name} failed: {error}") from None
     if not found:
         raise DeviceError(
             "no OpenCL device was found: install your GPU vendor's OpenCL driver, or PoCL for the CPU "

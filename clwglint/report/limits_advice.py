@@ -77,6 +77,10 @@ def _cap_reason(kernel: KernelContext, cap: Cap, device: Device) -> str:
             return f"the device's maximum; a heavier kernel may get as few as {device.kernel_size_floor}"
         case "device":
             return "the device's maximum; only the driver knows if this kernel gets less"
+        case "code":
+            assumption = kernel.size_survey.assumption
+            assert assumption is not None
+            return f"the kernel itself: line {assumption.span.line} goes wrong in larger groups"
         case "driver":
             return "the driver's answer" + ("; it often runs more" if device.runs_above_kernel_limit else "")
         case "local-memory":

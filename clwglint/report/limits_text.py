@@ -72,7 +72,7 @@ def _needs(kernel: KernelLimits, limits: Limits) -> Table:
 
 def _local_memory(kernel: KernelLimits) -> Iterator[str]:
     total = format_bytes(kernel.local_memory_bytes)
-    yield total if kernel.local_memory_is_complete else f"{total}, and what is not known below"
+    yield total if kernel.local_memory_is_complete else f"{total}, plus the sizes that are not given"
     yield from map(_storage, kernel.local_variables)
     yield from map(_argument, kernel.local_arguments)
     for unused in kernel.unused_local_variables:

@@ -23,5 +23,5 @@ notes: >-
   The driver gives 256 as CL_KERNEL_WORK_GROUP_SIZE for every kernel, yet light kernels run at 1024.
   It holds __local arguments to the stated size, but has run declared arrays of 64 KiB.
 sources:
-  - queries and launches through PyOpenCL (the macros and the memory of a compute unit on an H200)
+  - queries and launches through PyOpenCL (the macros on an H200 only)
   - cuda_occupancy.h in the PyPI package nvidia-cuda-runtime-cu12 12.9.79 (the register steps are derived from it)
