@@ -12,8 +12,10 @@ from clwglint.ir.walk import walk
 from clwglint.launch import format_size
 
 from ._uniformity import calls, chain, distinct, members, quote
+from ._witness import assignments, item_name, launch_evidence
 
 if TYPE_CHECKING:
+    from clwglint.analysis.tracing.facts import Divergence
     from clwglint.analysis.uniformity.causes import Comparison
     from clwglint.analysis.uniformity.facts import DivergentBranch
     from clwglint.plugin import KernelContext
@@ -84,7 +86,7 @@ def proviso(branch: DivergentBranch, size_is_known: bool) -> str:
     parts = [_harmless_if(each, group, size_is_known) for each in branch.comparisons]
     if parts and all(parts):
         return ", unless " + " and ".join(dict.fromkeys(filter(None, parts)))
-    return f" when {quote(branch.condition, 'the condition')} differs between them"
+    return f": {quote(branch.condition, 'the condition')} can differ between them"
 
 
 def places(branch: DivergentBranch, launch_site: Location | None) -> Places:
@@ -107,9 +109,15 @@ def places(branch: DivergentBranch, launch_site: Location | None) -> Places:
     )
 
 
-def launch_evidence(kernel: KernelContext, branch: DivergentBranch) -> dict[str, str]:
+def evidence(kernel: KernelContext, branch: DivergentBranch, witness: Divergence | None) -> dict[str, str]:
     evidence = {}
-    if kernel.local_size:
+    if witness is not None:
+        present, absent = (item_name(item, witness.scenario) for item in (witness.present, witness.absent))
+        counters = f" ({assignments(witness.counters)})" if witness.counters else ""
+        label = "witness" if witness.scenario.certain else "example"
+        evidence[label] = f"item {present} gets there{counters}, and item {absent} does not"
+        evidence |= launch_evidence(kernel, witness.scenario)
+    elif kernel.local_size:
         evidence["launch"] = f"local size {format_size(kernel.local_size)}, from {kernel.local_size_origin}"
     bounds = {each.bound.span.text for each in branch.comparisons if each.bound}
     for extent in kernel.launch.extents:

@@ -16,6 +16,7 @@ from clwglint.plugin import KernelContext, Rule
 from ._uniformity import distinct
 
 _FEW = 32
+_MOST_DATA_TESTS = 2  # what passes more tests than this is a rare event
 _COUNTING = ("add", "sub", "inc", "dec")
 
 
@@ -27,9 +28,9 @@ class AtomicContention(Rule):
         atomics = [call for call in kernel.calls(Kind.ATOMIC) if _updates_global_memory(call)]
         if not atomics or not _runs_many_items(kernel):
             return
-        if any(isinstance(node, ir.UnknownCall | ir.Unread) for node in kernel.nodes):
+        if any(kernel.outline.of(kind) for kind in (ir.UnknownCall, ir.Unread)):
             return  # unseen code may spread the addresses
-        ids, outline = Ids(kernel), Outline(kernel.function)
+        ids, outline = Ids(kernel), kernel.outline
         locks = {wait.poll for wait in find_waits(kernel)}
         hot = []
         for call in atomics:
@@ -98,7 +99,7 @@ def _value_count(ids: Ids, index: ir.Expr) -> int | None:
 
 
 def _is_crowded(kernel: KernelContext, call: ir.BuiltinCall) -> bool:
-    """Not where an id picks the item, nor where the data picks the few that raise a flag or a maximum."""
+    """Not where an id picks the item, or the data picks a few: to raise a flag, or by many tests."""
     guards = kernel.uniformity.guards(call)
     if any(
         each.split.name == "PICK" or (each.split.name == "PREFIX" and (each.limit or 0) <= _FEW)
@@ -106,12 +107,11 @@ def _is_crowded(kernel: KernelContext, call: ir.BuiltinCall) -> bool:
     ):
         return False
     counts = call.builtin.operation in (*_COUNTING, "cmpxchg", "compare_exchange")
-    return counts or not any(each.split.name == "DATA" for each in guards)
+    return sum(each.split.name == "DATA" for each in guards) <= (_MOST_DATA_TESTS if counts else 0)
 
 
 def _repeats(outline: Outline, call: ir.BuiltinCall) -> bool:
-    places = [call, *outline.callers[outline.function_of(call)]]
-    return any(type(above) is ir.Loop for place in places for above in outline.ancestors(place))
+    return any(type(above) is ir.Loop for above in outline.enclosing([call]))
 
 
 def _help(outline: Outline, call: ir.BuiltinCall, addresses: int, repeats: bool) -> str:

@@ -1,8 +1,12 @@
-"""A barrier, collective or async copy that not every work-item reaches, or not equally often."""
+"""A barrier, collective or async copy that not every work-item reaches, or not equally often.
+
+The uniformity pass finds the candidates. The trace then clears one, or shows it with a witness.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding, Level
@@ -25,18 +29,21 @@ class BarrierDivergence(Rule):
         if not declared.divergent_branches:
             return
         likely = declared.as_likely_meant
-        alarming = {site.call for branch in likely.divergent_branches for site in branch.sites}
         for branch in likely.divergent_branches:
-            yield self._divergent(kernel, branch)
+            # The trace runs only a few groups, and a bound on the global id divides just one.
+            cleared = () if branch.tests_a_bound else kernel.trace.converged
+            if sites := [site for site in branch.sites if site.call not in cleared]:
+                yield self._divergent(kernel, replace(branch, sites=sites))
+        reported = {site.call for branch in likely.divergent_branches for site in branch.sites}
         for branch in declared.divergent_branches:
-            if alarming.isdisjoint(site.call for site in branch.sites):
+            if reported.isdisjoint(site.call for site in branch.sites):
                 yield self._assumption(branch, declared.sizes, likely.sizes)
 
     def _divergent(self, kernel: KernelContext, branch: DivergentBranch) -> Finding:
+        witness = kernel.trace.divergences.get(branch.sites[0].call)
         size_is_known = kernel.local_size is not None
         level: Level = "warning"
-        evidence = wording.launch_evidence(kernel, branch)
-        if size_is_known and branch.is_certain:
+        if witness and witness.scenario.certain:
             level = "error"
         elif not size_is_known and branch.spares_usual_sizes:
             level = "note"
@@ -47,23 +54,23 @@ class BarrierDivergence(Rule):
             level=level,
             related=places.related,
             flow=places.flow,
-            evidence=evidence,
+            evidence=wording.evidence(kernel, branch, witness),
             help=wording.remedy(branch),
         )
 
     def _assumption(self, branch: DivergentBranch, declared: Sizes, likely: Sizes) -> Finding:
-        guessed = [
-            f"{size} in dimension {dimension}"
-            for dimension, size in enumerate(likely)
-            if size != declared[dimension]
+        changed = [d for d in range(3) if likely[d] != declared[d]]
+        tested = [
+            d for d in changed if any(each.bound and each.dimension == d for each in branch.comparisons)
         ]
-        shape = ", ".join(str(size or ("X", 1, 1)[dimension]) for dimension, size in enumerate(likely))
+        sizes = " and ".join(f"{likely[d]} in dimension {d}" for d in tested or changed)
+        shape = ", ".join(str(size or ("X", 1, 1)[d]) for d, size in enumerate(likely))
         places = wording.places(branch, None)
         return self.finding(
-            f"{wording.fault(branch)}, unless the local size is {' and '.join(guessed)}",
+            f"{wording.fault(branch)}, unless the local size is {sizes}",
             places.location,
             level="note",
             related=places.related,
             flow=places.flow,
-            help=f"declare the size: __attribute__((reqd_work_group_size({shape})))",
+            help=f"the code suggests that it is; declare it: __attribute__((reqd_work_group_size({shape})))",
         )

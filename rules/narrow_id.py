@@ -34,7 +34,7 @@ class NarrowId(Rule):
     level = "note"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        if not any(type(node) is ir.Cast and _limit(node.type) for node in kernel.nodes):
+        if not any(_limit(cast.type) for cast in kernel.outline.of(ir.Cast)):
             return
         ids = Ids(kernel)
         found = list(_narrowings(ids))

@@ -8,7 +8,6 @@ from clwglint.analysis.waits import Wait, find_waits
 from clwglint.findings import Finding, Location
 from clwglint.ir.nodes import Call
 from clwglint.ir.types import Space
-from clwglint.ir.walk import reachable_nodes
 from clwglint.plugin import KernelContext, Rule
 
 from ._uniformity import distinct
@@ -31,11 +30,8 @@ class SpinWait(Rule):
 
 
 def _callers(kernel: KernelContext, wait: Wait) -> Iterator[Location]:
-    calls = [node for node in kernel.nodes if type(node) is Call]
-    holders = {
-        function for function in {call.function for call in calls} if wait.loop in reachable_nodes(function)
-    }
-    return (call.span.at("waits in this call") for call in calls if call.function in holders)
+    around = kernel.outline.enclosing([wait.loop])
+    return (call.span.at("waits in this call") for call in kernel.outline.of(Call) if call.function in around)
 
 
 def _wording(wait: Wait) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """The static pass alone, on small kernels in which `SYNC` is a barrier."""
 
 import pytest
+from linting import lint
 
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.uniformity import analyse_uniformity, engine
@@ -43,7 +44,11 @@ def analyse(body, launch=None, helpers=""):
 def diverges(body, launch=None, helpers=""):
     _, uniformity = analyse(body, launch, helpers)
     assert not uniformity.gave_up
-    return bool(uniformity.divergent_branches)
+    found = bool(uniformity.divergent_branches)
+    unscreened = uniformity.assuming(uniformity.sizes)
+    unscreened._is_suspect = True
+    assert found == bool(unscreened.divergent_branches)
+    return found
 
 
 # Each pair differs in one thing: the first diverges, and the second does not.
@@ -56,6 +61,11 @@ AT_ANY_SIZE = [
     ("if (lid < size - 1) SYNC;", "if (lid < size && lid != size) SYNC;"),
     ("if (gid < n) SYNC;", "if (gid < n * size) SYNC;"),
     ("if (gid + 1 < get_global_size(0)) SYNC;", "if (gid < get_global_size(0)) SYNC;"),
+    (
+        "for (int i = lid; i < n + size - 1; i += size) SYNC;",
+        "for (int i = lid; i < n + (size - n % size) % size; i += size) SYNC;",
+    ),
+    ("if (gid < (n & ~1)) SYNC;", "if (gid < ((n + size - 1) & ~(size - 1))) SYNC;"),
     ("if (g[gid]) SYNC;", "if (g[n]) SYNC;"),
     ("l[0] = lid; SYNC; if (l[lid]) SYNC;", "l[0] = lid; SYNC; if (l[0]) SYNC;"),
     ("if (atomic_add(g, 1)) SYNC;", "if (atomic_add(l, 0)) SYNC;"),
@@ -189,6 +199,16 @@ def test_tail_guard_follows_the_hosts_global_size(local_size, rounded_up):
     assert diverges("if (gid >= n) return; SYNC;", launch) == rounded_up
 
 
+def test_group_that_the_trace_does_not_run_is_not_cleared(tmp_path):
+    (tmp_path / "k.cl").write_text("""__kernel void k(uint n) {
+        for (uint i = get_global_id(0); i < 4 * n + 7; i += get_global_size(0))
+            barrier(CLK_LOCAL_MEM_FENCE);
+    }""")
+    launch = ["--local-size=64", "--global-size=1048576", "--arg", "n=500001"]
+    (finding,) = lint("--select=barrier-divergence", *launch, "k.cl", cwd=tmp_path)
+    assert finding["level"] != "note"
+
+
 def test_one_branch_answers_for_all_its_barriers():
     _, uniformity = analyse("if (gid >= n) return; SYNC; if (lid) synced();")
     (branch,) = uniformity.divergent_branches
@@ -250,6 +270,7 @@ def test_running_out_of_steps_is_admitted():
     assert uniformity.gave_up
 
 
-def test_kernel_without_converging_calls_is_not_run(monkeypatch):
+@pytest.mark.parametrize("body", ["if (lid) g[gid] = 1;", "while (n--) { if (lid) g[gid]++; SYNC; }"])
+def test_plainly_convergent_kernel_is_not_run(monkeypatch, body):
     monkeypatch.delattr(engine.Engine, "run")
-    assert not diverges("if (lid) g[gid] = 1;")
+    assert not analyse(body)[1].divergent_branches

@@ -12,7 +12,6 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.analysis.ids import SIZE_OF_ID, Ids, IdTerm
-from clwglint.analysis.outline import Outline
 from clwglint.analysis.subject import Subject
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Scalar
@@ -47,7 +46,7 @@ class _Test(NamedTuple):
 
 def find_idle_guards(subject: Subject) -> Iterator[list[IdleGuard]]:
     """The idle tests of each condition that has some."""
-    comparisons = [node for node in subject.nodes if type(node) is ir.Binary and node.op in _MIRRORED]
+    comparisons = [node for node in subject.outline.of(ir.Binary) if node.op in _MIRRORED]
     if comparisons:
         yield from _Finder(subject, comparisons).find()
 
@@ -55,12 +54,9 @@ def find_idle_guards(subject: Subject) -> Iterator[list[IdleGuard]]:
 class _Finder:
     def __init__(self, subject: Subject, comparisons: list[ir.Binary]) -> None:
         self._subject = subject
+        self._outline = subject.outline
         self._ids = Ids(subject)
         self._tests = {node: test for node in comparisons if (test := self._turned(node))}
-
-    @cached_property
-    def _outline(self) -> Outline:
-        return Outline(self._subject.function)
 
     def _turned(self, node: ir.Binary) -> _Test | None:
         for id_, op, bound in ((node.left, node.op, node.right), (node.right, _MIRRORED[node.op], node.left)):

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from clwglint.analysis.subject import Subject
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
-from clwglint.ir.types import Scalar
+from clwglint.ir.types import Pointer, Scalar
 from clwglint.ir.walk import walk
 from clwglint.launch import as_shape
 
@@ -54,17 +54,19 @@ class Ids:
         self.definitions: dict[ir.Variable, list[ir.Expr | None]] = defaultdict(list)
         for parameter in subject.function.parameters:
             self.definitions[parameter].append(None)
-        for node in subject.nodes:
-            if type(node) is ir.Declare and node.initializer is not None:
-                self.definitions[node.variable].append(node.initializer)
-            elif type(node) is ir.Assign and (variable := _holder(node.target)):
-                plain = node.op is None and type(node.target) is ir.VarRef
-                self.definitions[variable].append(node.value if plain else None)
-            elif type(node) is ir.AddressOf and (variable := _holder(node.place)):
-                self.definitions[variable].append(None)
-            elif type(node) is ir.Call:
-                for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
-                    self.definitions[parameter].append(argument)
+        outline = subject.outline
+        for declare in outline.of(ir.Declare):
+            if declare.initializer is not None:
+                self.definitions[declare.variable].append(declare.initializer)
+        for assign in outline.of(ir.Assign):
+            if variable := holder(assign.target):
+                plain = assign.op is None and type(assign.target) is ir.VarRef
+                self.definitions[variable].append(assign.value if plain else None)
+        for variable in filter(None, (holder(address.place) for address in outline.of(ir.AddressOf))):
+            self.definitions[variable].append(None)
+        for call in outline.of(ir.Call):
+            for parameter, argument in zip(call.function.parameters, call.arguments, strict=True):
+                self.definitions[parameter].append(argument)
 
     def resolve(self, node: ir.Expr) -> ir.Expr:
         """The expression that gives `node` its value, without conversions between integers."""
@@ -176,7 +178,8 @@ class Ids:
         return found
 
 
-def _holder(place: ir.Expr) -> ir.Variable | None:
-    while isinstance(place, ir.Member | ir.Swizzle):
+def holder(place: ir.Expr) -> ir.Variable | None:
+    """The variable that a place is part of; None if it lies behind a pointer."""
+    while isinstance(place, ir.Index | ir.Member | ir.Swizzle) and type(place.base.type) is not Pointer:
         place = place.base
     return place.variable if type(place) is ir.VarRef else None

@@ -40,13 +40,13 @@ class _Definition(NamedTuple):
 
 
 def find_waits(subject: Subject) -> Iterator[Wait]:
-    for node in subject.nodes:
-        if type(node) is ir.Loop and not _counts(node):
-            body = _Body(node, [part for part in (node.condition, node.body, node.step) if part])
-            yield from body.wait()
-        elif type(node) is ir.Block:
-            for jump, statements in _backward_jumps(node):
-                yield from _Body(jump, statements).wait()
+    outline = subject.outline
+    for loop in outline.of(ir.Loop):
+        if not _counts(loop):
+            yield from _Body(loop, [part for part in (loop.condition, loop.body, loop.step) if part]).wait()
+    for block in outline.of(ir.Block) if outline.of(ir.Goto) else ():
+        for jump, statements in _backward_jumps(block):
+            yield from _Body(jump, statements).wait()
 
 
 def _counts(loop: ir.Loop) -> bool:

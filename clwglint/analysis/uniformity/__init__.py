@@ -4,6 +4,7 @@ All values start out uniform. Ids, atomics and scans vary, and so does whatever 
 loaded through them, or chosen by a branch on them. The pass follows the structured tree to a fixed point
 (`flow`, `frame`), with integers kept as polynomials of the ids (`forms`, `geometry`), and analyses a
 helper once for each kind of arguments (`engine`). Each varying value remembers why it varies (`causes`).
+Most kernels never need it, as a far cheaper test clears them (`screen`).
 
 What cannot be seen is taken to be uniform: the result of a function with no body, or an undefined name.
 """
@@ -20,6 +21,7 @@ from clwglint.analysis.uniformity.facts import DivergentBranch, VaryingArgument
 from clwglint.analysis.uniformity.frame import Frame
 from clwglint.analysis.uniformity.geometry import Sizes, known_sizes
 from clwglint.analysis.uniformity.likely import likely_sizes
+from clwglint.analysis.uniformity.screen import may_diverge
 from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import Expr, Node
 
@@ -46,14 +48,14 @@ class Uniformity:
             return None
 
     @cached_property
-    def _has_converging_calls(self) -> bool:
-        return any(
-            call.builtin.converges or call.builtin.uniform_arguments for call in self._subject.builtin_calls
-        )
+    def _is_suspect(self) -> bool:
+        calls = self._subject.builtin_calls
+        demanding = [call for call in calls if call.builtin.converges or call.builtin.uniform_arguments]
+        return bool(demanding) and may_diverge(self._subject.outline, demanding)
 
     @cached_property
     def _faults(self) -> Collector | None:
-        if not self._has_converging_calls or self._kernel is None:
+        if not self._is_suspect or self._kernel is None:
             return None
         return Collector(self._kernel, self._engine.finished)
 
@@ -64,7 +66,7 @@ class Uniformity:
     @property
     def gave_up(self) -> bool:
         """Whether the kernel has barriers or collectives that it was too involved to check."""
-        return self._has_converging_calls and self._kernel is None
+        return self._is_suspect and self._kernel is None
 
     @property
     def divergent_branches(self) -> list[DivergentBranch]:
@@ -79,6 +81,11 @@ class Uniformity:
     def size_hints(self) -> dict[int, int]:
         """By dimension, a local size that the kernel's arrays or strides suggest."""
         return self._engine.size_hints if self._kernel else {}
+
+    @property
+    def indexes_local_memory_by_id(self) -> bool:
+        """Whether some local address is computed from an id that varies, rather than from data."""
+        return self._kernel is None or self._engine.indexes_local_memory_by_id
 
     @cached_property
     def as_likely_meant(self) -> Uniformity:

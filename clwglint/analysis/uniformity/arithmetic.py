@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from clwglint.analysis.uniformity import forms
 from clwglint.analysis.uniformity.causes import Comparison, Split
-from clwglint.analysis.uniformity.forms import ANY, Form, add, as_constant, constant, multiply
+from clwglint.analysis.uniformity.forms import ANYTHING, Form, add, as_constant, constant, multiply
 from clwglint.analysis.uniformity.geometry import GROUP_ID, LOCAL_ID, SIZE, Geometry
 from clwglint.analysis.uniformity.values import Value, blurred, composite, derived, extract, number
 from clwglint.ir import nodes as ir
@@ -100,7 +100,7 @@ def either(left: Value, right: Value) -> Value:
     """A truth value made of two others, neither of them constant."""
     least = derived(left, right)
     parts = (*left.comparisons, *right.comparisons)[:_MOST_COMPARISONS]
-    return Value(least.scope, least.cause, comparisons=tuple(part._replace(certain=False) for part in parts))
+    return Value(least.scope, least.cause, comparisons=parts)
 
 
 def unary(geometry: Geometry, op: str, value: Value, type_: Type) -> Value:
@@ -137,7 +137,7 @@ def binary(geometry: Geometry, op: str, left: Value, right: Value, type_: Type) 
     if op == "*":
         return with_form(geometry, multiply(a, b), left, right)
     if op == "&":
-        return _masked(geometry, left, right, a, b, type_)
+        return _masked(geometry, left, right, a, b)
     if op in "/%" and right.cause is None and len(b) == 1 and min(b.values()) > 0:
         return (_quotient if op == "/" else _remainder)(geometry, derived(left, right), a, b)
     return derived(left, right)
@@ -172,8 +172,10 @@ def _remainder(geometry: Geometry, operands: Value, form: Form, divisor: Form) -
         return operands
     if (rest := geometry.modulo(form, divisor)) is not None:
         return with_form(geometry, rest, operands)
+    if operands.cause is None:  # keeping the congruence makes `n - n % 64` a multiple of 64
+        return with_form(geometry, add(form, multiply(divisor, ANYTHING)), operands)
     by = as_constant(divisor)
-    if operands.cause is None or not by or not forms.is_exact(form):
+    if not by or not forms.is_exact(form):
         return operands
     low = 0 if geometry.sign(form) is False else 1 - by
     return _widened(
@@ -181,27 +183,17 @@ def _remainder(geometry: Geometry, operands: Value, form: Form, divisor: Form) -
     )
 
 
-def _masked(geometry: Geometry, left: Value, right: Value, form: Form, mask: Form, type_: Type) -> Value:
+def _masked(geometry: Geometry, left: Value, right: Value, form: Form, mask: Form) -> Value:
     """`x & 63` is a remainder, and `x & ~63` or `x & ~(size - 1)` depends only on a quotient."""
     operands, bits = derived(left, right), as_constant(mask)
-    if bits is None:
-        divisor = add({}, mask, -1)
-        if (
-            right.cause is None
-            and len(divisor) == 1
-            and forms.is_exact(divisor)
-            and min(divisor.values()) > 0
-        ):
-            return _widened(operands, geometry.quotient_scope(form, divisor))
-        return operands
-    if bits > 0 and bits & (bits + 1) == 0:
+    if bits is not None and bits > 0 and bits & (bits + 1) == 0:
         return _remainder(geometry, operands, form, constant(bits + 1))
-    lowest = bits & -bits
-    return _widened(
-        operands,
-        geometry.quotient_scope(form, constant(lowest)),
-        None if operands.cause else {(ANY,): lowest},
-    )
+    # The lowest bit that the mask keeps.
+    unit = add({}, mask, -1) if bits is None else constant(bits & -bits)
+    if right.cause is not None or len(unit) != 1 or not forms.is_exact(unit) or min(unit.values()) < 0:
+        return operands
+    scope = geometry.quotient_scope(form, unit) if operands.cause else operands.scope
+    return _widened(operands, scope, multiply(unit, ANYTHING) if scope >= Scope.GROUP else None)
 
 
 def compare(geometry: Geometry, node: ir.Binary, left: Value, right: Value) -> Value:
@@ -223,9 +215,7 @@ def compare(geometry: Geometry, node: ir.Binary, left: Value, right: Value) -> V
     split = _classify(geometry, id_, bound, side, inclusive) if None in (left.cause, right.cause) else None
     if split is None:
         return result
-    return Value(
-        result.scope, result.cause, comparisons=(split._replace(certain=result.comparisons[0].certain),)
-    )
+    return Value(result.scope, result.cause, comparisons=(split,))
 
 
 def _may_wrap(geometry: Geometry, node: ir.Binary, form: Form) -> bool:
@@ -249,13 +239,7 @@ def _compare_forms(geometry: Geometry, op: str, difference: Form, operands: Valu
     result = _widened(operands, min(map(geometry.sign_scope, tests)))
     if result.cause is None:
         return result
-    # A multiple of one local id takes both of its extremes, so a bound between them divides the group.
-    ids = [term for term in difference if term]
-    plain = len(ids) == 1 and len(ids[0]) == 1 and ids[0][0] in LOCAL_ID
-    certain = plain and geometry.sizes[LOCAL_ID.index(ids[0][0])] is not None
-    if len(tests) == 2:
-        certain = certain and difference.get((), 0) % difference[ids[0]] == 0
-    return Value(result.scope, result.cause, comparisons=(Comparison(Split.PICK, certain=certain),))
+    return Value(result.scope, result.cause, comparisons=(Comparison(Split.PICK),))
 
 
 def _classify(
@@ -274,4 +258,6 @@ def _classify(
         return None
     whole_groups = not forms.remainder(add(id_, varying, -1), geometry.size[d])
     exact = whole_groups and varying == geometry.local_id[d] and not inclusive
-    return Comparison(Split.TAIL if exact else Split.EDGE, side, d, limit)
+    # In `n / TILE * TILE`, an undefined TILE is as likely as not a multiple of the group size.
+    missing = all(len(term) > 1 and geometry.is_missing({term: 1}) for term in bound) and bool(bound)
+    return Comparison(Split.TAIL if exact else Split.EDGE, side, d, limit, missing=missing)

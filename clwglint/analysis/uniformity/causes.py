@@ -66,5 +66,4 @@ class Comparison(NamedTuple):
     bound: Expr | None = None  # the side that all items share
     dimension: int = 0
     limit: int | None = None  # the bound's value; for a prefix, the largest group that it leaves whole
-    certain: bool = False  # it divides a group of the known size, whatever the arguments and data
-    missing: bool = False  # the bound is an undefined name
+    missing: bool = False  # an undefined name decides whether it divides the group at all

@@ -16,8 +16,8 @@ from clwglint.analysis.uniformity.positions import Positions
 from clwglint.analysis.uniformity.state import State
 from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, number
 from clwglint.ir.builtins import Scope
-from clwglint.ir.nodes import Expr, Function, Index, Variable, VarRef
-from clwglint.ir.types import Space
+from clwglint.ir.nodes import Expr, Function, Index, Variable
+from clwglint.ir.types import Array
 
 # After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
 _DETAILED_CALLS = 16
@@ -35,6 +35,7 @@ class Engine:
         self.geometry = Geometry(subject, sizes)
         self.scopes: dict[Expr, Scope] = {}  # where narrower than the launch
         self.size_hints: dict[int, int] = {}  # by dimension: a group size that the code is written for
+        self.indexes_local_memory_by_id = False
         self._steps = _BASE_STEPS + _STEPS_PER_NODE * len(subject.nodes)
         self._positions: dict[Function, Positions] = {}
         self._frames: dict[Hashable, Frame] = {}
@@ -97,13 +98,12 @@ class Engine:
         causes = [part.cause for value in actual.values() for part in _parts(value) if part.cause]
         return Callee(self._frames[key], causes)
 
-    def note_subscript(self, node: Index, length: int, index: Value) -> None:
-        """When all items use `tile[lid]`, the group is no larger than the tile."""
-        if (
-            index.cause is None
-            or type(node.base) is not VarRef
-            or node.base.variable.space is not Space.LOCAL
-        ):
+    def note_local_subscript(self, node: Index, index: Value, *, guarded: bool) -> None:
+        if index.cause and all(each.step is not Step.LOADED for each in index.cause.chain()):
+            self.indexes_local_memory_by_id = True
+        # When all items use `tile[lid]`, the group is no larger than the tile.
+        length = node.base.type.length if type(node.base.type) is Array else None
+        if guarded or not length:
             return
         for dimension in range(3):
             if index.form == forms.atom(LOCAL_ID[dimension]):

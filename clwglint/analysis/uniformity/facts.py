@@ -10,17 +10,10 @@ from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import (
     BuiltinCall,
     Call,
-    Conditional,
     Expr,
-    If,
-    Logical,
-    Loop,
     Node,
     Stmt,
-    Switch,
-    Unread,
 )
-from clwglint.ir.walk import walk
 
 _LARGEST_PORTABLE_GROUP, _LARGEST_USUAL_GROUP = 256, 1024
 
@@ -50,18 +43,9 @@ class DivergentBranch:
     sites: list[Site] = field(default_factory=list)
 
     @property
-    def is_certain(self) -> bool:
-        """Whether the known local size alone shows that some items reach the first site and some do not."""
-        if not self.comparisons or not all(each.certain for each in self.comparisons):
-            return False
-        site = self.sites[0]
-        if site.call.builtin.converges is not Scope.GROUP or len(site.path) != len(self.path):
-            return False
-        return type(self.branch) is If and any(
-            _runs_at_once(arm, self.jump or site.call)
-            for arm in (self.branch.then, self.branch.otherwise)
-            if arm
-        )
+    def tests_a_bound(self) -> bool:
+        """Whether the condition tests for the end of a range of ids that spans several groups."""
+        return any(each.split in (Split.TAIL, Split.EDGE) for each in self.comparisons)
 
     @property
     def spares_usual_sizes(self) -> bool:
@@ -69,19 +53,11 @@ class DivergentBranch:
         return bool(self.comparisons) and all(map(_spares_usual_sizes, self.comparisons))
 
 
-def _runs_at_once(statement: Stmt, node: Node) -> bool:
-    """Whether `node` is in the statement, with no further condition before it."""
-    for each in walk(statement):
-        if each is node:
-            return True
-        if isinstance(each, If | Loop | Switch | Logical | Conditional | Unread):
-            break
-    return False
-
-
 def _spares_usual_sizes(comparison: Comparison) -> bool:
+    if comparison.missing:
+        return True
     if comparison.split is Split.PREFIX:
-        return comparison.missing or (comparison.limit or 0) >= _LARGEST_USUAL_GROUP
+        return (comparison.limit or 0) >= _LARGEST_USUAL_GROUP
     return comparison.split is Split.TAIL and (comparison.limit or 1) % _LARGEST_PORTABLE_GROUP == 0
 
 

@@ -23,8 +23,9 @@ from clwglint.analysis.uniformity.values import (
 )
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
+from clwglint.ir.conversions import space_of
 from clwglint.ir.folding import COMPARISONS
-from clwglint.ir.types import Array, Pointer, Space, Type, UnknownType, Vector
+from clwglint.ir.types import Pointer, Space, Type, UnknownType, Vector
 
 if TYPE_CHECKING:
     from clwglint.analysis.uniformity.engine import Engine
@@ -80,8 +81,8 @@ class Frame(Flow):
 
     def _subscript(self, node: ir.Index) -> Value:
         index = self.evaluate(node.index)
-        if type(node.base.type) is Array and node.base.type.length and not self.state.forks:
-            self.engine.note_subscript(node, node.base.type.length, index)
+        if index.cause is not None and space_of(node) is Space.LOCAL:
+            self.engine.note_local_subscript(node, index, guarded=bool(self.state.forks))
         return index
 
     def _member(self, node: ir.Member) -> Value:

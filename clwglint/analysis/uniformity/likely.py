@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.uniformity.geometry import Sizes
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Scope
-from clwglint.ir.types import Pointer, Space
+from clwglint.ir.conversions import space_of
+from clwglint.ir.types import Space
 
 if TYPE_CHECKING:
     from clwglint.analysis.uniformity import Uniformity
@@ -36,16 +36,7 @@ def _looks_flat(subject: Subject, uniformity: Uniformity, dimension: int) -> boo
     }
     if ids.isdisjoint(("get_local_id", "get_global_id")):
         return False
-    subscripts = [node.index for node in subject.nodes if type(node) is ir.Index and _is_local(node.base)]
-    if not subscripts:
+    if not any(type(node) is ir.Index and space_of(node) is Space.LOCAL for node in subject.nodes):
         return "get_local_id" not in ids
     alone = uniformity.assuming(tuple(None if d == dimension else 1 for d in range(3)))
-    return all(alone.scope(subscript) >= Scope.GROUP for subscript in subscripts)
-
-
-def _is_local(base: ir.Expr) -> bool:
-    while type(base.type) is not Pointer and isinstance(base, ir.Index | ir.Member):
-        base = base.base
-    if type(base.type) is Pointer:
-        return base.type.space is Space.LOCAL
-    return type(base) is ir.VarRef and base.variable.space is Space.LOCAL
+    return not alone.indexes_local_memory_by_id

@@ -5,19 +5,17 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 
+from clwglint.analysis.ids import holder
 from clwglint.ir.nodes import (
     AddressOf,
     Block,
     Case,
     Declare,
     Function,
-    Index,
     Label,
     Loop,
-    Member,
     Node,
     Stmt,
-    Swizzle,
     Variable,
     VarRef,
 )
@@ -57,7 +55,7 @@ class Positions:
 
     def _find_expiry(self, nodes: list[Node]) -> None:
         last_use = {node.variable: self.end[node] for node in nodes if type(node) is VarRef}
-        addressed = {_root(node.place) for node in nodes if type(node) is AddressOf}
+        addressed = {holder(node.place) for node in nodes if type(node) is AddressOf}
         for block in nodes:
             if type(block) is not Block:
                 continue
@@ -76,12 +74,6 @@ def _in_order_of_ending(function: Function) -> list[Node]:
         nodes.append(pending.pop())
         pending.extend(nodes[-1].children())
     return nodes[::-1]
-
-
-def _root(place: Node) -> Variable | None:
-    while isinstance(place, (Index, Member, Swizzle)):
-        place = place.base
-    return place.variable if type(place) is VarRef else None
 
 
 def _declared(statement: Stmt) -> list[Variable]:

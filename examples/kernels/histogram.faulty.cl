@@ -1,0 +1,19 @@
+// Counts the grey levels of an image, one histogram for each group.
+// Faulty (barrier-divergence): the items past the last pixel return before the barriers.
+#define LEVELS 256
+
+__kernel __attribute__((reqd_work_group_size(LEVELS, 1, 1)))
+void histogram(__global const uchar *pixels, __global uint *histograms, uint count)
+{
+    __local uint bins[LEVELS];
+    const size_t gid = get_global_id(0), lid = get_local_id(0);
+
+    if (gid >= count)
+        return;
+
+    bins[lid] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    atomic_inc(&bins[pixels[gid]]);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    histograms[get_group_id(0) * LEVELS + lid] = bins[lid];
+}
