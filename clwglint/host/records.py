@@ -37,7 +37,6 @@ class KernelProgram:
     file: str | None = None  # the name of the kernel file, as the host writes it
     whole: bool = True  # the compiler gets exactly this text
     options: str | None = None  # None: no build was seen. A computed value is an unknown name
-    options_whole: bool = False  # there are no other options than these
 
 
 @dataclass(eq=False)

@@ -1,0 +1,200 @@
+"""Checks one host program: its kernels under the launches that it makes, and then the host rules."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from clwglint.driver.apply import apply_rule
+from clwglint.driver.host_link import Build, Linker
+from clwglint.driver.kernel_check import check_source
+from clwglint.driver.outcome import Outcome
+from clwglint.findings import Finding
+from clwglint.host.description import describe
+from clwglint.host.evaluator import read_host
+from clwglint.host.records import HostGap, HostLaunch, HostProgram
+from clwglint.host.text import HOLE
+from clwglint.ir.nodes import Function
+from clwglint.launch import Launch
+from clwglint.plugin.context import KernelContext
+from clwglint.plugin.host_context import HostContext
+from clwglint.plugin.rule import Rule
+from clwglint.settings.resolved import FileSettings
+from clwglint.source import Source, Span
+
+_MOST_PER_CALL = 4  # different launches that are checked for one call in the host
+
+
+def check_host(
+    source: Source,
+    settings_for: Callable[[str], FileSettings],
+    rules: Sequence[Rule],
+    kernel_files: Sequence[str],
+) -> Outcome:
+    """`kernel_files` are those of this run, to which a launch may be linked by its kernel's name."""
+    settings = settings_for(source.path)
+    program = read_host(source, settings.builds[0].include_dirs)
+    linker = Linker(program, settings_for, kernel_files)
+    check = _HostCheck(program, linker, rules)
+    check.check_kernels()
+    outcome, context = check.outcome, HostContext(program=program, kernels=check.contexts)
+    for rule in rules:
+        apply_rule(rule, partial(rule.check_host, context), outcome, source.path)
+    outcome.findings = list(dict.fromkeys(outcome.findings))
+    outcome.sources += [source, *program.headers]
+    outcome.dependencies |= program.dependencies | linker.dependencies
+    return outcome
+
+
+@dataclass
+class _Job:
+    """The kernels to check in one build, each with its launches and the calls that make them."""
+
+    launches: dict[str, list[tuple[Launch, list[HostLaunch]]]] = field(default_factory=dict)
+    is_stand_in: bool = False
+
+
+class _Collector(Rule):
+    """Keeps the contexts that the kernel rules were given, so that host rules reuse their analyses."""
+
+    name = "collector"
+
+    def __init__(self) -> None:
+        self.contexts: dict[int, KernelContext] = {}
+
+    def check_kernel(self, kernel: KernelContext) -> Iterable[Finding]:
+        self.contexts.setdefault(id(kernel.launch.site), kernel)
+        return ()
+
+
+class _HostCheck:
+    def __init__(self, program: HostProgram, linker: Linker, rules: Sequence[Rule]) -> None:
+        self._program = program
+        self._linker = linker
+        self._rules = rules
+        # The key's second part: the host tests the device's limits before these launches.
+        self._jobs: dict[tuple[Build, bool], _Job] = {}
+        self._per_call: Counter[object] = Counter()
+        self.outcome = Outcome()
+        self.contexts: dict[HostLaunch, KernelContext] = {}
+
+    def check_kernels(self) -> None:
+        linked = set()
+        for launch in self._program.launches:
+            link = self._linker.link(launch)
+            if link:
+                linked.add(launch.site.span)
+            if link and not self._linker.is_fragment(link[0]):
+                self._add(launch, *link)
+            elif describe(launch, None).local_size:
+                self._add(launch, self._stand_in(launch), None)
+        self.outcome.launches_found = len({launch.site.span for launch in self._program.launches})
+        self.outcome.launches_linked = len(linked)
+        self._add_unlaunched()
+        for (build, asks_device), job in self._jobs.items():
+            self._run(build, asks_device, job)
+
+    def _stand_in(self, launch: HostLaunch) -> Build:
+        """An empty kernel, placed at the call, so that the size rules can judge the sizes alone."""
+        span = launch.site.span
+        for build, _ in self._jobs:
+            if (
+                self._jobs.get((build, False), _Job()).is_stand_in
+                and build.source.host_offsets[0] == span.start
+            ):
+                return build
+        text = f"kernel void {_name_of(launch)}(void) {{}}"
+        source = Source(span.source.path, text, span.source, [span.start] * (len(text) + 1))
+        return Build(source, *self._linker.options_of(launch.program), text_whole=True)
+
+    def _add(self, launch: HostLaunch, build: Build, kernel: Function | None) -> None:
+        described = describe(launch, kernel)
+        if kernel and _may_differ(build):
+            described = Launch(origin=described.origin, site=described.site)
+            if describe(launch, None).local_size:
+                self._add(launch, self._stand_in(launch), None)
+        asks_device = any(
+            test.limits("group", "item", "kernel", "local memory") for test in launch.conditions
+        )
+        job = self._jobs.setdefault((build, asks_device), _Job(is_stand_in=kernel is None))
+        entries = job.launches.setdefault(kernel.name if kernel else _name_of(launch), [])
+        if same := next((calls for known, calls in entries if known == described), None):
+            same.append(launch)
+        elif self._per_call[launch.site] < _MOST_PER_CALL:
+            self._per_call[launch.site] += 1
+            entries.append((described, [launch]))
+
+    def _add_unlaunched(self) -> None:
+        launched = {(build.source, name) for (build, _), job in self._jobs.items() for name in job.launches}
+        for build in self._linker.embedded_builds():
+            if self._linker.is_fragment(build):
+                reason = "this kernel is put together at run time and does not parse on its own, so it was not checked"
+                advice = "write the finished source to a .cl file, and lint that"
+                start = len(build.source.text) - len(build.source.text.lstrip())
+                self._program.gaps.append(
+                    HostGap(Span(build.source, start, start + 1), reason, advice, False)
+                )
+                continue
+            names = [kernel.name for kernel in self._linker.program_of(build).kernels]
+            rest = [name for name in names if (build.source, name) not in launched]
+            if rest or not names:
+                self._jobs.setdefault((build, False), _Job()).launches.update({name: [] for name in rest})
+
+    def _run(self, build: Build, asks_device: bool, job: _Job) -> None:
+        settings = self._linker.settings_of(build)
+        names = tuple(name for name in job.launches if not settings.kernels or name in settings.kernels)
+        if job.launches and not names:
+            return
+        settings = replace(settings, kernels=names, devices=() if asks_device else settings.devices)
+        launches = {name: [launch for launch, _ in entries] for name, entries in job.launches.items()}
+        collector = _Collector()
+        checked = check_source(build.source, settings, [*self._rules, collector], launches)
+        calls = [(launch, hosts) for entries in job.launches.values() for launch, hosts in entries]
+        checked.findings = list(_qualified(checked.findings, build, calls))
+        if job.is_stand_in:
+            findings = [_without_stand_in(finding) for finding in checked.findings]
+            self.outcome.absorb(Outcome(findings=findings, errors=checked.errors))
+            return
+        if build.source.host is None and not _may_differ(build):
+            checked.launched = set(checked.kernels)
+        self.outcome.absorb(checked)
+        for launch, hosts in calls:
+            if (context := collector.contexts.get(id(launch.site))) and not _may_differ(build):
+                self.contexts.update(dict.fromkeys(hosts, context))
+
+
+def _name_of(launch: HostLaunch) -> str:
+    name = launch.kernel_name or ""
+    return name if name.isidentifier() and name.isascii() else "the_kernel"
+
+
+def _may_differ(build: Build) -> bool:
+    """Whether a definition that is out of sight could replace a default, or choose other code."""
+    has_defaults = "#ifndef" in build.source.text or "!defined" in build.source.text
+    return has_defaults and not (build.options_whole and build.text_whole)
+
+
+def _qualified(
+    findings: Iterable[Finding], build: Build, calls: Sequence[tuple[Launch, list[HostLaunch]]]
+) -> Iterator[Finding]:
+    """Add the callers of a launch to its findings, and let no error rest on what is out of sight."""
+    trails = {launch.site.place: hosts[0].site.trail() for launch, hosts in calls if launch.site}
+    is_whole = build.options_whole and build.text_whole and HOLE not in "".join(build.options.defines)
+    for finding in findings:
+        if HOLE in finding.message and finding.level == "note":
+            continue
+        shown = (location.place for location in (finding.location, *finding.related))
+        trail = next((trails[place] for place in shown if place in trails), [])
+        finding = replace(finding, related=(*finding.related, *trail))
+        rests_on_options = "#if" in build.source.text or finding.rule == "indivisible-global-size"
+        if finding.level == "error" and not is_whole and rests_on_options:
+            doubt = ("build", "assumes that the options which could not be read make no difference")
+            finding = replace(finding, level="warning", evidence=(*finding.evidence, doubt))
+        yield finding
+
+
+def _without_stand_in(finding: Finding) -> Finding:
+    start = finding.location.line, finding.location.column
+    return replace(finding, related=tuple(at for at in finding.related if (at.line, at.column) != start))

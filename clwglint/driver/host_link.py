@@ -1,0 +1,157 @@
+"""Finds the kernel that a launch runs, and the options that it is built with. An ambiguous name links to none."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+from clwglint.build import BuildOptions, parse_build_options
+from clwglint.frontend import read_program
+from clwglint.host.detect import KERNEL_SUFFIXES
+from clwglint.host.records import HostLaunch, HostProgram, KernelProgram
+from clwglint.host.text import HOLE
+from clwglint.ir.nodes import Function
+from clwglint.ir.program import Program, Trouble
+from clwglint.settings.resolved import FileSettings
+from clwglint.source import Source, SourceError, load_source
+
+_KERNEL_FOLDERS = ("", "kernels", "kernel", "cl", "opencl", "ocl")
+
+
+@dataclass(frozen=True)
+class Build:
+    """One kernel source, as a host builds it."""
+
+    source: Source
+    options: BuildOptions
+    options_whole: bool  # the host passes no others
+    text_whole: bool  # the host adds nothing to the text, and changes nothing in it
+
+
+class Linker:
+    def __init__(
+        self, host: HostProgram, settings_for: Callable[[str], FileSettings], kernel_files: Sequence[str]
+    ) -> None:
+        self._host = host
+        self._settings_for = settings_for
+        self._kernel_files = kernel_files
+        self._folder = os.path.dirname(host.source.path)
+        self._embedded: dict[tuple[str, str, int], Source] = {}
+        self.dependencies: set[str] = set()
+        self.program_of = cache(self._read)
+        self._load = cache(self._load_file)
+        self._named = cache(self._find_named)
+        self._beside = cache(self._list_beside)
+
+    def embedded_builds(self) -> list[Build]:
+        """Every embedded source, under each set of options that it is built with."""
+        builds = (self._build(self._shared(p.embedded), p) for p in self._host.programs if p.embedded)
+        return list(dict.fromkeys(builds))
+
+    def link(self, launch: HostLaunch) -> tuple[Build, Function] | None:
+        name = launch.kernel_name
+        for builds in self._candidates(launch.program) if name else ():
+            found = [
+                (build, kernel)
+                for build in builds
+                if name and (name in build.source.text or "#include" in build.source.text)
+                for kernel in self.program_of(build).kernels
+                if kernel.name == name
+            ]
+            if found:
+                fits = max(launch.arguments, default=-1) < len(found[0][1].parameters)
+                return found[0] if len(found) == 1 and fits else None
+        return None
+
+    def settings_of(self, build: Build) -> FileSettings:
+        """What the user states comes after the host's options, and so wins."""
+        settings = self._settings_for(build.source.path)
+        return replace(settings, builds=tuple(build.options.merged(stated) for stated in settings.builds))
+
+    def is_fragment(self, build: Build) -> bool:
+        """Whether it does not parse, and that may be because part of it is out of sight."""
+        is_whole = build.text_whole and build.options_whole and HOLE not in build.source.text
+        return not is_whole and any(p.kind is Trouble.SYNTAX for p in self.program_of(build).problems)
+
+    def _read(self, build: Build) -> Program:
+        program = read_program(build.source, self.settings_of(build).builds[0])
+        self.dependencies |= program.dependencies
+        return program
+
+    def _candidates(self, program: KernelProgram | None) -> Iterator[Iterable[Build]]:
+        """The places to look in, nearest first."""
+        if program and program.embedded:
+            yield [self._build(self._shared(program.embedded), program)]
+            return
+        if program and program.file and (path := self._named(program.file)):
+            yield self._builds([path], program)
+            return
+        unseen = replace(program, whole=False) if program else KernelProgram(whole=False)
+        embedded = self.embedded_builds()
+        yield [self._build(build.source, unseen) for build in embedded] if program else embedded
+        if not (program and program.file):
+            yield self._builds(filter(None, map(self._named, self._host.kernel_files)), unseen)
+        yield self._builds(self._beside(), unseen)
+        yield self._builds(self._kernel_files, unseen)
+
+    def _builds(self, paths: Iterable[str], program: KernelProgram) -> Iterator[Build]:
+        distinct = {os.path.realpath(path): path for path in paths}
+        return (self._build(source, program) for source in map(self._load, distinct.values()) if source)
+
+    def _shared(self, source: Source) -> Source:
+        """One `Source` for a string that is built several times."""
+        return self._embedded.setdefault((source.path, source.text, source.host_offsets[0]), source)
+
+    def _build(self, source: Source, program: KernelProgram) -> Build:
+        options, whole = self.options_of(program)
+        return Build(source, options, whole, program.whole)
+
+    def options_of(self, program: KernelProgram | None) -> tuple[BuildOptions, bool]:
+        """The options as far as they can be read, and whether that is all of them."""
+        written = program.options if program else None
+        words = (written or "").split()
+        known = [word for word in words if not word.startswith((HOLE, "-D" + HOLE, "-cl-std=" + HOLE))]
+        try:
+            options = parse_build_options(" ".join(known))
+        except ValueError:
+            options, written = BuildOptions(), None
+        whole = written is not None and known == words
+        if not whole and options.version is None and "-cl-std=" in self._host.source.text:
+            # Groups of unequal size may be legal, then.
+            options = replace(options, version=200)
+        folders = (os.path.normpath(os.path.join(self._folder, folder)) for folder in options.include_dirs)
+        return replace(options, include_dirs=tuple(folders)), whole
+
+    def _load_file(self, path: str) -> Source | None:
+        self.dependencies.add(path)
+        try:
+            return load_source(path)
+        except SourceError:
+            return None
+
+    def _find_named(self, written: str) -> str | None:
+        """A program's working folder is not known, so try the host's own, those above it, and their usual sub-folders."""
+        parts = written.replace("\\", "/").split("/")
+        if HOLE in parts[-1] or "\0" in written:
+            return None
+        known = parts[max((i + 1 for i, part in enumerate(parts) if HOLE in part), default=0) :]
+        for above in ("", "..", "../.."):
+            for tail in ("/".join(known), *(os.path.join(folder, parts[-1]) for folder in _KERNEL_FOLDERS)):
+                path = os.path.normpath(os.path.join(self._folder, above, tail))
+                self.dependencies.add(path)
+                if os.path.isfile(path):
+                    return path
+        alike = [path for path in self._kernel_files if os.path.basename(path) == parts[-1]]
+        return alike[0] if len(alike) == 1 else None
+
+    def _list_beside(self) -> list[str]:
+        paths: list[str] = []
+        for name in _KERNEL_FOLDERS:
+            folder = os.path.normpath(os.path.join(self._folder, name))
+            self.dependencies.add(folder)
+            if os.path.isdir(folder) and os.access(folder, os.R_OK):
+                names = sorted(entry for entry in os.listdir(folder) if entry.endswith(KERNEL_SUFFIXES))
+                paths += (os.path.normpath(os.path.join(folder, entry)) for entry in names)
+        return paths

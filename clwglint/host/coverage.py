@@ -1,0 +1,219 @@
+"""How a launch's work-items fit the data: too many of them, too few, or too little local memory."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, Protocol
+
+from clwglint.analysis.subject import Subject
+from clwglint.analysis.tracing.facts import SizeSurvey, Trace
+from clwglint.host import probe
+from clwglint.host.numbers import ONE, ZERO, Division, Limit, Number, combine, constant, product
+from clwglint.host.records import Argument, Buffer, HostLaunch, HostProgram, LocalBytes
+from clwglint.ir.builtins import Kind
+from clwglint.ir.nodes import BuiltinCall, Function, IntLiteral, Loop, Variable
+from clwglint.ir.types import Pointer
+from clwglint.ir.walk import walk
+from clwglint.launch import Shape
+
+_USUAL_GROUP = constant(256)  # what a global size may be rounded to, when the launch names no local size
+
+
+class KernelFacts(Protocol):
+    """A kernel under one launch, with the tracer's findings."""
+
+    @property
+    def function(self) -> Function: ...
+    @property
+    def local_size(self) -> Shape | None: ...
+    @property
+    def trace(self) -> Trace: ...
+    @property
+    def size_survey(self) -> SizeSurvey: ...
+
+
+class Overrun(NamedTuple):
+    parameter: Variable
+    argument: Argument
+    access: probe.Access
+    needed: Number  # bytes
+    capacity: Number
+    world: int  # one that shows it
+
+
+class Truncation(NamedTuple):
+    dimension: int
+    division: Division
+    world: int
+
+
+def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
+    """The last item goes past a buffer's end, though the items before the last group stay inside."""
+    steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
+    inner = (
+        [probe.last_item(launch, step)[dimension] for dimension, step in enumerate(steps)]
+        if launch.globals
+        else []
+    )
+    outermost, within = (
+        probe.accesses(kernel.function, launch, item) for item in (probe.last_item(launch), inner)
+    )
+    for access, safe in zip(outermost, within, strict=False):
+        argument = launch.arguments.get(access.position)
+        size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
+        end, safe_end = access.end, safe.end
+        if not (argument and size and end and safe_end and access.reached and _related(size, end, launch)):
+            continue
+        worlds = launch.worlds(size, end)
+        beyond = [world for world in worlds if access.reached[world] and end[world] > size[world]]
+        # The same overrun at every size has another cause than rounding.
+        varies = end.constant is not None or len({end[world] - size[world] for world in worlds}) > 1
+        if beyond and varies and all(safe_end[world] <= size[world] for world in worlds):
+            yield Overrun(kernel.function.parameters[access.position], argument, access, end, size, beyond[0])
+
+
+def local_overruns(launch: HostLaunch, kernel: KernelFacts) -> list[Overrun]:
+    """For each `__local` argument that is too small, the access that goes furthest past its end."""
+    sizes = {i: a.value.size for i, a in launch.arguments.items() if isinstance(a.value, LocalBytes)}
+    worst: dict[int, Overrun] = {}
+    for access in _local_accesses(launch, kernel) if sizes else ():
+        position, needed, reached = access.position, access.end, access.reached
+        size = sizes.get(position)
+        if not (size and needed and reached and _related(size, needed, launch)):
+            continue
+        world = next((w for w in launch.worlds(size, needed) if reached[w] and needed[w] > size[w]), None)
+        if world is not None and (position not in worst or needed[world] > worst[position].needed[world]):
+            parameter = kernel.function.parameters[position]
+            worst[position] = Overrun(parameter, launch.arguments[position], access, needed, size, world)
+    return list(worst.values())
+
+
+def _local_accesses(launch: HostLaunch, kernel: KernelFacts) -> Iterator[probe.Access]:
+    """Those of a group's last item, and then the furthest that the tracer saw, loops and all."""
+    yield from probe.accesses(kernel.function, launch, [combine("-", size, ONE) for size in launch.locals])
+    for position, parameter in enumerate(kernel.function.parameters):
+        end, span = None, parameter.span
+        if kernel.local_size:
+            if (use := kernel.trace.local_use.get(parameter)) and not use.guessed:
+                end, span = constant(use.bytes), use.span
+        elif len(launch.locals) == 1 and not launch.scalars:
+            per_item, fixed = kernel.size_survey.local_growth.get(parameter, (0, 0))
+            end = combine("+", product([constant(per_item), *launch.locals]), constant(fixed))
+        yield probe.Access(position, end, 0, False, False, ONE, span)
+
+
+def _related(size: Number, needed: Number, launch: HostLaunch) -> bool:
+    """Whether both follow from the same unknowns, so that their samples can be compared."""
+    in_local = {symbol for side in launch.locals for symbol in side.symbols} if size.symbols else set()
+    return size.symbols <= needed.symbols and all(
+        isinstance(symbol, Limit) or symbol in in_local for symbol in needed.symbols - size.symbols
+    )
+
+
+def truncations(program: HostProgram, launch: HostLaunch, kernel: Subject) -> Iterator[Truncation]:
+    """A global size is a count of elements rounded down, and nothing is seen to deal with the rest."""
+    if strides(kernel):
+        return
+    for dimension, size in enumerate(launch.globals):
+        divisions = sorted((m for m in size.marks if isinstance(m, Division)), key=lambda m: m.span.start)
+        for division in divisions:
+            count = division.dividend
+            worlds = [w for w in launch.worlds(size, count) if count[w] >= division.divisor[w] > 1]
+            short = [world for world in worlds if size[world] < count[world]]
+            is_floor = all(size[w] == count[w] - count[w] % division.divisor[w] for w in worlds)
+            if (
+                short
+                and is_floor
+                and _counts_data(count, launch, kernel)
+                and not _tail_handled(program, launch, size, division)
+            ):
+                yield Truncation(dimension, division, short[0])
+                break
+
+
+def strides(kernel: Subject) -> bool:
+    """Whether an item may go on to further elements, by a step that the size of the launch gives."""
+    asks = any(call.builtin.name in ("get_global_size", "get_num_groups") for call in kernel.builtin_calls)
+    return asks and any(type(node) is Loop for node in kernel.nodes)
+
+
+def _counts_data(count: Number, launch: HostLaunch, kernel: Subject) -> bool:
+    if any(count.same(scalar) for scalar in launch.scalars):
+        return True
+    # In several dimensions, the other sides of the data may be rounded down too.
+    sides = [[size, *(m.dividend for m in size.marks if isinstance(m, Division))] for size in launch.globals]
+    totals = [
+        count,
+        *(product([count, other]) for options in sides[:2] for other in options if len(sides) == 2),
+    ]
+    for position, parameter in enumerate(kernel.function.parameters):
+        argument = launch.arguments.get(position)
+        if argument and isinstance(argument.value, Buffer) and isinstance(parameter.type, Pointer):
+            length = combine("/", argument.value.size, constant(parameter.type.target.size))
+            if length and any(total and total.same(length) for total in totals):
+                return True
+    return False
+
+
+def _tail_handled(program: HostProgram, launch: HostLaunch, size: Number, division: Division) -> bool:
+    count = division.dividend
+    if any(other not in size.marks and other.dividend.same(count) for other in program.remainders):
+        return True
+    rest = combine("-", count, size) or ZERO
+    return any(
+        number.same(size) or number.same(rest)
+        for other in program.launches
+        if other.site != launch.site or not _same_sizes(other.globals, launch.globals)
+        for number in (*other.scalars, *((other.offset and other.offset.sizes) or ()))
+    ) or any(other.same(rest) for later in program.launches if later is not launch for other in later.globals)
+
+
+def _same_sizes(one: Sequence[Number], other: Sequence[Number]) -> bool:
+    return len(one) == len(other) and all(a.same(b) for a, b in zip(one, other, strict=True))
+
+
+def missing_dimension(launch: HostLaunch, kernel: Subject) -> BuiltinCall | None:
+    """A use of an id in a dimension that the launch lacks, unless the kernel is written for any number."""
+    queries = kernel.calls(Kind.WORK_ITEM)
+    work_dim = launch.work_dim
+    if not work_dim or any(call.builtin.name == "get_work_dim" for call in queries):
+        return None
+    missing = [
+        call for call in queries if call.builtin.name.endswith("_id") and (_dimension(call) or 0) >= work_dim
+    ]
+    if not missing:
+        return None
+    flattens = any(
+        call.builtin.name.endswith(("_size", "_groups")) and _dimension(call) == 0 for call in queries
+    )
+    is_row = any(size.same(scalar) for size in launch.globals for scalar in launch.scalars)
+    covers = _reaches_the_end(launch, kernel)
+    if covers is None:
+        has_more = (launch.global_size.length or 0) > work_dim
+        is_meant = any(scalar.constant == 1 for scalar in launch.scalars) or (flattens and not has_more)
+    else:
+        is_meant = covers and (flattens or is_row or any(scalar.constant == 1 for scalar in launch.scalars))
+    return None if is_meant else missing[0]
+
+
+def _dimension(call: BuiltinCall) -> int | None:
+    literals = [node for argument in call.arguments for node in walk(argument)]
+    return literals[-1].value if len(literals) in (1, 2) and isinstance(literals[-1], IntLiteral) else None
+
+
+def _reaches_the_end(launch: HostLaunch, kernel: Subject) -> bool | None:
+    """Whether the launch gets to the end of a buffer. None if no buffer's size can be compared."""
+    verdicts = []
+    for access in probe.accesses(kernel.function, launch, probe.last_item(launch)):
+        argument = launch.arguments.get(access.position)
+        size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
+        if (
+            size
+            and (end := access.end)
+            and end.symbols - {*end.limits("group", "item", "kernel")} <= size.symbols
+        ):
+            verdicts.append(
+                (access.writes, all(end[world] >= size[world] for world in launch.worlds(size, end)))
+            )
+    written = [verdict for writes, verdict in verdicts if writes]
+    return any(written or [verdict for _, verdict in verdicts]) if verdicts else None

@@ -1,0 +1,172 @@
+"""Reads a host file and evaluates it once, forward, into a `HostProgram`.
+
+The top level runs first, then `main`, then each function that uses OpenCL and has not been reached, with
+unknown arguments. Between those, OpenCL objects and values that are assigned only once are kept.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from clwglint.host import form, opencl
+from clwglint.host.c_macros import ExpansionError
+from clwglint.host.detect import KERNEL_SUFFIXES
+from clwglint.host.machine import Frame, OutOfStepsError
+from clwglint.host.ordering import EVERYTHING
+from clwglint.host.records import HostGap, HostProgram
+from clwglint.host.statements import Statements
+from clwglint.host.text import Text
+from clwglint.host.values import Class, Closure, Pointer, Record, Scope
+from clwglint.source import Source, Span
+
+LARGEST_FILE = 2_000_000  # characters
+_MOST_STEPS = 200_000
+_OPENCL = re.compile(r"\bcl[A-Z]|\bcl::|\bcl\.|[eE]nqueue|setArg|set_arg|queue\b|Program\b|finish\b|\bwait\b")
+_CREATES_KERNELS = re.compile(r"clCreateKernel|Program\b|Kernel(?:Functor)?\b|__init__")
+_KERNEL_FILE = re.compile(rf"""["']([^"'\s]{{1,200}}(?:{"|".join(map(re.escape, KERNEL_SUFFIXES))}))["']""")
+_SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with --local-size"
+
+
+def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
+    """Never raises on bad input: what could not be read is in `gaps`."""
+    line = 1
+    try:
+        if len(source.text) > LARGEST_FILE:
+            reason, advice = f"it is longer than {LARGEST_FILE:,} characters", _SPLIT_IT
+        else:
+            return _Evaluator(_read_unit(source, include_dirs)).evaluate_all()
+    except SyntaxError as error:
+        reason, advice = f"it is not valid Python 3: {error.msg}", "fix the syntax error"
+        line = min(max(error.lineno or 1, 1), len(source.lines))
+    except ExpansionError as error:
+        reason, advice = str(error), "simplify the macros, or close the parenthesis"
+    except (RecursionError, MemoryError):
+        reason, advice = "it is nested too deeply", _SPLIT_IT
+    start = sum(len(earlier) + 1 for earlier in source.lines[: line - 1])
+    gap = HostGap(Span(source, start, start), f"this host program was not checked: {reason}", advice, True)
+    return HostProgram(source=source, gaps=[gap])
+
+
+def _read_unit(source: Source, include_dirs: Sequence[str]) -> form.Unit:
+    if source.path.endswith(".py"):
+        from clwglint.host.python_reader import read_python
+
+        return read_python(source)
+    from clwglint.host.c_reader import read_c
+
+    return read_c(source, include_dirs)
+
+
+class _Evaluator(Statements):
+    def __init__(self, unit: form.Unit) -> None:
+        super().__init__(unit)
+        self._mentions: dict[form.Function, set[str]] = {}
+        self._relevant: dict[form.Function, bool] = {}
+        self._instances: dict[Class, Record] = {}
+        self._gave_up = False
+
+    def evaluate_all(self) -> HostProgram:
+        unit, program = self.unit, self.program
+        program.gaps, program.headers, program.dependencies = unit.gaps, unit.headers, unit.dependencies
+        program.kernel_files = list(dict.fromkeys(_KERNEL_FILE.findall(unit.text)))
+        self.step_limit = _MOST_STEPS
+        for statement in unit.body:
+            self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
+        while root := self._next_root():
+            self._guarded(partial(self._run_root, root), root.overloads[0].at)
+        self._add_unbuilt_kernels()
+        return program
+
+    def _guarded(self, work: Callable[[], object], at: form.Range) -> None:
+        try:
+            work()
+        except (OutOfStepsError, RecursionError) as error:
+            if not self._gave_up:
+                cause = "is nested too deeply" if isinstance(error, RecursionError) else "is too long"
+                reason = (
+                    f"the host program {cause} to follow in full; some launches from here on were not checked"
+                )
+                start = self.unit.locate((at[0], at[0] + 1))
+                where = start if start.source is self.unit.source else Span(self.unit.source, 0, 0)
+                self.program.gaps.append(HostGap(where, reason, _SPLIT_IT, whole=not self.program.launches))
+            self._gave_up = True
+            self.frames, self.branches = [Frame(self.globals)], ()
+        self.alive = True
+
+    # Roots
+
+    def _names_in(self, function: form.Function) -> set[str]:
+        if function not in self._mentions:
+            self._mentions[function] = set(re.findall(r"\w+", self.unit.text[slice(*function.at)]))
+        return self._mentions[function]
+
+    def uses_opencl(self, function: form.Function) -> bool:
+        if function not in self._relevant:
+            self._relevant[function] = bool(_OPENCL.search(self.unit.text, *function.at))
+            if not self._relevant[function]:
+                names = self._names_in(function)
+                called = (other.overloads[0] for other in self.defined if other.overloads[0].name in names)
+                self._relevant[function] = any(map(self.uses_opencl, called))
+        return self._relevant[function]
+
+    def _next_root(self) -> Closure | None:
+        """`main`; else a function that no waiting one calls, first of all one that makes kernels."""
+        self.defined[:] = dict.fromkeys(self.defined)
+        waiting = [root for root in self.defined if self._is_waiting(root.overloads[0])]
+        if not waiting or self.steps > self.step_limit:
+            return None
+        named = [(root.overloads[0].name, self._names_in(root.overloads[0])) for root in waiting]
+
+        def rank(root: Closure) -> tuple[bool, bool, bool]:
+            function = root.overloads[0]
+            is_constructor = function.name in (root.scope.name, "__init__")
+            is_called = any(function.name in names for name, names in named if name != function.name)
+            creates = is_constructor or _CREATES_KERNELS.search(self.unit.text, *function.at)
+            return function.name != "main", is_called and not is_constructor, not creates
+
+        return min(waiting[:200], key=rank)
+
+    def _is_waiting(self, function: form.Function) -> bool:
+        if function in self.entered:
+            return False
+        if self.unit.locate(function.at).source is self.unit.source and (
+            function.name == "main" or self.uses_opencl(function)
+        ):
+            return True
+        self.entered.add(function)
+        return False
+
+    def _run_root(self, root: Closure) -> None:
+        function, scope = root.overloads[0], root.scope
+        self.entered.add(function)
+        self.assumed = ()
+        self.timeline.wait(EVERYTHING)
+        if function.name != "main" or self.is_python:
+            self._forget_variables(self.globals)
+        if isinstance(scope, Class) and function.binding != "static":
+            if scope not in self._instances:
+                self._instances[scope] = self.new_instance(scope, defaults=False)
+            self._forget_variables(self._instances[scope])
+            root = root._replace(receiver=self._instances[scope])
+        self.enter(function, root, None)
+
+    def _forget_variables(self, scope: Scope) -> None:
+        """Any other function may have run by now."""
+        opencl.may_wait(self, list(scope.slots.values()))
+        for name in scope.slots.keys() & self.unit.rewritten:
+            self.forget(Pointer(scope, name))
+
+    def _add_unbuilt_kernels(self) -> None:
+        self.step_limit = self.steps + _MOST_STEPS
+        for node in self.unit.kernel_strings:
+            self._guarded(partial(self._add_unbuilt, node), node.at)
+
+    def _add_unbuilt(self, node: form.Expr) -> None:
+        with self.inner_scope(Scope(None)):
+            written = self.evaluate(node)
+        if isinstance(written, Text) and written.holds_kernel and self.built.isdisjoint(written.places):
+            record = opencl.embedded_program(self, written)
+            record.whole = False
+            self.program.programs.append(record)

@@ -1,0 +1,145 @@
+"""Binary operators on any two values, and what they tell of the program's intentions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from clwglint.host import form, formatting, numbers, text
+from clwglint.host.library_python import named_values, same_shape
+from clwglint.host.machine import Machine
+from clwglint.host.numbers import COMPARISONS, Division, LimitCheck, Mark, Number, constant
+from clwglint.host.opencl import CONSTANTS
+from clwglint.host.paths import is_null
+from clwglint.host.text import Text
+from clwglint.host.values import TEXT, Array, Contents, External, Pointer, Record, Store, Unknown, Value
+
+_DIVISIONS = {"/", "//", "true/", "%", ">>", "&"}
+
+
+def operate(machine: Machine, op: str, left: Value, right: Value, at: form.Range) -> Value:
+    if isinstance(left, Number | Unknown) and isinstance(right, Number | Unknown):
+        a, b = machine.number(left), machine.number(right)
+        return (a and b and _arithmetic(machine, op, a, b, at)) or Unknown()
+    arrays = [side for side in (left, right) if isinstance(side, Array) and side.kind == "numpy"]
+    if arrays and left is not None and right is not None:
+        for array in arrays:
+            machine.touch(array, "read", at)
+        return same_shape(machine, arrays[0], Unknown()) if len(arrays) == 1 else Unknown()
+    if op in ("==", "!="):
+        equal = _equal(machine, left, right, at)
+        return numbers.negation(equal) if op == "!=" else equal
+    if op == "<<" and isinstance(left, Record) and TEXT in left.slots:
+        machine.write(left, TEXT, machine.concatenate([left, right], at[0]))
+        return left
+    if isinstance(left, Text | Contents) or isinstance(right, Text | Contents):
+        return _on_strings(machine, op, left, right, at)
+    return (
+        _on_sequences(machine, op, left, right)
+        if machine.is_python
+        else _on_pointers(machine, op, left, right)
+    )
+
+
+def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> Number | None:
+    result = numbers.combine(op, left, right)
+    if result is None:
+        return None
+    marks: list[Mark] = []
+    if op in _DIVISIONS:
+        marks += _division(machine, op, left, right, at)
+    elif op in COMPARISONS or op in ("min", "-"):
+        _note_tail(machine, op, left, right)
+        if op != "-":
+            marks += _limit_checks(machine, op, left, right, at)
+    return result.marked(marks) if marks else result
+
+
+def _division(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[Division]:
+    divisor: Number | None = right
+    takes_remainder = op == "%" or (op == "&" and right[0] > 0 and right[0] < 1 << 16)
+    if op == ">>":
+        divisor = numbers.combine("<<", numbers.ONE, right)
+    elif op == "&":
+        divisor = numbers.compute(lambda mask: mask + 1 if takes_remainder else mask & -mask, right)
+    remainder = numbers.combine("%", left, divisor)
+    if divisor is None or remainder is None or not any(remainder.samples):
+        return []
+    division = Division(left, divisor, machine.unit.locate(at))
+    if takes_remainder:
+        machine.program.remainders.append(division)
+    return [division]
+
+
+def _note_tail(machine: Machine, op: str, left: Number, right: Number) -> None:
+    """`n - done` or `done < n`, where `done` is `n` rounded down."""
+    for whole, part in ((left, right), (right, left)):
+        for mark in part.marks:
+            if isinstance(mark, Division) and mark.dividend.same(whole) and op != "min":
+                rounded = numbers.combine("-", whole, numbers.combine("%", whole, mark.divisor))
+                if rounded and rounded.same(part):
+                    machine.program.remainders.append(replace(mark))
+
+
+def _limit_checks(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[LimitCheck]:
+    checks = []
+    for value, bound in ((left, right), (right, left)):
+        is_retry = value.constant == CONSTANTS["CL_INVALID_WORK_GROUP_SIZE"]
+        if is_retry or (value.marks and value.limits("kernel") and bound.limits("group", "item")):
+            machine.program.weighs_kernel_limit = True
+        for limit in bound.limits("group", "item")[:1] if bound.marks and op not in ("==", "!=") else ():
+            if bound.same(numbers.limit(limit.kind, limit.span)) and not value.same(bound):
+                checks.append(LimitCheck(value, limit, bound, machine.unit.locate(at)))
+    machine.program.limit_checks += checks
+    return checks
+
+
+def _equal(machine: Machine, left: Value, right: Value, at: form.Range) -> Number:
+    if is_null(left) or is_null(right):
+        other = right if is_null(left) else left
+        if other is None or isinstance(other, Unknown | Contents):
+            return numbers.negation(machine.truth(other))
+        return machine.unknown_number() if isinstance(other, External) else constant(False)
+    if isinstance(left, Text) and isinstance(right, Text) and left.whole and right.whole:
+        return constant(left.value == right.value)
+    for side in (left, right):
+        if isinstance(side, Array) and side.kind == "vector":
+            machine.touch(side, "read", at)
+    return machine.unknown_number()
+
+
+def _on_strings(machine: Machine, op: str, left: Value, right: Value, at: form.Range) -> Value:
+    is_offset = isinstance(left, Number) or isinstance(right, Number) or isinstance(left, Pointer)
+    if op == "+" and not is_offset and not (isinstance(left, Array) and left.kind in ("heap", "list")):
+        return machine.concatenate([left, right], at[0])
+    if op in ("/", "true/") and isinstance(right, Text):
+        return machine.concatenate([left, text.generated("/", at[0]), right], at[0])
+    if op == "%" and isinstance(left, Text):
+        is_tuple = isinstance(right, Array) and right.kind == "tuple"
+        values = (machine.items(right) or []) if is_tuple else [right]
+        return formatting.percent(machine, left, values, named_values(right))
+    if op == "%" and isinstance(left, Contents):
+        return replace(left, altered=True)
+    return machine.element(left, Unknown()) if isinstance(left, Array) else Unknown()
+
+
+def _on_sequences(machine: Machine, op: str, left: Value, right: Value) -> Value:
+    items = machine.items(left)
+    if not isinstance(left, Array) or items is None:
+        return Unknown()
+    if op == "+" and (more := machine.items(right)) is not None:
+        return Array(left.kind, items + more)
+    if op == "*" and isinstance(right, Number) and right.integer is not None and right.integer <= 64:
+        return Array(left.kind, items * right.integer)
+    return Unknown()
+
+
+def _on_pointers(machine: Machine, op: str, left: Value, right: Value) -> Value:
+    if not isinstance(left, Pointer | Array):
+        return Unknown()
+    if op in ("+", "-") and (step := machine.number(right)):
+        return machine.element(left, step if op == "+" else numbers.combine("-", numbers.ZERO, step))
+    if isinstance(right, Pointer | Store):
+        one, other = machine.element(left, numbers.ZERO), machine.element(right, numbers.ZERO)
+        if one.store is other.store and isinstance(one.key, Number) and isinstance(other.key, Number):
+            return numbers.combine(op, one.key, other.key) or Unknown()
+    return Unknown()

@@ -1,0 +1,208 @@
+"""Runs the statements of the common form.
+
+A loop is unrolled while its test is a constant and it is cheap, or issues commands. The rest of it is
+summed up: the body runs twice more, so that one round meets the next, and what it changes is forgotten.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from clwglint.host import form, numbers
+from clwglint.host.calls import Calls
+from clwglint.host.expressions import PLACES
+from clwglint.host.numbers import ONE, ZERO, Number
+from clwglint.host.paths import HANDLES, common_start, is_null
+from clwglint.host.records import Argument
+from clwglint.host.text import Text
+from clwglint.host.values import (
+    FILL,
+    UNSET,
+    Alias,
+    Array,
+    Class,
+    Closure,
+    Contents,
+    Event,
+    Pointer,
+    Scope,
+    Unknown,
+    Value,
+)
+
+_CHEAP_STEPS = 500
+_BUSY_ROUNDS, _BUSY_STEPS = 16, 4000
+_LIMIT_ROUNDS = 12
+
+
+class Statements(Calls):
+    def run(self, body: Sequence[form.Stmt]) -> None:
+        for statement in body:
+            if not self.alive:
+                return
+            if isinstance(statement, form.Expr):
+                value = self.evaluate(statement)
+                if type(statement) is form.Call:
+                    self.release(value)
+            else:
+                self.tick()
+                self._execute(statement)
+
+    def _execute(self, node: form.Stmt) -> None:
+        match node:
+            case form.Declare():
+                self._declare(node)
+            case form.If(condition=condition, then=then, otherwise=otherwise):
+                self.branch(self._test(condition), partial(self.run, then), partial(self.run, otherwise))
+            case form.Block(body=body):
+                with self.inner_scope():
+                    self.run(body)
+            case form.Jump(label=label, value=value):
+                result = value and self.evaluate(value)
+                if self.alive:
+                    self.jump(label, result)
+            case form.Region(label=label, body=body):
+                self.region(label, partial(self.run, body))
+            case form.Loop():
+                self.region("break", partial(self._loop, node))
+            case form.ForEach():
+                self.region("break", partial(self._for_each, node))
+            case form.Function():
+                self._define(node)
+            case form.Class():
+                self._define_class(node)
+            case form.Share(names=names):
+                for name in names:
+                    outer = self.scope.parent and self.find(name, self.scope.parent)
+                    if self.scope is not self.globals:
+                        self.scope.slots[name] = Alias(outer or Pointer(self.globals, name))
+
+    def _test(self, condition: form.Expr) -> Number:
+        return self.truth(self.evaluate(condition))
+
+    def _declare(self, node: form.Declare) -> None:
+        if node.type.reference and isinstance(node.initializer, PLACES):
+            self.scope.slots[node.name] = Alias(self.place(node.initializer))
+        else:
+            self.declare(node)
+
+    def _define(self, function: form.Function) -> None:
+        scope = self.scope
+        if function.owner:
+            owner = self.lookup(function.owner)
+            scope = owner if isinstance(owner, Class) else self._new_class(function.owner)
+        known = scope.slots.get(function.name)
+        own = (
+            known.overloads
+            if isinstance(known, Closure) and known.scope is scope and not self.is_python
+            else ()
+        )
+        self.write(scope, function.name, Closure((*own, function), scope))
+        self.defined.append(Closure((function,), scope))
+
+    def _new_class(self, name: str) -> Class:
+        made = Class(self.scope, name)
+        self.write(self.scope, name, made)
+        return made
+
+    def _define_class(self, node: form.Class) -> None:
+        bases = [base for base in map(self.lookup, node.bases) if isinstance(base, Class)]
+        made = self._new_class(node.name)
+        for base in reversed(bases):
+            made.slots.update(base.slots)
+        made.fields = (*(field for base in bases for field in base.fields), *node.fields)
+        with self.inner_scope(made):
+            self.run(node.body)
+
+    # Loops
+
+    def _loop(self, node: form.Loop) -> None:
+        def one_round() -> None:
+            self.region("continue", partial(self.run, node.body))
+            self.run(node.step)
+
+        if not node.tests_first:
+            one_round()
+        self._repeat(partial(self._test, node.condition), one_round)
+
+    def _for_each(self, node: form.ForEach) -> None:
+        iterable = self.evaluate(node.iterable)
+        if isinstance(iterable, Contents):
+            self.assign(node.target, iterable, node.target.at)
+            self.region("continue", partial(self.run, node.body))
+            return
+        counter = Pointer(Scope(None), "index")
+        self.store(counter, ZERO)
+        declared = None if self.is_python else self.type_of(self.place(node.target))
+
+        def test() -> Number:
+            return numbers.combine("<", self.number(self.load(counter)), self.length(iterable)) or ZERO
+
+        def one_round() -> None:
+            index = self.number(self.load(counter))
+            item = self.element(iterable, index)
+            if declared and declared.reference and isinstance(node.target, form.Name):
+                self.scope.slots[node.target.name] = Alias(item)
+            else:
+                self.assign(node.target, self.load(item, node.iterable.at), node.target.at)
+            self.store(counter, numbers.combine("+", index, ONE))
+            self.region("continue", partial(self.run, node.body))
+
+        self._repeat(test, one_round)
+
+    def _repeat(self, test: Callable[[], Number], one_round: Callable[[], None]) -> None:
+        start, queried, rounds = self.steps, self.queried, 0
+        while self.alive:
+            going, spent = test(), self.steps - start
+            if going.constant is None:
+                # Halving a size until the device takes it is followed to the end, in every world.
+                if (
+                    not going.limits("group", "item", "kernel")
+                    or self.queried > queried
+                    or rounds > _LIMIT_ROUNDS
+                ):
+                    break
+                if not any(going.samples):
+                    return
+            elif not going.constant:
+                return
+            elif spent > _CHEAP_STEPS and (
+                self.queried == queried or rounds >= _BUSY_ROUNDS or spent > _BUSY_STEPS
+            ):
+                break
+            self.branch(going, one_round, lambda: None, is_loop=True)
+            rounds += 1
+        if self.alive:
+            self.branch(going, partial(self._sum_up, test, one_round, going), lambda: None, is_loop=True)
+
+    def _sum_up(self, test: Callable[[], Number], one_round: Callable[[], None], going: Number) -> None:
+        assumed = self.assumed
+        for is_last in (False, True):
+            with self.remembering() as point:
+                if is_last:
+                    self.assumed += (test(),)
+                one_round()
+                changed = self.earlier(point)
+            if not self.alive:
+                return
+            for (store, key), old in changed.items():
+                self.write(store, key, _after_loop(old, store.slots[key], going, is_last))
+                if isinstance(store, Array) and not isinstance(key, str):
+                    self.write(store, FILL, None)
+        self.assumed = assumed
+
+
+def _after_loop(old: Value, new: Value, going: Number, is_last: bool) -> Value:
+    """What a slot holds after any number of further rounds. Buffers that swap are followed for one more."""
+    if new is old or new is None or isinstance(new, Event | Contents | Closure):
+        return new
+    if isinstance(new, Number):
+        unchanged = isinstance(old, Number) and old.same(new)
+        return new if unchanged else Unknown(new.name, new.marks | going.marks)
+    if isinstance(old, Text) and isinstance(new, Text):
+        return common_start(old, new)
+    if isinstance(new, Argument):
+        return new._replace(value=None) if is_last else new
+    is_new = old is UNSET or is_null(old)
+    return new if isinstance(new, HANDLES) and (is_new or not is_last) else Unknown()

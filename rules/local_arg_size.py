@@ -1,0 +1,51 @@
+"""A `__local` argument that is given fewer bytes than the kernel uses."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from clwglint.findings import Finding
+from clwglint.ir.types import Pointer
+from clwglint.plugin import KernelContext, Rule
+
+from ._host import example, sizes_in
+
+if TYPE_CHECKING:
+    from clwglint.host.coverage import Overrun
+    from clwglint.host.records import HostLaunch
+    from clwglint.plugin.host_context import HostContext
+
+
+class LocalArgSize(Rule):
+    name = "local-arg-size"
+    level = "error"
+
+    def check_host(self, host: HostContext) -> Iterator[Finding]:
+        from clwglint.host.coverage import local_overruns
+
+        for launch, kernel in host.kernels.items():
+            yield from (self._report(launch, kernel, overrun) for overrun in local_overruns(launch, kernel))
+
+    def _report(self, launch: HostLaunch, kernel: KernelContext, overrun: Overrun) -> Finding:
+        parameter, world = overrun.parameter, overrun.world
+        given, needed = overrun.capacity[world], overrun.needed[world]
+        element = parameter.type.target if isinstance(parameter.type, Pointer) else parameter.type
+        counts_elements = element.size > 1 and needed <= given * element.size < needed * 2
+        lead = example(overrun.capacity, overrun.needed)
+        at_size = f" in groups of {sizes_in(launch.locals, world)}" if launch.locals else ""
+        site = overrun.argument.site
+        return self.finding(
+            f"the __local argument {parameter.name} is too small: {lead}it gets {given} bytes, and "
+            f"{kernel.function.name} uses {needed}{at_size}",
+            site.span.at(f"{given} bytes"),
+            level="warning" if lead else "error",
+            related=[
+                overrun.access.span.at(f"reaches byte {needed - 1}"),
+                *([] if site == launch.site else [launch.site.span.at("launched here")]),
+                *site.trail(),
+            ],
+            help=f"the size is in bytes, not elements: multiply it by the size of {element}"
+            if counts_elements
+            else "compute the size from the local size, in bytes",
+        )

@@ -1,0 +1,29 @@
+"""A kernel that indexes by a dimension which its launch lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from clwglint.findings import Finding
+from clwglint.plugin import Rule
+
+if TYPE_CHECKING:
+    from clwglint.plugin.host_context import HostContext
+
+
+class WorkDimMismatch(Rule):
+    name = "work-dim-mismatch"
+
+    def check_host(self, host: HostContext) -> Iterator[Finding]:
+        from clwglint.host.coverage import missing_dimension
+
+        for launch, kernel in host.kernels.items():
+            if call := missing_dimension(launch, kernel):
+                dimensions = "one dimension" if launch.work_dim == 1 else f"{launch.work_dim} dimensions"
+                yield self.finding(
+                    f"{kernel.function.name} uses {call.span.text}, which is always 0 in a launch of {dimensions}",
+                    launch.site.span.at(f"launched in {dimensions}"),
+                    related=[call.span.at("0 for every work-item"), *launch.site.trail()],
+                    help="launch it with a size for each dimension that it uses",
+                )
