@@ -6,7 +6,7 @@ import textwrap
 
 # The barrier is on line 4, and is an error.
 FAULTY = """\
-__kernel void k(__global int *out)
+__kernel __attribute__((reqd_work_group_size(64, 1, 1))) void k(__global int *out)
 {
     if (get_local_id(0) == 0)
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -46,11 +46,22 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
         from clwglint.driver.host_check import check_host
 
         outcome = check_host(source, settings_for, rules, kernel_files)
+        outcome.dependencies.update(kernel_files)  # an edit may give any of them a kernel of a launched name
     else:
         outcome = check_source(source, own, rules)
 
-    functions, show = FunctionIndex(outcome.functions), cache(shown_path)
-    suppressions = find_suppressions([source, *outcome.sources], functions, installed)
+    return _conclude(entry, outcome, rules, settings_for)._replace(settings_used=sorted(asked))
+
+
+def _conclude(
+    entry: Input,
+    outcome: Outcome,
+    rules: Sequence[Rule],
+    settings_for: Callable[[str], FileSettings],
+) -> FileResult:
+    """Apply suppressions and levels, and leave only plain data."""
+    own, functions, show = settings_for(entry.path), FunctionIndex(outcome.functions), cache(shown_path)
+    suppressions = find_suppressions(outcome.sources, functions, installed_rules().rules)
     kept, suppressed, used = _suppress(outcome.findings, suppressions)
     if_unused = [
         (_key(suppression), finding)
@@ -58,10 +69,18 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
         if _can_be_judged(suppression, entry, own, outcome)
         for finding in _suppress(_if_unused(suppression, rules, outcome), suppressions)[0]
     ]
-    finish = partial(_finish, show=show, functions=functions, levels=own.levels)
+    # A kernel file has the same rules and levels, whether it is named or reached through a host program.
+    linked = {path for path, _ in outcome.kernels} if entry.is_host else set()
+
+    def settings_of(finding: Finding) -> FileSettings:
+        return settings_for(finding.location.path) if finding.location.path in linked else own
+
+    def finish(finding: Finding) -> Finding:
+        return _finish(finding, show, functions, settings_of(finding).levels)
+
     return FileResult(
         path=show(entry.path),
-        findings=[finish(finding) for finding in kept],
+        findings=[finish(finding) for finding in kept if finding.rule in settings_of(finding).rules],
         suppressed=[finish(finding) for finding in suppressed],
         used_suppressions=sorted(used),
         if_unused=[] if outcome.errors else [(key, finish(finding)) for key, finding in if_unused],
@@ -69,10 +88,10 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
         kernels=sorted((show(path), name) for path, name in outcome.kernels),
         function_names=sorted({lines.name for lines in outcome.functions}) if own.kernels else [],
         launched=sorted((show(path), name) for path, name in outcome.launched),
+        rules=own.rules if outcome.launched else (),
         launches_found=outcome.launches_found,
         launches_linked=outcome.launches_linked,
-        dependencies=sorted({entry.path, *outcome.dependencies, *(kernel_files if entry.is_host else ())}),
-        settings_used=sorted(asked),
+        dependencies=sorted({entry.path, *outcome.dependencies}),
     )
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from clwglint.driver.files import Failure
@@ -14,15 +14,18 @@ _MOST_KERNELS_NAMED = 4
 
 def merge_results(results: Sequence[FileResult]) -> Report:
     """The report depends on the order of `results` alone, not on when each was made."""
-    launched = {kernel for result in results for kernel in result.launched}
+    launched: dict[tuple[str, str], set[str]] = {}
+    for result in results:
+        for kernel in result.launched:
+            launched.setdefault(kernel, set()).update(result.rules)
     used = {key for result in results for key in result.used_suppressions}
     findings: list[Finding] = []
     hidden: list[Finding] = []
     for result in results:
         superseded = _superseded(result, launched)
-        findings += (finding for finding in result.findings if finding.kernel not in superseded)
+        findings += (f for f in result.findings if (f.kernel, f.rule) not in superseded)
         findings += (finding for key, finding in result.if_unused if key not in used)
-        hidden += (finding for finding in result.suppressed if finding.kernel not in superseded)
+        hidden += (f for f in result.suppressed if (f.kernel, f.rule) not in superseded)
     return Report(
         findings=_distinct(findings),
         errors=tuple(Failure(message, result.path) for result in results for message in result.errors),
@@ -34,14 +37,14 @@ def merge_results(results: Sequence[FileResult]) -> Report:
     )
 
 
-def _superseded(result: FileResult, launched: set[tuple[str, str]]) -> set[str]:
-    """The kernels of a file that a host program checked with their real launches."""
+def _superseded(result: FileResult, launched: Mapping[tuple[str, str], set[str]]) -> set[tuple[str, str]]:
+    """Each kernel of a file that a host program checked with its real launches, with each rule that ran."""
     own = set(result.launched)
     return {
-        name
+        (name, rule)
         for path, name in result.kernels
-        for spelling in ((path, name), (result.path, name))
-        if spelling in launched and spelling not in own
+        if (path, name) not in own
+        for rule in launched.get((path, name), ())
     }
 
 

@@ -25,6 +25,7 @@ class FileResult(NamedTuple):
     kernels: Sequence[tuple[str, str]] = ()
     function_names: Sequence[str] = ()  # to suggest for a --kernel that matches nothing
     launched: Sequence[tuple[str, str]] = ()
+    rules: Sequence[str] = ()  # those that `launched` were checked by
     launches_found: int = 0
     launches_linked: int = 0
     dependencies: Sequence[str] = ()

@@ -20,10 +20,13 @@ def test_one_place_is_reported_at_its_highest_level():
 def test_guesses_give_way_to_a_real_launch():
     kernels = [("a.cl", "k"), ("a.cl", "other")]
     alone = FileResult("a.cl", findings=[finding("warning"), finding("note", 5, "other")], kernels=kernels)
-    host = FileResult("main.c", findings=[finding("note", 2)], kernels=kernels[:1], launched=kernels[:1])
+    host = FileResult(
+        "main.c", findings=[finding("note", 2)], kernels=kernels[:1], launched=kernels[:1], rules=["r"]
+    )
     report = merge_results([alone, host])
     assert report.findings == (finding("note", 2), finding("note", 5, "other"))
     assert report.kernels == 2
+    assert finding("warning") in merge_results([alone, host._replace(rules=["other"])]).findings
 
 
 def test_what_the_user_states_completes_or_replaces_a_launch_from_a_host():

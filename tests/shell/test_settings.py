@@ -165,3 +165,11 @@ def test_the_settings_in_the_docs_are_valid(tmp_path, page):
     assert examples
     for example in examples:
         assert shown(write(tmp_path, {".clwglint.yaml": example, "a.cl": CLEAN}), "a.cl")
+
+
+def test_a_kernel_file_keeps_its_own_rules_when_a_host_program_launches_it(tmp_path):
+    host = 'import pyopencl as cl\np = cl.Program(c, open("k.cl").read()).build()\np.k(q, (64,), (64,), b)\n'
+    write(tmp_path, {"run.py": host, "k.cl": FAULTY})
+    for quiet, expected in (("k.cl", 0), ("run.py", 1)):
+        write(tmp_path, {".clwglint.yaml": f"overrides: [{{paths: {quiet}, ignore: barrier-divergence}}]"})
+        assert invoke(".", cwd=tmp_path).exit_code == expected

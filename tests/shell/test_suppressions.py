@@ -42,7 +42,7 @@ def test_through_the_command(tmp_path):
         ABOVE.replace("\n", "\r\n"),
         FAULTY.replace(BARRIER, f"/* {IGNORE},\n and more */\n // and more\n {BARRIER}"),
         FAULTY.replace(BARRIER, f"/* {IGNORE} */ {BARRIER}"),
-        f"// {IN_KERNEL}\n__attribute__((reqd_work_group_size(64, 1, 1)))\n{FAULTY}",
+        f"// {IN_KERNEL}\n__attribute__((vec_type_hint(int)))\n{FAULTY}",
         FAULTY.replace("= 1;", f"= 1; // {IN_KERNEL}"),
         f"{FAULTY}// {IN_FILE}",
         f'R"(\n{ABOVE})"\n',
