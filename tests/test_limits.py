@@ -101,6 +101,16 @@ def test_the_kernels_own_code_limits_the_group(described):
     assert summary(target) == ("does not fit", 256, "traced", "code")
 
 
+def test_a_bound_on_one_dimension_is_no_limit_on_the_group(described):
+    text = """__kernel void k(__global int *p) {
+        __local int tile[16][16];
+        tile[get_local_id(1)][get_local_id(0)] = *p;
+        p[get_global_id(0) + 1] = tile[get_local_id(1)][get_local_id(0)];
+    }"""
+    [target] = described(text, "--device amd-gfx906 --local-size 16,8")["targets"]
+    assert summary(target) == ("fits", 256, "exact", "device")
+
+
 def test_an_argument_that_grows_with_the_group_limits_it(described):
     kernel = described(ROWS, "--device amd-tahiti --local-size 256")
     assert [(a["bytes_per_item"], a["fixed_bytes"]) for a in kernel["local_arguments"]] == [(256, 0)]
@@ -142,6 +152,15 @@ def test_the_table_keeps_names_as_text(limits):
 def test_an_unreadable_file_does_not_stop_the_others(limits):
     result = limits(TALLY, "absent.cl")
     assert (result.exit_code, "absent.cl" in result.stderr, "tally" in result.stdout) == (2, True, True)
+
+
+def test_code_that_cannot_be_parsed_does_not_look_clean(limits):
+    result = limits(TALLY + "\n__kernel void broken( {")
+    assert (result.exit_code, "warning: k.cl:12" in result.stdout, "tally" in result.stdout) == (
+        1,
+        True,
+        True,
+    )
 
 
 def test_a_kernel_that_is_not_there_is_an_error(limits):

@@ -32,6 +32,13 @@ def pocl():
         pytest.skip("PoCL is not installed")
 
 
+@pytest.fixture(scope="module")
+def counting_pocl(pocl):
+    text = "__kernel void k(__global int *p) { volatile __local int a[4]; a[*p] = 1; *p = a[0]; }"
+    if not pocl.ask(Source("k.cl", text), BuildOptions())["k"].local_mem_size:
+        pytest.skip("this PoCL gives 0 as CL_KERNEL_LOCAL_MEM_SIZE, as 5.0 does")
+
+
 def random_type(rng, definitions, depth=0):
     if depth == 2 or rng.random() < 0.5:
         return rng.choice(SCALARS) + rng.choice(["", "", "2", "3", "4", "8", "16"])
@@ -59,7 +66,7 @@ def random_kernel(rng, name, definitions):
     return f"__kernel void {name}(__global char *p) {{ {' '.join(lines)} }}"
 
 
-def test_local_memory_of_generated_declarations(pocl):
+def test_local_memory_of_generated_declarations(pocl, counting_pocl):
     rng, definitions = random.Random(1), []
     kernels = [random_kernel(rng, f"k{number}", definitions) for number in range(120)]
     share = (
@@ -114,7 +121,7 @@ def test_a_probed_profile_can_be_a_target(pocl, tmp_path):
     assert load_device(str(tmp_path / f"{pocl.profile.name}.yaml")) == pocl.profile
 
 
-def test_limits_puts_the_drivers_figures_beside_ours(pocl, tmp_path):
+def test_limits_puts_the_drivers_figures_beside_ours(pocl, counting_pocl, tmp_path):
     (tmp_path / "size.h").write_text("#define TWICE(n) (2 * n)\n")
     (tmp_path / "k.cl").write_text(
         '#include "size.h"\n__kernel void k(__global int *p) { __local int a[TWICE(N)];\n'

@@ -106,10 +106,20 @@ def _lowest_cap(
         caps += barrier_cap(subject, resources, device), kernel_cap(subject, resources, device)
     elif not (device.runs_above_kernel_limit and subject.function.required_size):
         caps.insert(0, Cap(answer.work_group_size, "driver", "measured"))
-    tie = survey.assumption
-    if tie and tie.kind in ("exactly", "at most") and not subject.function.required_size:
-        caps.append(Cap(prod(tie.size), "code", "traced"))
+    caps.append(_code_cap(subject, survey))
     return min(filter(None, caps), key=lambda cap: cap.size, default=None)
+
+
+def _code_cap(subject: Subject, survey: SizeSurvey) -> Cap | None:
+    """The largest group at which the kernel works."""
+    tie = survey.assumption
+    if tie is None or subject.function.required_size:
+        return None
+    # A bound on one dimension says nothing of how far the others may grow.
+    is_flat = prod(tie.size) == tie.size[0]
+    if tie.kind == "exactly" or (tie.kind == "at most" and is_flat):
+        return Cap(prod(tie.size), "code", "traced")
+    return None
 
 
 def _local_bytes(

@@ -50,14 +50,14 @@ def limits(**options: Any) -> None:
     """Show what each kernel needs, and which devices can give it.
 
     With no target named, every catalogued GPU is judged. --probe never launches a kernel.
-    The exit code is 0 whatever the verdicts, and 2 if something could not be read.
+    The exit code is 0 whatever the verdicts, 1 if some code could not be parsed, and 2 for an error.
     """
     settings, found = select_files(options)
     try:
         drivers = real_devices() if options["probe"] else []
     except DeviceError as error:
         raise SettingsError(str(error)) from None
-    result = _survey(settings, found, drivers)
+    result, has_unread_code = _survey(settings, found, drivers)
     output = options["output"]
     if options["format_name"] == "json":
         write_output(render_json(result), output)
@@ -65,7 +65,7 @@ def limits(**options: Any) -> None:
         write_output(render_text(result, page_width(), output is None and wants_colour(sys.stdout)), output)
     for message in result.errors:
         complain(message)
-    sys.exit(2 if result.errors else 0)
+    sys.exit(2 if result.errors else int(has_unread_code))
 
 
 class _Describer(Rule):
@@ -99,13 +99,15 @@ class _Describer(Rule):
         return ()
 
 
-def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> Limits:
+def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> tuple[Limits, bool]:
+    """The report, and whether some code could not be parsed or traced at all."""
     result = Limits(errors=[failure.message for failure in found.failures])
     installed = installed_rules().rules
     rules = [_Describer(result, drivers), *(installed[name] for name in _READING_RULES if name in installed)]
     kernel_files = [entry.path for entry in found.inputs if not entry.is_host]
     launched: set[tuple[str, str]] = set()
     wanted: set[str] = set()
+    findings: list[Finding] = []
 
     def settings_for(path: str) -> FileSettings:
         own = settings.for_path(path)
@@ -132,18 +134,18 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
                 ]
             launched.update((shown_path(path), name) for path, name in outcome.launched)
             result.errors += outcome.errors
-            result.warnings += map(_warning, outcome.findings)
+            findings.extend(outcome.findings)
 
     # Hosts come first: a kernel is shown under its real launches alone, where there are any.
     for entry in sorted(found.inputs, key=lambda entry: not entry.is_host):
         with_room(partial(read, entry))
-    result.warnings = list(dict.fromkeys(result.warnings))
+    result.warnings = list(dict.fromkeys(map(_warning, findings)))
     result.errors += [
         f"no kernel is named {name}" for name in sorted(wanted - {k.name for k in result.kernels})
     ]
     if not (result.kernels or result.errors):
         result.warnings.append("no kernel was found")
-    return result
+    return result, any(finding.level != "note" for finding in findings)
 
 
 def _warning(finding: Finding) -> str:

@@ -110,7 +110,7 @@ def _smaller_groups(kernel: KernelLimits) -> str:
         answer = {
             "exactly": f"no: it works only at {size}",
             "at least": f"not below {size}",
-            "at most": f"yes, but none above {size}",
+            "at most": f"yes, but the sizes tried above {size} go wrong",
             "power of two": "only powers of two",
         }[tie.kind]
         return f"{answer}, because of `{tie.code}` on {place}"
