@@ -67,25 +67,38 @@ def fault(branch: DivergentBranch) -> str:
     return f"only some {items} reach this {_noun(call)}"
 
 
-def _harmless_if(comparison: Comparison, group: str, size_is_known: bool) -> str | None:
-    if comparison.bound is None or (size_is_known and comparison.limit is not None):
-        return None
-    bound = quote(comparison.bound, "the bound")
-    if comparison.split.name == "TAIL":
-        return f"{bound} is a multiple of the {group} size"
-    if comparison.split.name == "EDGE":
-        return f"{bound} falls between two {group}s"
-    if comparison.limit is None:
-        return f"{bound} covers the whole {group}"
-    return f"the local size is at most {comparison.limit}" if comparison.limit > 1 else None
+def _listed(words: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _harmless_if(comparisons: tuple[Comparison, ...], group: str) -> list[str]:
+    bounds: dict[str, list[str]] = {"TAIL": [], "EDGE": []}
+    clauses = []
+    for each in comparisons:
+        bound = quote(each.bound, "the bound") if each.bound else ""
+        if each.split.name in bounds:
+            bounds[each.split.name].append(bound)
+        elif each.limit is None:
+            clauses.append(f"{bound} covers the whole {group}")
+        else:
+            clauses.append(f"the local size is at most {each.limit}")
+    for split, singular, plural in (
+        ("TAIL", f"is a multiple of the {group} size", f"are multiples of the {group} size"),
+        ("EDGE", f"falls between two {group}s", f"fall between {group}s"),
+    ):
+        if names := list(dict.fromkeys(bounds[split])):
+            clauses.append(f"{_listed(names)} {plural if len(names) > 1 else singular}")
+    return list(dict.fromkeys(clauses))
 
 
 def proviso(branch: DivergentBranch, size_is_known: bool) -> str:
     """When the fault does not show, or else what it depends on."""
-    group = members(branch.sites[0].call)
-    parts = [_harmless_if(each, group, size_is_known) for each in branch.comparisons]
-    if parts and all(parts):
-        return ", unless " + " and ".join(dict.fromkeys(filter(None, parts)))
+    avoidable = (
+        each.bound is not None and (each.limit is None or (each.limit > 1 and not size_is_known))
+        for each in branch.comparisons
+    )
+    if branch.comparisons and all(avoidable):
+        return ", unless " + " and ".join(_harmless_if(branch.comparisons, members(branch.sites[0].call)))
     return f": {quote(branch.condition, 'the condition')} can differ between them"
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from clwglint.findings import Location
 from clwglint.ir.builtins import Kind, Scope
-from clwglint.ir.nodes import BuiltinCall, Call, Declare, Node
+from clwglint.ir.nodes import BuiltinCall, Call, Cast, Declare, Node, VarRef
 from clwglint.source import Span
 
 if TYPE_CHECKING:
@@ -25,8 +25,12 @@ _STEPS = {
 
 def quote(node: Node, otherwise: str) -> str:
     """The code as written, if that is short and is not just the macro that produced it."""
+    while isinstance(node, Cast) and node.implicit:
+        node = node.operand
+    if isinstance(node, VarRef):
+        return f"`{node.variable.name}`"
     text = node.span.text
-    from_macro = node.span.macro is not None and bool(node.children())
+    from_macro = node.span.macro not in (None, text)
     return otherwise if from_macro or not text or len(text) > _LONGEST_QUOTE else f"`{text}`"
 
 

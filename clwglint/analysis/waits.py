@@ -104,6 +104,12 @@ def only_reads(call: ir.BuiltinCall) -> bool:
     )
 
 
+def _claims(call: ir.BuiltinCall) -> bool:
+    """`atomic_max(p, x)` in a helper may be a plain read, with a 0 passed for `x`."""
+    exchanges = call.builtin.operation in ("xchg", "cmpxchg", "compare_exchange")
+    return exchanges or any(type(operand) is ir.IntLiteral for operand in call.arguments[1:2])
+
+
 class _Body:
     """What one loop does in a pass, helpers included."""
 
@@ -208,7 +214,7 @@ class _Body:
         excused = self._last_guards if deliberate and not self._has_barrier else set()
         working = any(store not in locks and excused.isdisjoint(guards) for store, guards in self._stores)
         if not working:
-            yield Wait(self._loop, poll, space, bool(locks))
+            yield Wait(self._loop, poll, space, any(map(_claims, locks)))
 
     def _is_polled(self, node: ir.Node, within: tuple[_Holder, ...]) -> bool:
         """Whether a value changes from pass to pass only as the polls in it do. Collects those."""

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeAlias
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.uniformity import forms
 from clwglint.analysis.uniformity.forms import ANY, ANYTHING, Form, Term, add, atom, constant, multiply
-from clwglint.ir.builtins import Scope
+from clwglint.ir.builtins import Kind, Scope
 from clwglint.launch import as_shape
 
 Sizes: TypeAlias = tuple[int | None, ...]  # one for each of the three dimensions
@@ -51,6 +51,23 @@ def _sub_group_width(subject: Subject) -> int | None:
     return width if width and width > 0 else None
 
 
+def _lanes_run_across(subject: Subject) -> bool:
+    """Whether the kernel's sub-groups lie along dimension 1 or 2 rather than 0.
+
+    It then finds its place in that dimension from the group's id and the lane, and has no use for a
+    group or local id in dimension 0.
+    """
+    asked = {
+        (call.builtin.name, getattr(call.arguments[0], "value", None) if call.arguments else None)
+        for call in subject.calls(Kind.WORK_ITEM)
+    }
+    return (
+        ("get_sub_group_local_id", None) in asked
+        and asked.isdisjoint((("get_group_id", 0), ("get_local_id", 0)))
+        and any(("get_group_id", d) in asked for d in (1, 2))
+    )
+
+
 class Geometry:
     """The atoms of one launch."""
 
@@ -66,9 +83,10 @@ class Geometry:
         ]
         width = self.width or _ASSUMED_WIDTH
         row_scope = Scope.ITEM if sizes[0] and sizes[0] % width else Scope.SUB_GROUP
+        first_scope = Scope.SUB_GROUP if sizes[0] is None and _lanes_run_across(subject) else Scope.ITEM
         self._atoms = [
             _Atom(Scope.GROUP),
-            *(_Atom(row_scope if d else Scope.ITEM, 0, (sizes[d] or _LARGEST_GROUP) - 1) for d in range(3)),
+            *(_Atom(row_scope if d else first_scope, 0, (sizes[d] or _LARGEST_GROUP) - 1) for d in range(3)),
             *(_Atom(Scope.GROUP, 1, _LARGEST_GROUP) for _ in range(3)),
             *(_Atom(Scope.GROUP, 0, (count or inf) - 1) for count in counts),
             *(_Atom(Scope.LAUNCH, 1) for _ in range(3)),
