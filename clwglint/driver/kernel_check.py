@@ -13,7 +13,7 @@ from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
 from clwglint.findings import Finding
 from clwglint.frontend import read_program
 from clwglint.ir.nodes import Function
-from clwglint.ir.program import Program
+from clwglint.ir.program import Program, Trouble
 from clwglint.launch import Launch
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.plugin.rule import Rule
@@ -23,6 +23,8 @@ from clwglint.source import Source
 
 if TYPE_CHECKING:
     from clwglint.devices.profile import Device
+
+_NOT_NAMES = (Trouble.SYNTAX, Trouble.ERROR_DIRECTIVE)
 
 
 def check_source(
@@ -104,6 +106,7 @@ def _check_build(
     outcome = Outcome(
         sources=[program.source, *program.headers],
         dependencies=set(program.dependencies),
+        undefined={problem.subject for problem in program.problems if problem.kind not in _NOT_NAMES},
         functions={_lines_of(function) for function in program.functions},
     )
     for rule in rules:

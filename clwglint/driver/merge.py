@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -33,6 +34,7 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         kernels=len({kernel for result in results for kernel in result.kernels}),
         launches_found=sum(result.launches_found for result in results),
         launches_linked=sum(result.launches_linked for result in results),
+        undefined=tuple(Counter(name for result in results for name in result.undefined).most_common()),
         suppressed=len(_distinct(hidden)),
     )
 

@@ -48,6 +48,7 @@ class Outcome:
     # check of those files alone gives for them rest on guesses, and give way to these.
     launched: set[tuple[str, str]] = field(default_factory=set)
     functions: set[FunctionLines] = field(default_factory=set)  # for suppressions and the baseline
+    undefined: set[str] = field(default_factory=set)  # the names and headers that were read past
 
     def absorb(self, other: Outcome) -> None:
         """Add everything that `other` holds."""
@@ -59,4 +60,5 @@ class Outcome:
         self.launches_found += other.launches_found
         self.launches_linked += other.launches_linked
         self.launched |= other.launched
+        self.undefined |= other.undefined
         self.functions |= other.functions

@@ -28,6 +28,7 @@ class FileResult(NamedTuple):
     rules: Sequence[str] = ()  # those that `launched` were checked by
     launches_found: int = 0
     launches_linked: int = 0
+    undefined: Sequence[str] = ()
     dependencies: Sequence[str] = ()
     settings_used: Sequence[str] = ()  # the paths whose settings were asked for
 
@@ -46,6 +47,7 @@ class Report:
     baselined: int = 0
     excluded: int = 0
     not_opencl: int = 0
+    undefined: tuple[tuple[str, int], ...] = ()  # each with the number of files that lack it, most first
 
     def fails(self, fail_on: str = "warning") -> bool:
         """Whether something could not be checked, or a finding is at or above the level `fail_on`."""

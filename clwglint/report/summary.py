@@ -8,6 +8,8 @@ from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
 from clwglint.report.escape import printable
 
+_MOST_MISSING = 12
+
 
 def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
@@ -35,7 +37,7 @@ def summary(report: Report) -> str:
 
 
 def statistics(report: Report) -> str:
-    """A table of the findings of each rule, commonest first."""
+    """A table of the findings of each rule, and one of the names that files lack; commonest first."""
     totals = Counter(finding.rule for finding in report.findings)
     by_level = Counter((finding.rule, finding.level) for finding in report.findings)
     rows = [
@@ -43,7 +45,11 @@ def statistics(report: Report) -> str:
         + printable(rule)
         for rule in sorted(totals, key=lambda rule: (-totals[rule], rule))
     ]
-    return "\n".join(["errors  warnings  notes  rule", *rows, "", ""]) if rows else ""
+    missing = [f"{files:>5}  {printable(name)}" for name, files in report.undefined[:_MOST_MISSING]]
+    if len(report.undefined) > _MOST_MISSING:
+        missing.append(f"{'':5}  and {len(report.undefined) - _MOST_MISSING} more")
+    tables = {"errors  warnings  notes  rule": rows, "files  lack a definition of": missing}
+    return "".join("\n".join([heading, *lines, "", ""]) for heading, lines in tables.items() if lines)
 
 
 def full_message(finding: Finding) -> list[str]:

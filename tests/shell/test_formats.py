@@ -172,3 +172,13 @@ def test_statistics(project):
 def test_output_in_an_encoding_that_lacks_a_character(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     assert "\\u540c.cl:4" in run(".", cwd=write(tmp_path, {"同.cl": FAULTY})).stdout
+
+
+def test_statistics_name_what_most_files_lack(tmp_path):
+    write(
+        tmp_path, {"a.cl": CLEAN.replace("int", "T"), "b.cl": CLEAN.replace("int", "T").replace("1;", "ONE;")}
+    )
+    assert (
+        "files  lack a definition of\n    2  T\n    1  ONE\n"
+        in invoke(".", "--statistics", cwd=tmp_path).stdout
+    )
