@@ -103,4 +103,4 @@ def _needs(kernel: KernelContext, parts: list[LocalPart], size: int) -> str:
 def _advice(parts: list[LocalPart], excess: int) -> str:
     largest = max(parts, key=lambda part: part.bytes).variable
     how = "launch smaller groups and shrink" if largest.is_parameter else "work in several passes and shrink"
-    return f"save {format_bytes(excess)}: {how} {largest.name}, or keep it in global memory"
+    return f"save {format_bytes(excess)}: {how} `{largest.name}`, or keep it in global memory"
