@@ -5,8 +5,8 @@ Attributes may stand almost anywhere, so they are taken out of the tokens and ke
 
 from __future__ import annotations
 
-from bisect import bisect_left
 from functools import cached_property
+from itertools import accumulate, compress
 from typing import NoReturn
 
 from pycparser import CParser
@@ -45,8 +45,10 @@ class Cursor(CParser):  # type: ignore[misc]
         end = Token("END", "", "", tokens[-1].span)
         self._all = self._without_attributes(tokens) + [end] * _LOOKAHEAD
         self._types = [token.type for token in self._all]
-        self._from_macros = [index for index, token in enumerate(self._all) if token.span[3]]
-        self._from_macros.append(len(self._all))
+        spans = [token.span for token in self._all]
+        is_from_macro = [span[3] is not None for span in spans]
+        self._from_macros = list(compress(spans, is_from_macro))
+        self._from_macros_before = list(accumulate(is_from_macro, initial=0))
         self._at = 0
         self._names = _BUILT_IN_NAMES.copy()  # for each name in scope, whether it is a type
         self._shadowed: list[list[tuple[str, bool | None]]] = [[]]  # what to restore as each scope closes
@@ -130,19 +132,16 @@ class Cursor(CParser):  # type: ignore[misc]
     def _span_from(self, first: int) -> Span:
         """From the token at `first` to the last one read."""
         last = self._at - 1
-        source, start, _, _ = span = self._all[first].span
-        other, _, end, _ = self._all[last].span
-        nearest = bisect_left(self._from_macros, first)
-        if self._from_macros[nearest] > last and other is source and start < end:
-            return new_span((source, start, end, None))
-        if last <= first:
+        span, closing = self._all[first].span, self._all[last].span
+        before, through = self._from_macros_before[first], self._from_macros_before[last + 1]
+        if before == through and span[0] is closing[0] and span[1] < closing[2]:
+            return new_span((span[0], span[1], closing[2], None))
+        if (span is closing and span[3]) or last <= first:
             return span
         # Arguments lie within the use of their macro, and in any order.
-        inner = (self._from_macros[nearest], self._from_macros[bisect_left(self._from_macros, last + 1) - 1])
-        for index in (*inner, last):
-            if first <= index <= last:
-                span = cover(span, self._all[index].span)
-        return span
+        if before < through:
+            span = cover(cover(span, self._from_macros[before]), self._from_macros[through - 1])
+        return cover(span, closing)
 
     # Errors
 
@@ -185,10 +184,10 @@ class Cursor(CParser):  # type: ignore[misc]
 
 def cover(one: Span, other: Span) -> Span:
     """The least span that holds both, or the first if they are in different files."""
-    if one.source is not other.source:
+    source, start, end, macro = one
+    other_source, other_start, other_end, other_macro = other
+    if source is not other_source or (macro and start <= other_start and other_end <= end):
         return one
-    start, end = min(one.start, other.start), max(one.end, other.end)
-    for span in (one, other):
-        if span.macro and (span.start, span.end) == (start, end):
-            return span
-    return Span(one.source, start, end)
+    if other_macro and other_start <= start and end <= other_end:
+        return other
+    return new_span((source, min(start, other_start), max(end, other_end), None))

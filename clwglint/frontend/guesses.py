@@ -44,6 +44,9 @@ class Guesser(Cursor):
             and name not in ENUMERATORS
         )
 
+    def _is_unknown_macro(self, index: int) -> bool:
+        return self._all[index].value.isupper() and self._is_unknown(index)
+
     def _is_type(self, index: int) -> bool:
         return self._types[index] in TYPE_START or self._names.get(self._all[index].value, False)
 

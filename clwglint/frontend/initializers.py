@@ -39,7 +39,7 @@ class Initializer:
         count = self._fill(kind, 0, deque([entry]))
         if isinstance(kind, Array) and kind.length is None:
             kind = Array(kind.element, count)
-        if not isinstance(kind, Array | Struct | UnknownType) and len(self._items) == 1:
+        if not isinstance(kind, Array | Struct) and len(self._items) == 1 and self._items[0][1].type == kind:
             return self._items[0][1]
         return ir.Aggregate(node.coord, kind, tuple(self._items))
 

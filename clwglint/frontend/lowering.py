@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import cast
@@ -30,7 +31,7 @@ class Lowering(ExpressionLowering):
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self._bodies: dict[ir.Function, c_ast.FuncDef] = {}  # still to be lowered
-        self._places: set[tuple[str, Span, int]] = set()
+        self._kernel_places: set[tuple[str, str, int]] = set()
         self._attributes: dict[str, dict[str, ir.Attribute]] = {}  # from prototypes too
         self._return_type: Type = VOID
         self._variables: list[ir.Variable] = []  # of the function being lowered
@@ -84,9 +85,11 @@ class Lowering(ExpressionLowering):
         return_type = self._declare_function(declaration)
         parameters = [self._parameter(p) for p in written if type(p) is not c_ast.EllipsisParam]
         is_kernel = "kernel" in declaration.funcspec
-        if is_kernel and (name, span, len(parameters)) in self._places:
-            return  # its file was included twice
-        self._places.add((name, span, len(parameters)))
+        if is_kernel:
+            place = (name, os.path.abspath(span.source.path), span.start)
+            if place in self._kernel_places:
+                return  # its file was included twice
+            self._kernel_places.add(place)
         function = ir.Function(
             span,
             name,

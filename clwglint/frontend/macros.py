@@ -110,7 +110,8 @@ class Expander:
             advice = "look for a macro or an #include that multiplies without end, or split the file"
             raise LimitReached(Gap(span, reason, advice, whole=True))
 
-    def expand(self, tokens: list[Token]) -> list[Token]:
+    def expand(self, tokens: list[Token], unfinished: list[Token] | None = None) -> list[Token]:
+        """If more tokens may follow, a use that lacks its `)` is moved to `unfinished`."""
         macros, disabled = self.macros, self._disabled
         output: list[Token] = []
         pending = tokens[::-1]
@@ -124,8 +125,9 @@ class Expander:
                 disabled.discard(active.pop()[1])
             if token.value in disabled:
                 output.append(_Disabled(token.type, token.value, token.gap, token.span))
-            elif (use := self._read_use(token, pending)) is None:
-                output.append(token)
+            elif (use := self._read_use(token, pending, unfinished)) is None:
+                if not unfinished:
+                    output.append(token)
             else:
                 while active and active[-1][0] > len(pending):
                     disabled.discard(active.pop()[1])
@@ -138,7 +140,7 @@ class Expander:
             disabled.discard(name)
         return output
 
-    def _read_use(self, name: Token, pending: list[Token]) -> _Use | None:
+    def _read_use(self, name: Token, pending: list[Token], unfinished: list[Token] | None) -> _Use | None:
         macro = self.macros[name.value]
         source, start, end, outer = name.span
         if macro.parameters is None:
@@ -149,7 +151,11 @@ class Expander:
         call = pop_arguments(pending, wanted if macro.variadic else 0)
         self.spend(height - len(pending) if call else height, name.span)
         if call is None:
-            self._report(name.span, f"the arguments of the macro {name.value} have no closing ')'")
+            if unfinished is None:
+                self._report(name.span, f"the arguments of the macro {name.value} have no closing ')'")
+            else:
+                unfinished += [name, *reversed(pending)]
+                pending.clear()
             return None
         arguments, close = call
         if close.span.source is source:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 from pycparser import c_ast
@@ -143,6 +144,22 @@ class DeclarationParser(ExpressionParser):
 
     # Declarators
 
+    def _build_declarations(
+        self, spec: Specifiers, decls: list[dict[str, Any]], typedef_namespace: bool = False
+    ) -> list[c_ast.Node]:
+        """A short cut for the commonest declaration: one name, of a type that is one word."""
+        declarator, base = decls[0]["decl"], spec["type"]
+        is_common = len(decls) == len(base) == 1 and type(base[0]) is c_ast.IdentifierType
+        name = declarator.type if type(declarator) is c_ast.PtrDecl else declarator
+        if not is_common or type(name) is not c_ast.TypeDecl or not name.declname or spec["storage"]:
+            return list(super()._build_declarations(spec, decls, typedef_namespace))
+        name.type, name.quals = base[0], spec["qual"]
+        if typedef_namespace:
+            self._add_identifier(name.declname, None)
+        init, bits = decls[0].get("init"), decls[0].get("bitsize")
+        declaration = c_ast.Decl(name.declname, name.quals, [], [], [], declarator, init, bits, name.coord)
+        return [self._attach_type_attributes(declaration, spec)]
+
     def _peek_declarator_name_info(self) -> tuple[str | None, bool]:
         index, saw_parenthesis = self._at, False
         while self._types[index] in ("TIMES", "XOR", "CONST", "LPAREN", "_ATOMIC"):
@@ -239,15 +256,18 @@ class DeclarationParser(ExpressionParser):
     def _parse_parameter(self) -> c_ast.Node:
         first = self._at
         parameter = self._parse_parameter_declaration_body()
-        if any(map(self._follows_elision, range(first, self._at))):
+        has_space = not {"global", "local", "constant"}.isdisjoint(parameter.quals)
+        if type(parameter.type) is not c_ast.TypeDecl and not has_space and self._has_elision(first):
             parameter.attributes = [*parameter.attributes, c_ast.Attribute(ELIDED, None, [], None)]
         return parameter
 
-    def _follows_elision(self, index: int) -> bool:
-        """Whether the preprocessor removed something just before this token."""
-        before, token = self._all[index - 1].span, self._all[index]
-        is_plain = before.source is token.span.source and not before.macro and not token.span.macro
-        return is_plain and token.span.start - before.end > len(token.gap)
+    def _has_elision(self, first: int) -> bool:
+        """Whether the preprocessor removed something before any of the tokens read since `first`."""
+        return any(
+            token.span.start - before.span.end > len(token.gap)
+            for before, token in pairwise(self._all[first - 1 : self._at])
+            if before.span.source is token.span.source and not before.span.macro and not token.span.macro
+        )
 
     def _skip_parameter_macros(self) -> bool:
         """Skip to the next `,` or `)` if only macros stand before it."""
@@ -258,11 +278,20 @@ class DeclarationParser(ExpressionParser):
         if not names or self._types[end] not in ("COMMA", "RPAREN"):
             return False
         # `T x` and `T N` are parameters; `MORE_ARGS LAST_ARGS` is not.
-        if len(names) > 1 and self._types[end - 1] == "ID" and not (names[-1].isupper() and "_" in names[-1]):
+        ends_in_macro = self._types[end - 1] == "RPAREN" or "_" in names[-1]
+        if len(names) > 1 and not (ends_in_macro and all(map(str.isupper, names))):
             return False
         while self._at < end:
             self._skip_macro()
         return True
+
+    def _parse_initializer(self) -> c_ast.Node:
+        first = self._at
+        if self._types[first] != "LBRACE":
+            return self._parse_assignment_expression()
+        braced = super()._parse_initializer()
+        braced.coord = self._span_from(first)
+        return braced
 
     def _parse_struct_declaration(self) -> list[c_ast.Node] | None:
         if self._is_unknown(self._at) and self._types[self._past_macro(self._at)] in ("SEMI", "RBRACE"):

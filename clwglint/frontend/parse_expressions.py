@@ -5,7 +5,7 @@ from __future__ import annotations
 from pycparser import c_ast
 
 from clwglint.frontend.cursor import Unreadable
-from clwglint.frontend.guesses import Guesser
+from clwglint.frontend.guesses import TYPE_START, Guesser
 from clwglint.frontend.literals import read_number
 from clwglint.frontend.syntax import BlockLiteral, VectorLiteral
 from clwglint.frontend.tokens import Token
@@ -21,6 +21,7 @@ _PRECEDENCE = {
 }
 _POSTFIX = frozenset({"LBRACKET", "LPAREN", "PERIOD", "ARROW", "STEP"})
 _PREFIX = frozenset({"SIGN", "TIMES", "NOT", "STEP"})
+_TYPE_ARGUMENT = TYPE_START | {"CONST"}
 _NO_EXPRESSION = frozenset({"SEMI", "RPAREN", "RBRACKET", "END"})
 
 
@@ -117,7 +118,7 @@ class ExpressionParser(Guesser):
                 self._expect("RBRACKET")
                 operand = c_ast.ArrayRef(operand, index, self._span_from(first))
             elif token.type == "LPAREN":
-                arguments = [] if self._accept("RPAREN") else self._parse_arguments()
+                arguments = self._parse_call(first)
                 operand = c_ast.FuncCall(operand, arguments, self._span_from(first))
             elif token.type == "STEP":
                 self._note_assignment(operand)
@@ -127,12 +128,26 @@ class ExpressionParser(Guesser):
                 operand = c_ast.StructRef(operand, token.value, name, self._span_from(first))
         return operand
 
+    def _parse_call(self, callee: int) -> list[c_ast.Node]:
+        opening = self._at - 1
+        try:
+            return [] if self._accept("RPAREN") else self._parse_arguments()
+        except Unreadable:
+            # The arguments of a macro need not be expressions.
+            if callee != opening - 1 or not self._is_unknown_macro(callee) or opening not in self._closers:
+                raise
+            self._at = self._closers[opening] + 1
+            return []
+
     def _parse_arguments(self) -> list[c_ast.Node]:
         """Up to and including the `)`. Some built-ins take a type, and so do undefined macros."""
         arguments = []
         while True:
-            is_type = self._types[self._at] in ("INT", "CONST", "STRUCT") or self._is_type(self._at)
+            token = self._all[self._at]
+            is_type = token.type in _TYPE_ARGUMENT or self._names.get(token.value)
             arguments.append(self._parse_type_name() if is_type else self._parse_assignment_expression())
+            while self._types[self._at] == "ID" and self._is_unknown_macro(self._at):
+                self._skip_macro()  # further arguments, with their commas
             if not self._accept("COMMA"):
                 self._expect("RPAREN")
                 return arguments

@@ -13,8 +13,10 @@ from clwglint.frontend.parse_declarations import DeclarationParser
 from clwglint.frontend.syntax import Assembly, CaseLabel, Lost
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Token
 from clwglint.ir.program import Gap, Problem, Trouble
+from clwglint.source import Span
 
 _MOST_LEADS = 3
+_PLACEHOLDERS = ("{{", "{%", "${", "%(", "<%=")
 
 
 class Parser(DeclarationParser):
@@ -82,6 +84,8 @@ class Parser(DeclarationParser):
             name = name.type
         self._add_identifier(name.declname, None)
         definition = self._parse_function_definition(spec, declarator)
+        if self._unclosed_at == self._at and "kernel" in spec["function"]:
+            self._lose_kernel(name.coord, "a brace is missing from this kernel")
         definition.param_decls = list(self._assigned.values())
         return definition
 
@@ -99,7 +103,12 @@ class Parser(DeclarationParser):
         nearby = range(min(self._at, len(self._all) - 1), first - 1, -1)
         suspects = [self._all[i].value for i in nearby if self._is_unknown(i)]
         leads = tuple(dict.fromkeys(name for name in suspects if name.isupper()))[:_MOST_LEADS]
-        self.problems.append(Problem(Trouble.SYNTAX, error.span, error.message, leads))
+        text, start = error.span.source.text, error.span.start
+        is_placeholder = text.startswith(_PLACEHOLDERS, start) or text.startswith(
+            _PLACEHOLDERS, max(start - 1, 0)
+        )
+        message = "it holds the placeholder of a template" if is_placeholder else error.message
+        self.problems.append(Problem(Trouble.SYNTAX, error.span, message, leads))
         self._skip_statement(first, scopes)
         self.lost_names.update(token.value for token in self._all[first : self._at])
 
@@ -118,7 +127,8 @@ class Parser(DeclarationParser):
             depth += (kind == "LBRACE") - (kind == "RBRACE")
             index += 1
             is_over = kind in ("SEMI", "RBRACE") and depth <= 0 and index >= failed_at
-            if is_over and self._types[index] not in ("ELSE", "SEMI", "COMMA", "RPAREN"):
+            has_else = self._types[index] == "ELSE" and self._types[first] == "IF"
+            if is_over and not has_else and self._types[index] not in ("SEMI", "COMMA", "RPAREN"):
                 break
         self._at = index
 
@@ -130,8 +140,10 @@ class Parser(DeclarationParser):
     def _note_lost_kernel(self, first: int) -> None:
         keyword = next((t for t in self._all[first : self._at] if t.value in KERNEL_KEYWORDS), None)
         if keyword and "LBRACE" in self._types[first : self._at]:
-            reason = "this kernel's declaration could not be read"
-            self.gaps.append(Gap(keyword.span, reason, "fix the parse error in it", whole=True))
+            self._lose_kernel(keyword.span, "this kernel's declaration could not be read")
+
+    def _lose_kernel(self, span: Span, reason: str) -> None:
+        self.gaps.append(Gap(span, reason, "fix the parse error in it", whole=True))
 
     # Statements
 

@@ -11,7 +11,7 @@ import io
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple, NoReturn
 
 import pcpp
@@ -61,7 +61,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._main = self._opened = cut(program.source)
         self._folder = os.path.dirname((program.source.host or program.source).path)
         self._output: list[Token] = []
-        self._unfinished: list[Token] = []
+        self._unfinished: list[Token] = []  # the use of a macro whose arguments go on past a directive
         self._outcomes: dict[Passage, bool] = {}
         self._line_shifts: dict[Source, int] = {}
         self._including = Span(program.source, 0, 0)
@@ -105,40 +105,25 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def group_lines(self, text: str, path: str) -> list[list[_Word]]:
         self._expander.spend(4 * len(self._opened.passages), self._including)
-        return [list(line) for line in _lines(self._opened)]  # pcpp empties the lines that it skips
+        lines = _lines(self._opened) if self._opened is self._main else _header_lines(self._opened)
+        return list(map(list, lines))  # pcpp empties the lines that it skips
 
     def tokenstrip(self, words: list[_Word]) -> list[_Word]:
         return words
 
     def expand_macros(self, words: list[_Word]) -> tuple[()]:
-        if words:
-            tokens = self._unfinished + [token for word in words for token in word.source.tokens]
-            self._unfinished = []
-            if tokens:
-                self._expander.spend(len(tokens), tokens[0].span)
-                cut_at = self._unfinished_call(tokens)
-                self._unfinished = tokens[cut_at:]
-                self._output += self._expander.expand(tokens[:cut_at])
+        if tokens := list(chain.from_iterable([word.source.tokens for word in words])):
+            self._expander.spend(len(tokens), tokens[0].span)
+            tokens, self._unfinished = self._unfinished + tokens, []
+            self._output += self._expander.expand(tokens, self._unfinished)
         return ()
 
-    def _unfinished_call(self, tokens: list[Token]) -> int:
-        """Where a use of a macro starts whose arguments go on past a `#define`; else the length."""
-        kinds = [token.type for token in tokens]
-        if kinds.count("LPAREN") <= kinds.count("RPAREN"):
-            return len(tokens)
-        unclosed: list[int] = []
-        for index, kind in enumerate(kinds):
-            if kind == "LPAREN":
-                unclosed.append(index)
-            elif kind == "RPAREN" and unclosed:
-                unclosed.pop()
-        return next((i - 1 for i in unclosed if i and tokens[i - 1].value in self.macros), len(tokens))
-
     def define(self, words: list[_Word]) -> None:
+        passage = words[0].source
         try:
-            name, macro = _definition(words[0].source)
+            name, macro = parse_definition(passage.tokens) if passage.text is self._main else _shared(passage)
         except ValueError as error:
-            self._report(words[0].source.span, str(error))
+            self._report(passage.span, str(error))
         else:
             self.macros[name] = macro
 
@@ -291,9 +276,11 @@ def _line_of(span: Span) -> int:
     return span.source.position(span.start)[0]
 
 
-@lru_cache(maxsize=256)
 def _lines(text: Text) -> list[tuple[_Word, ...]]:
     return [tuple(_Word(value, passage) for value in _spellings(passage)) for passage in text.passages]
+
+
+_header_lines = lru_cache(maxsize=256)(_lines)
 
 
 def _spellings(passage: Passage) -> Iterator[str]:
@@ -306,7 +293,8 @@ def _spellings(passage: Passage) -> Iterator[str]:
 
 
 @lru_cache(maxsize=1 << 15)
-def _definition(passage: Passage) -> tuple[str, Macro]:
+def _shared(passage: Passage) -> tuple[str, Macro]:
+    """A definition in a header, which many files may include."""
     return parse_definition(passage.tokens)
 
 
