@@ -33,8 +33,8 @@ class GlobalSizeLimitCheck(Rule):
                 else "launches that would work are taken for too large"
             )
             yield self.finding(
-                f"the global size is {'clamped to' if clamps else 'compared with'} {query_name(check.limit)}, "
-                f"which limits only the local size: {effect}",
+                f"the global size is {'clamped to' if clamps else 'compared with'} "
+                f"{query_name(check.limit)}, which limits only the local size: {effect}",
                 check.span.at("this is the global size" if clamps else "tests the global size"),
                 related=[
                     check.limit.span.at("the limit for one work-group"),

@@ -7,7 +7,6 @@ from clwglint.findings import Finding
 from clwglint.plugin import FileContext, KernelContext, Rule
 
 if TYPE_CHECKING:
-    from clwglint.host.records import HostGap
     from clwglint.ir.program import Gap
     from clwglint.plugin.host_context import HostContext
 
@@ -24,7 +23,7 @@ class IncompleteAnalysis(Rule):
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         return self._report(host.gaps)
 
-    def _report(self, gaps: Iterable[Gap | HostGap]) -> Iterator[Finding]:
+    def _report(self, gaps: Iterable[Gap]) -> Iterator[Finding]:
         for gap in gaps:
             yield self.finding(
                 gap.reason, gap.span.at(), level="warning" if gap.whole else "note", help=gap.advice

@@ -29,5 +29,5 @@ class TruncatedGlobalSize(Rule):
                     f"for {count[world]} elements leave the last {count[world] - size[world]} unprocessed",
                     launch.site.span.at("launched here"),
                     related=[division.span.at("drops the remainder"), *launch.site.trail()],
-                    help="round up, as (n + local - 1) / local * local, and make the kernel skip ids from n on",
+                    help="round up, as (n + local - 1) / local * local, and guard the kernel with id < n",
                 )

@@ -30,8 +30,8 @@ class UnguardedGlobalId(Rule):
             lead = example(overrun.needed, overrun.capacity)
             made = getattr(overrun.argument.value, "span", None)
             yield self.finding(
-                f"the last work-items of {kernel.function.name} {'write' if access.writes else 'read'} past the "
-                f"end of {name}: {lead}global size {sizes_in(launch.globals, world)} reaches byte "
+                f"the last work-items of {kernel.function.name} {'write' if access.writes else 'read'} "
+                f"past the end of {name}: {lead}global size {sizes_in(launch.globals, world)} reaches byte "
                 f"{overrun.needed[world] - 1} of a buffer of {overrun.capacity[world]} bytes",
                 launch.site.span.at("more work-items than elements"),
                 level="warning" if lead else "error",
@@ -40,5 +40,5 @@ class UnguardedGlobalId(Rule):
                     *([made.at("the buffer is not padded")] if made else []),
                     *launch.site.trail(),
                 ],
-                help="pass the count and test the id against it with <, or make the buffer as long as the launch",
+                help="guard the access with id < count, or make the buffer as long as the launch",
             )

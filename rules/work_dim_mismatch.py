@@ -22,7 +22,8 @@ class WorkDimMismatch(Rule):
             if call := missing_dimension(launch, kernel):
                 dimensions = "one dimension" if launch.work_dim == 1 else f"{launch.work_dim} dimensions"
                 yield self.finding(
-                    f"{kernel.function.name} uses {call.span.text}, which is always 0 in a launch of {dimensions}",
+                    f"{kernel.function.name} uses {call.span.text}, "
+                    f"which is always 0 in a launch of {dimensions}",
                     launch.site.span.at(f"launched in {dimensions}"),
                     related=[call.span.at("0 for every work-item"), *launch.site.trail()],
                     help="launch it with a size for each dimension that it uses",

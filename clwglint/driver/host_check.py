@@ -5,18 +5,21 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 
+from clwglint.build import BuildOptions
 from clwglint.driver.apply import apply_rule
 from clwglint.driver.host_link import Build, Linker
 from clwglint.driver.kernel_check import check_source
 from clwglint.driver.outcome import Outcome
 from clwglint.findings import Finding
+from clwglint.frontend import read_program
 from clwglint.host.description import describe
 from clwglint.host.evaluator import read_host
-from clwglint.host.records import HostGap, HostLaunch, HostProgram
+from clwglint.host.records import HostLaunch, HostProgram
 from clwglint.host.text import HOLE
 from clwglint.ir.nodes import Function
+from clwglint.ir.program import Gap
 from clwglint.launch import Launch
 from clwglint.plugin.context import KernelContext
 from clwglint.plugin.host_context import HostContext
@@ -24,6 +27,7 @@ from clwglint.plugin.rule import Rule
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source, Span
 
+_STAND_IN = "kernel void {}(void) {{}}"
 _MOST_PER_CALL = 4  # different launches that are checked for one call in the host
 
 
@@ -98,15 +102,9 @@ class _HostCheck:
 
     def _stand_in(self, launch: HostLaunch) -> Build:
         """An empty kernel, placed at the call, so that the size rules can judge the sizes alone."""
-        span = launch.site.span
-        for build, _ in self._jobs:
-            if (
-                self._jobs.get((build, False), _Job()).is_stand_in
-                and build.source.host_offsets[0] == span.start
-            ):
-                return build
-        text = f"kernel void {_name_of(launch)}(void) {{}}"
-        source = Source(span.source.path, text, span.source, [span.start] * (len(text) + 1))
+        span, text = launch.site.span, _STAND_IN.format(_stand_in_name(launch.kernel_name or ""))
+        made = Source(span.source.path, text, span.source, [span.start] * (len(text) + 1))
+        source = self._linker.shared(made)
         return Build(source, *self._linker.options_of(launch.program), text_whole=True)
 
     def _add(self, launch: HostLaunch, build: Build, kernel: Function | None) -> None:
@@ -119,7 +117,9 @@ class _HostCheck:
             test.limits("group", "item", "kernel", "local memory") for test in launch.conditions
         )
         job = self._jobs.setdefault((build, asks_device), _Job(is_stand_in=kernel is None))
-        entries = job.launches.setdefault(kernel.name if kernel else _name_of(launch), [])
+        entries = job.launches.setdefault(
+            kernel.name if kernel else _stand_in_name(launch.kernel_name or ""), []
+        )
         if same := next((calls for known, calls in entries if known == described), None):
             same.append(launch)
         elif self._per_call[launch.site] < _MOST_PER_CALL:
@@ -130,12 +130,10 @@ class _HostCheck:
         launched = {(build.source, name) for (build, _), job in self._jobs.items() for name in job.launches}
         for build in self._linker.embedded_builds():
             if self._linker.is_fragment(build):
-                reason = "this kernel is put together at run time and does not parse on its own, so it was not checked"
+                reason = "this kernel was not checked: it does not parse without the parts added at run time"
                 advice = "write the finished source to a .cl file, and lint that"
                 start = len(build.source.text) - len(build.source.text.lstrip())
-                self._program.gaps.append(
-                    HostGap(Span(build.source, start, start + 1), reason, advice, False)
-                )
+                self._program.gaps.append(Gap(Span(build.source, start, start + 1), reason, advice, False))
                 continue
             names = [kernel.name for kernel in self._linker.program_of(build).kernels]
             rest = [name for name in names if (build.source, name) not in launched]
@@ -165,9 +163,11 @@ class _HostCheck:
                 self.contexts.update(dict.fromkeys(hosts, context))
 
 
-def _name_of(launch: HostLaunch) -> str:
-    name = launch.kernel_name or ""
-    return name if name.isidentifier() and name.isascii() else "the_kernel"
+@cache
+def _stand_in_name(name: str) -> str:
+    is_usable = name.isidentifier() and name.isascii()
+    parses = is_usable and not read_program(Source("", _STAND_IN.format(name)), BuildOptions()).problems
+    return name if parses else "the_kernel"
 
 
 def _may_differ(build: Build) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the kernel that a launch runs, and the options that it is built with. An ambiguous name links to none."""
+"""Finds the kernel that a launch runs, and its build options. An ambiguous name links to none."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ class Linker:
 
     def embedded_builds(self) -> list[Build]:
         """Every embedded source, under each set of options that it is built with."""
-        builds = (self._build(self._shared(p.embedded), p) for p in self._host.programs if p.embedded)
+        builds = (self._build(self.shared(p.embedded), p) for p in self._host.programs if p.embedded)
         return list(dict.fromkeys(builds))
 
     def link(self, launch: HostLaunch) -> tuple[Build, Function] | None:
@@ -83,7 +83,7 @@ class Linker:
     def _candidates(self, program: KernelProgram | None) -> Iterator[Iterable[Build]]:
         """The places to look in, nearest first."""
         if program and program.embedded:
-            yield [self._build(self._shared(program.embedded), program)]
+            yield [self._build(self.shared(program.embedded), program)]
             return
         if program and program.file and (path := self._named(program.file)):
             yield self._builds([path], program)
@@ -100,7 +100,7 @@ class Linker:
         distinct = {os.path.realpath(path): path for path in paths}
         return (self._build(source, program) for source in map(self._load, distinct.values()) if source)
 
-    def _shared(self, source: Source) -> Source:
+    def shared(self, source: Source) -> Source:
         """One `Source` for a string that is built several times."""
         return self._embedded.setdefault((source.path, source.text, source.host_offsets[0]), source)
 
@@ -132,7 +132,7 @@ class Linker:
             return None
 
     def _find_named(self, written: str) -> str | None:
-        """A program's working folder is not known, so try the host's own, those above it, and their usual sub-folders."""
+        """A program's working folder is not known, so try the host file's, and those around it."""
         parts = written.replace("\\", "/").split("/")
         if HOLE in parts[-1] or "\0" in written:
             return None

@@ -13,7 +13,7 @@ from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.opencl import Ranges, as_buffer, as_queue
 from clwglint.host.paths import is_null
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
-from clwglint.host.values import Array, Event, External, Kernel, Program, Store, Unknown, Value
+from clwglint.host.values import Array, Event, External, Kernel, Program, Record, Store, Unknown, Value
 
 _PREFIXES = {
     "pyopencl.mem_flags": "CL_MEM_",
@@ -54,7 +54,8 @@ def looks_like_launch(callee: Value, call: Invocation) -> bool:
 
 def call_kernel(kernel: Value, call: Invocation) -> Value:
     if isinstance(kernel, Unknown) and call.receiver is not None:
-        kernel = Kernel(opencl.as_program(call.receiver), call.name)
+        is_field = isinstance(call.receiver, Record)  # `self.kernel(...)` does not name the kernel
+        kernel = Kernel(opencl.as_program(call.receiver), None if is_field else call.name)
     _set_arguments(call, kernel, call.arguments[3:])
     ranges = _ranges(call, 1, call.keywords.get("global_offset"), call.keywords.get("g_times_l"))
     return opencl.launch(call, call.get(0, "queue"), kernel, ranges, _waits(call))

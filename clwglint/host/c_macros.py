@@ -150,7 +150,7 @@ class Macros:
         self, macro: Macro, use: Token, arguments: list[list[Token]], active: frozenset[str] = frozenset()
     ) -> list[Token]:
         """Tokens of the body are placed at the use; arguments and strings stay where they were written."""
-        given = dict.fromkeys(macro.parameters or (), list[Token]())
+        given = {name: list[Token]() for name in macro.parameters or ()}
         given.update(zip(macro.parameters or (), arguments, strict=False))
         texts = ["", *(token.text for token in macro.body), ""]
         result: list[Token] = []

@@ -27,6 +27,8 @@ _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)", re.M)
 _OPENCL_WORK = re.compile(r"nqueueNDRangeKernel|EnqueueArgs|clCreateProgramWith|clCreateKernel|__kernel\s")
 _KHRONOS_HEADER = re.compile(r"(?:cl2?|opencl|cl_(?:platform|ext|gl|gl_ext|version|half))\.h(?:pp)?")
 _BUILT_IN_TYPE = re.compile(r"u?(?:char|short|int|long)|float|double|unsigned|signed|bool|cl_\w+|\w+_t")
+# `TIMER_START(t)` on a line of its own: an undefined macro that brings its own semicolon.
+_BARE_MACRO = re.compile(r"^([ \t]*[A-Z][A-Z0-9_]+\([^;()\n\"]*\) *)\n(?=\s*+[\w}])", re.M)
 _MOST_HEADER_TEXT = 1_000_000
 
 
@@ -60,7 +62,7 @@ class Preprocessor:
         for name, value in (predefined | ({"__cplusplus": "201703"} if cplusplus else {})).items():
             self._macros.table[name] = Macro(None, (Token(value, source, 0, 0),))
         self._read(source)
-        self.text = "".join(self._pieces)
+        self.text = _BARE_MACRO.sub(r"\1;", "".join(self._pieces))
 
     def locate(self, at: Range) -> Span:
         source, start, end = self._place(at[0])
@@ -125,9 +127,15 @@ class Preprocessor:
         for index, token in enumerate(line, 1):
             if token.text == "(" and _looks_like_cast(*texts[index - 1 : index + 4]):
                 texts[index] = texts[index + 2] = ""
-            if texts[index]:
-                verbatim = len(token.text) == token.end - token.start or token.text[-1] == '"'
-                self._emit(token.text + " ", _Segment(token.source, token.start, token.end, verbatim))
+            if not texts[index]:
+                continue
+            verbatim = len(token.text) == token.end - token.start or token.text[-1] == '"'
+            segment = (token.source, token.start, token.end, verbatim)
+            if not verbatim and segment == self._segments[-1]:
+                self._pieces.append(token.text + " ")
+                self._length += len(token.text) + 1
+            else:
+                self._emit(token.text + " ", _Segment(*segment))
 
     def _directive(self, line: list[Token], groups: list[_Group]) -> None:
         word = line[0].text if line else ""

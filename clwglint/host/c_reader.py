@@ -13,8 +13,8 @@ from clwglint.host import form
 from clwglint.host.c_expressions import STRING_NODES, ExpressionReader
 from clwglint.host.c_preprocessor import Preprocessor
 from clwglint.host.form import CType, Expr, Stmt
-from clwglint.host.records import HostGap
 from clwglint.host.text import KERNEL_START
+from clwglint.ir.program import Gap
 from clwglint.source import Source
 
 _WRITE = re.compile(
@@ -42,7 +42,10 @@ def read_c(source: Source, include_dirs: Sequence[str]) -> form.Unit:
     cplusplus = not source.path.endswith(".c")
     expanded = Preprocessor(source, include_dirs, cplusplus)
     # One byte for each character, so that the tree's offsets are those of the text.
-    root = _parser(cplusplus).parse(expanded.text.encode("ascii", "replace")).root_node
+    data = expanded.text.encode("ascii", "replace")
+    root = _parser(cplusplus).parse(data).root_node
+    if root.has_error and not cplusplus and not (other := _parser(True).parse(data).root_node).has_error:
+        root, cplusplus = other, True  # a .c file that is compiled as C++
     reader = _StatementReader(expanded.text, _parser(cplusplus))
     writes = Counter(match[1] or match[2] for match in _WRITE.finditer(expanded.text))
     return form.Unit(
@@ -72,7 +75,7 @@ def _kernel_strings(root: Node, text: str) -> Iterator[Node]:
             yield node
 
 
-def _syntax_gaps(root: Node, expanded: Preprocessor, source: Source) -> list[HostGap]:
+def _syntax_gaps(root: Node, expanded: Preprocessor, source: Source) -> list[Gap]:
     """One gap for the file. It is serious if a launch lies in what could not be parsed."""
     pending, errors = [root], []
     while pending:
@@ -84,11 +87,23 @@ def _syntax_gaps(root: Node, expanded: Preprocessor, source: Source) -> list[Hos
     own = [at for at in errors if expanded.locate(at).source is source]
     if not own:
         return []
-    serious = [at for at in own if _LAUNCH.search(expanded.text, *at)]
+    serious = [at for at in own if _loses_a_launch(root, expanded.text, at)]
     start = (serious or own)[0][0]
     reason = "this host code could not be parsed, so launches that depend on it may not have been checked"
     advice = "fix the syntax error, or pass -I with the folder of the header that defines its macros"
-    return [HostGap(expanded.locate((start, start + 1)), reason, advice, whole=bool(serious))]
+    return [Gap(expanded.locate((start, start + 1)), reason, advice, whole=bool(serious))]
+
+
+def _loses_a_launch(root: Node, text: str, at: form.Range) -> bool:
+    """Whether a launch in this range is no longer a call within a function."""
+    for match in _LAUNCH.finditer(text, *at):
+        node, kinds = root.descendant_for_byte_range(*match.span()), set()
+        while node:
+            kinds.add(node.type)
+            node = node.parent
+        if not kinds >= {"call_expression", "function_definition"}:
+            return True
+    return False
 
 
 class _StatementReader(ExpressionReader):
@@ -201,8 +216,8 @@ class _StatementReader(ExpressionReader):
         yield from ()
 
     def _read_namespace_alias_definition(self, node: Node) -> Iterator[Stmt]:
-        names = [self.spelling(child) for child in node.named_children]
-        self.namespaces.update(zip(names[:1], names[1:], strict=False))
+        alias, *_ = node.named_children
+        self.namespaces[self.spelling(alias)] = self.spelling(node.named_children[-1])
         yield from ()
 
     def _read_enum_specifier(self, node: Node) -> Iterator[Stmt]:

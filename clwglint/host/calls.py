@@ -39,6 +39,9 @@ from clwglint.host.values import (
 
 _DEEPEST = 12
 _BYSTANDER_STEPS = 3000  # for a function that has nothing to do with OpenCL
+_LOADER_PREFIX = re.compile(
+    r"^(?:\w+_|::)(?=cl[A-Z])"
+)  # as in my_clFinish, a pointer that is looked up at run time
 _C_API = re.compile(r"cl[A-Z]\w+")
 
 
@@ -47,6 +50,7 @@ class Calls(Expressions):
         super().__init__(unit)
         self.defined: list[Closure] = []
         self.entered: set[form.Function] = set()
+        self.instances: dict[Class, Record] = {}  # the latest of each class
         self.too_long: set[form.Function] = set()
 
     @abstractmethod
@@ -78,7 +82,7 @@ class Calls(Expressions):
             receiver = self.pointee(self.load(holder) if holder else self.evaluate(base))
             callee = self._method(receiver, node.callee)
         elif isinstance(node.callee, form.Name):
-            name = node.callee.name
+            name = node.callee.name if self.is_python else _LOADER_PREFIX.sub("", node.callee.name)
             callee = self.lookup(name) if not self._is_place(node.callee) else self.evaluate(node.callee)
         else:
             callee = self.evaluate(node.callee)
@@ -107,6 +111,9 @@ class Calls(Expressions):
         )
 
     def call(self, callee: Value, call: Invocation) -> Value:
+        if isinstance(callee, Record) and isinstance(callee.parent, Class):
+            method = callee.parent.slots.get("__call__" if self.is_python else "operator()")
+            callee = method._replace(receiver=callee) if isinstance(method, Closure) else callee
         if isinstance(callee, Closure):
             return self._call_closure(callee, call)
         if isinstance(callee, Class):
@@ -210,7 +217,7 @@ class Calls(Expressions):
     # The program's own functions
 
     def _instantiate(self, made: Class, call: Invocation) -> Value:
-        instance = self.new_instance(made)
+        instance = self.instances[made] = self.new_instance(made)
         constructor = made.slots.get("__init__" if self.is_python else made.name)
         if isinstance(constructor, Closure):
             self._call_closure(constructor._replace(receiver=instance), call)

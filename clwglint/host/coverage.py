@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
 from clwglint.host import probe
+from clwglint.host.limit_use import is_rounded_up
 from clwglint.host.numbers import ONE, ZERO, Division, Limit, Number, combine, constant, product
 from clwglint.host.records import Argument, Buffer, HostLaunch, HostProgram, LocalBytes
 from clwglint.ir.builtins import Kind
@@ -48,28 +50,44 @@ class Truncation(NamedTuple):
 
 
 def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
-    """The last item goes past a buffer's end, though the items before the last group stay inside."""
+    """An item at the edge goes past a buffer's end, though the items before the last group stay inside."""
     steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
-    inner = (
-        [probe.last_item(launch, step)[dimension] for dimension, step in enumerate(steps)]
-        if launch.globals
-        else []
+    inner = [
+        probe.last_item(launch, step)[dimension]
+        for dimension, step in enumerate(steps[: len(launch.globals)])
+    ]
+    within = probe.accesses(kernel.function, launch, inner) if inner else []
+    for item in _edge_items(launch, steps) if within else ():
+        for access, safe in zip(probe.accesses(kernel.function, launch, item), within, strict=False):
+            argument = launch.arguments.get(access.position)
+            size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
+            end, safe_end, reached = access.end, safe.end, access.reached
+            if not (argument and size and end and safe_end and reached and _related(size, end, launch)):
+                continue
+            worlds = launch.worlds(size, end)
+            beyond = [world for world in worlds if end[world] > size[world]]
+            unguarded = [world for world in beyond if reached[world]]
+            is_padding = all(safe_end[world] <= size[world] for world in worlds)
+            if len(unguarded) * 2 > len(beyond) and is_padding and _is_rounding(launch, worlds, steps):
+                parameter = kernel.function.parameters[access.position]
+                yield Overrun(parameter, argument, access, end, size, unguarded[0])
+
+
+def _is_rounding(launch: HostLaunch, worlds: list[int], steps: Sequence[Number]) -> bool:
+    """Whether a global size is a constant, or was made a multiple of something."""
+    return any(
+        size.constant is not None or all(size[world] % min(step[world] or 1, 8) == 0 for world in worlds)
+        for size, step in zip(launch.globals, steps, strict=False)
     )
-    outermost, within = (
-        probe.accesses(kernel.function, launch, item) for item in (probe.last_item(launch), inner)
-    )
-    for access, safe in zip(outermost, within, strict=False):
-        argument = launch.arguments.get(access.position)
-        size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
-        end, safe_end = access.end, safe.end
-        if not (argument and size and end and safe_end and access.reached and _related(size, end, launch)):
-            continue
-        worlds = launch.worlds(size, end)
-        beyond = [world for world in worlds if access.reached[world] and end[world] > size[world]]
-        # The same overrun at every size has another cause than rounding.
-        varies = end.constant is not None or len({end[world] - size[world] for world in worlds}) > 1
-        if beyond and varies and all(safe_end[world] <= size[world] for world in worlds):
-            yield Overrun(kernel.function.parameters[access.position], argument, access, end, size, beyond[0])
+
+
+def _edge_items(launch: HostLaunch, steps: Sequence[Number]) -> Iterator[tuple[Number | None, ...]]:
+    """The far corner, then items that a guard which is off by one, or on one dimension only, lets through."""
+    choices = []
+    for size, step, last in zip(launch.globals, steps, probe.last_item(launch), strict=False):
+        counts = [count for count in launch.scalars if is_rounded_up(size, count, step)][:2]
+        choices.append([last, *(combine("min", count, last) for count in counts), ZERO])
+    return itertools.islice(itertools.product(*choices), 16)
 
 
 def local_overruns(launch: HostLaunch, kernel: KernelFacts) -> list[Overrun]:
@@ -121,14 +139,24 @@ def truncations(program: HostProgram, launch: HostLaunch, kernel: Subject) -> It
             worlds = [w for w in launch.worlds(size, count) if count[w] >= division.divisor[w] > 1]
             short = [world for world in worlds if size[world] < count[world]]
             is_floor = all(size[w] == count[w] - count[w] % division.divisor[w] for w in worlds)
-            if (
-                short
-                and is_floor
-                and _counts_data(count, launch, kernel)
-                and not _tail_handled(program, launch, size, division)
-            ):
+            if not (short and is_floor and _counts_data(count, launch, kernel)):
+                continue
+            # Only a guard shows that an unseen caller may pass a count that is not a multiple.
+            may_be_ragged = not (launch.has_unseen_caller and count.symbols) or _guards(
+                launch, kernel, dimension, count
+            )
+            if may_be_ragged and not _tail_handled(program, launch, size, division):
                 yield Truncation(dimension, division, short[0])
                 break
+
+
+def _guards(launch: HostLaunch, kernel: Subject, dimension: int, count: Number) -> bool:
+    """Whether the kernel keeps the item with this id from an access that the first item makes."""
+    past = [count if other == dimension else ZERO for other in range(3)]
+    pairs = zip(*(probe.accesses(kernel.function, launch, item) for item in ([ZERO] * 3, past)), strict=False)
+    return any(
+        a.reached and b.reached and all(a.reached.samples) and not any(b.reached.samples) for a, b in pairs
+    )
 
 
 def strides(kernel: Subject) -> bool:

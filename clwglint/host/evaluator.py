@@ -15,14 +15,15 @@ from clwglint.host.c_macros import ExpansionError
 from clwglint.host.detect import KERNEL_SUFFIXES
 from clwglint.host.machine import Frame, OutOfStepsError
 from clwglint.host.ordering import EVERYTHING
-from clwglint.host.records import HostGap, HostProgram
+from clwglint.host.records import HostProgram
 from clwglint.host.statements import Statements
 from clwglint.host.text import Text
-from clwglint.host.values import Class, Closure, Pointer, Record, Scope
+from clwglint.host.values import Class, Closure, Pointer, Scope
+from clwglint.ir.program import Gap
 from clwglint.source import Source, Span
 
 LARGEST_FILE = 2_000_000  # characters
-_MOST_STEPS = 200_000
+_MOST_STEPS = 100_000
 _OPENCL = re.compile(r"\bcl[A-Z]|\bcl::|\bcl\.|[eE]nqueue|setArg|set_arg|queue\b|Program\b|finish\b|\bwait\b")
 _CREATES_KERNELS = re.compile(r"clCreateKernel|Program\b|Kernel(?:Functor)?\b|__init__")
 _KERNEL_FILE = re.compile(rf"""["']([^"'\s]{{1,200}}(?:{"|".join(map(re.escape, KERNEL_SUFFIXES))}))["']""")
@@ -45,7 +46,7 @@ def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
     except (RecursionError, MemoryError):
         reason, advice = "it is nested too deeply", _SPLIT_IT
     start = sum(len(earlier) + 1 for earlier in source.lines[: line - 1])
-    gap = HostGap(Span(source, start, start), f"this host program was not checked: {reason}", advice, True)
+    gap = Gap(Span(source, start, start), f"this host program was not checked: {reason}", advice, True)
     return HostProgram(source=source, gaps=[gap])
 
 
@@ -64,7 +65,6 @@ class _Evaluator(Statements):
         super().__init__(unit)
         self._mentions: dict[form.Function, set[str]] = {}
         self._relevant: dict[form.Function, bool] = {}
-        self._instances: dict[Class, Record] = {}
         self._gave_up = False
 
     def evaluate_all(self) -> HostProgram:
@@ -90,7 +90,7 @@ class _Evaluator(Statements):
                 )
                 start = self.unit.locate((at[0], at[0] + 1))
                 where = start if start.source is self.unit.source else Span(self.unit.source, 0, 0)
-                self.program.gaps.append(HostGap(where, reason, _SPLIT_IT, whole=not self.program.launches))
+                self.program.gaps.append(Gap(where, reason, _SPLIT_IT, whole=not self.program.launches))
             self._gave_up = True
             self.frames, self.branches = [Frame(self.globals)], ()
         self.alive = True
@@ -143,13 +143,14 @@ class _Evaluator(Statements):
         self.entered.add(function)
         self.assumed = ()
         self.timeline.wait(EVERYTHING)
-        if function.name != "main" or self.is_python:
+        self.has_unseen_caller = function.name != "main"
+        if self.has_unseen_caller or self.is_python:
             self._forget_variables(self.globals)
         if isinstance(scope, Class) and function.binding != "static":
-            if scope not in self._instances:
-                self._instances[scope] = self.new_instance(scope, defaults=False)
-            self._forget_variables(self._instances[scope])
-            root = root._replace(receiver=self._instances[scope])
+            if scope not in self.instances:
+                self.instances[scope] = self.new_instance(scope, defaults=False)
+            self._forget_variables(self.instances[scope])
+            root = root._replace(receiver=self.instances[scope])
         self.enter(function, root, None)
 
     def _forget_variables(self, scope: Scope) -> None:

@@ -41,7 +41,7 @@ class Expressions(Construction):
         return operators.operate(self, op, left, right, at)
 
     def values(self, nodes: Sequence[form.Expr]) -> tuple[list[Value], bool]:
-        """The values of a list with `*items` in it, as far as they can be counted, and whether that is all."""
+        """The values of a list, up to any `*items` that cannot be counted, and whether that is all."""
         found: list[Value] = []
         for node in nodes:
             value = self.evaluate(node)

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias
 
-from clwglint.host.records import HostGap
 from clwglint.host.text import Text
+from clwglint.ir.program import Gap
 from clwglint.source import Source, Span
 
 Range: TypeAlias = tuple[int, int]
@@ -287,6 +287,6 @@ class Unit:
     body: Sequence[Stmt] = ()
     kernel_strings: Sequence[Expr] = ()  # every string that may hold a kernel
     rewritten: frozenset[str] = frozenset()  # the names that are given a value more than once
-    gaps: list[HostGap] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)

@@ -116,7 +116,7 @@ def _before(start: Number, end: Number | None) -> bool:
 
 
 def _share_out(earlier: Command, one: Touch, later: Command, other: Touch) -> bool:
-    """Two launches that each write their own part: they start at different places, or cannot be seen not to."""
+    """Whether two launches may each write a part of their own."""
     if not (earlier.launch and later.launch and one.writes and other.writes):
         return False
     if one.start and other.start and one.end and other.end:

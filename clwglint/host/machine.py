@@ -94,6 +94,7 @@ class Machine(Paths, ABC):
         self.timeline = Timeline(self.program)
         self.globals = Scope(None)
         self.frames = [Frame(self.globals)]
+        self.has_unseen_caller = False
         self.steps = 0
         self.step_limit = 0
         self.built: set[int] = set()  # the places of the characters that went into programs

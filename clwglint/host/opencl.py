@@ -259,6 +259,7 @@ def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits:
         global_size=ranges.global_size,
         local_size=ranges.local_size,
         arguments={i: a for i, a in target.slots.items() if isinstance(i, int) and isinstance(a, Argument)},
+        has_unseen_caller=machine.has_unseen_caller,
         conditions=machine.assumed,
     )
     machine.program.launches.append(record)

@@ -7,16 +7,8 @@ from typing import Literal, NamedTuple
 
 from clwglint.findings import Location
 from clwglint.host.numbers import Division, LimitCheck, Number, possible_worlds
+from clwglint.ir.program import Gap
 from clwglint.source import Source, Span
-
-
-class HostGap(NamedTuple):
-    """Something that was not checked. `whole` means that launches or kernels may have been missed."""
-
-    span: Span
-    reason: str
-    advice: str
-    whole: bool
 
 
 class Site(NamedTuple):
@@ -78,6 +70,7 @@ class HostLaunch:
     global_size: SizeList
     local_size: SizeList | None
     arguments: dict[int, Argument]
+    has_unseen_caller: bool  # which may restrict the arguments of the function that launches
     conditions: tuple[Number, ...]  # the tests that must have passed for control to get here
 
     @property
@@ -151,6 +144,6 @@ class HostProgram:
     # What is left over from a division is computed or tested here, so the program may deal with it.
     remainders: list[Division] = field(default_factory=list)
     weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's, or tests for -54
-    gaps: list[HostGap] = field(default_factory=list)
+    gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)

@@ -12,7 +12,7 @@ from functools import partial
 from clwglint.host import form, numbers
 from clwglint.host.calls import Calls
 from clwglint.host.expressions import PLACES
-from clwglint.host.numbers import ONE, ZERO, Number
+from clwglint.host.numbers import ONE, ZERO, LimitKind, Number
 from clwglint.host.paths import HANDLES, common_start, is_null
 from clwglint.host.records import Argument
 from clwglint.host.text import Text
@@ -31,12 +31,17 @@ from clwglint.host.values import (
     Value,
 )
 
-_CHEAP_STEPS = 500
-_BUSY_ROUNDS, _BUSY_STEPS = 16, 4000
+# A loop is unrolled while it is within one of these (rounds, steps). The last is for one that calls OpenCL.
+_ALLOWANCES = ((4, 1000), (80, 300), (16, 4000))
+_COUNTING_STEPS = 700  # for `while (size % 64) size++`
 _LIMIT_ROUNDS = 12
+_SIZE_LIMITS: tuple[LimitKind, ...] = ("group", "item", "kernel")
+_DEEPEST_LOOP = 2  # further in, each loop would multiply the work
 
 
 class Statements(Calls):
+    _loop_depth = 0
+
     def run(self, body: Sequence[form.Stmt]) -> None:
         for statement in body:
             if not self.alive:
@@ -152,33 +157,35 @@ class Statements(Calls):
         self._repeat(test, one_round)
 
     def _repeat(self, test: Callable[[], Number], one_round: Callable[[], None]) -> None:
-        start, queried, rounds = self.steps, self.queried, 0
-        while self.alive:
-            going, spent = test(), self.steps - start
+        self._loop_depth += 1
+        try:
+            going = self._unroll(test, one_round)
+            if self.alive and any(going.samples if going.limits(*_SIZE_LIMITS) else (going.constant != 0,)):
+                self.branch(going, partial(self._sum_up, test, one_round, going), lambda: None, is_loop=True)
+        finally:
+            self._loop_depth -= 1
+
+    def _unroll(self, test: Callable[[], Number], one_round: Callable[[], None]) -> Number:
+        """Gives the test of the first round that was not run."""
+        start, queried, rounds, going = self.steps, self.queried, 0, ZERO
+        while self.alive and any((going := test()).samples):
+            spent, is_busy = self.steps - start, self.queried > queried
             if going.constant is None:
                 # Halving a size until the device takes it is followed to the end, in every world.
-                if (
-                    not going.limits("group", "item", "kernel")
-                    or self.queried > queried
-                    or rounds > _LIMIT_ROUNDS
-                ):
-                    break
-                if not any(going.samples):
-                    return
-            elif not going.constant:
-                return
-            elif spent > _CHEAP_STEPS and (
-                self.queried == queried or rounds >= _BUSY_ROUNDS or spent > _BUSY_STEPS
-            ):
+                goes_on = bool(going.limits(*_SIZE_LIMITS)) and not is_busy and rounds < _LIMIT_ROUNDS
+            else:
+                allowed = _ALLOWANCES[: 3 if is_busy else 2]
+                goes_on = any(rounds < most and spent < steps for most, steps in allowed)
+                goes_on |= spent < min(_COUNTING_STEPS, 11 * rounds)
+            if not goes_on or (self._loop_depth > _DEEPEST_LOOP and rounds):
                 break
             self.branch(going, one_round, lambda: None, is_loop=True)
             rounds += 1
-        if self.alive:
-            self.branch(going, partial(self._sum_up, test, one_round, going), lambda: None, is_loop=True)
+        return going
 
     def _sum_up(self, test: Callable[[], Number], one_round: Callable[[], None], going: Number) -> None:
         assumed = self.assumed
-        for is_last in (False, True):
+        for is_last in (False, True) if self._loop_depth <= _DEEPEST_LOOP else (True,):
             with self.remembering() as point:
                 if is_last:
                     self.assumed += (test(),)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from clwglint.host.records import HostGap, HostLaunch, HostProgram
+    from clwglint.host.records import HostLaunch, HostProgram
+    from clwglint.ir.program import Gap
     from clwglint.plugin.context import KernelContext
 
 
@@ -18,6 +19,6 @@ class HostContext:
     kernels: dict[HostLaunch, KernelContext]
 
     @property
-    def gaps(self) -> list[HostGap]:
-        """What was not checked. Each has a `span`, a `reason`, `advice` and `whole`."""
+    def gaps(self) -> list[Gap]:
+        """What was not checked."""
         return self.program.gaps
