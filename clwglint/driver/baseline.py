@@ -1,36 +1,44 @@
 """The baseline: findings that a project has accepted, so that only new ones are reported.
 
 An entry holds no line number and no message, so it survives edits elsewhere and new wording. Each
-entry hides one finding, so a second copy of an old fault is new.
+entry hides one finding, of its level or below, so a second copy of an old fault is new, and so is one
+that has grown graver.
 """
 
 from __future__ import annotations
 
 import json
 import os
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
 from clwglint.driver.atomic import write_atomically
 from clwglint.driver.results import Report
-from clwglint.findings import Finding
+from clwglint.findings import SEVERITY, Finding
 from clwglint.settings.values import SettingsError
 
 _VERSION = 1
+_RANKS: dict[str, int] = {str(level): rank for level, rank in SEVERITY.items()}
 
 
 class _Entry(NamedTuple):
     path: str  # from the baseline's own folder
     function: str
     rule: str
+    level: str
     code: str
     cause: str  # a related line, which only tells apart findings that are otherwise alike
 
     @property
     def key(self) -> tuple[str, ...]:
         return identity(self.path, self.function, self.rule, self.code)
+
+    def is_same_as(self, alike: _Entry) -> bool:
+        return (self.level, self.cause.split()) == (alike.level, alike.cause.split())
+
+    def covers(self, alike: _Entry) -> bool:
+        return _RANKS.get(self.level, -1) >= _RANKS[alike.level]
 
 
 def identity(path: str, function: str | None, rule: str, code: str) -> tuple[str, ...]:
@@ -56,19 +64,16 @@ class Baseline:
     def apply(self, report: Report) -> Report:
         """The report without the findings that the baseline records."""
         entries = _entries(report.findings, self._path)
-        exact = Counter((entry.key, entry.cause) for entry in self._accepted)
-        room = Counter(entry.key for entry in self._accepted)
+        unspent: dict[tuple[str, ...], list[_Entry]] = {}
+        for accepted in self._accepted:
+            unspent.setdefault(accepted.key, []).append(accepted)
         old: set[int] = set()
-        for must_be_exact in (True, False):
+        for matches in (_Entry.is_same_as, _Entry.covers):
             for index, entry in enumerate(entries):
-                if (
-                    index not in old
-                    and room[entry.key]
-                    and (exact[entry.key, entry.cause] or not must_be_exact)
-                ):
+                alike = [] if index in old else unspent.get(entry.key, [])
+                if spent := next((accepted for accepted in alike if matches(accepted, entry)), None):
+                    alike.remove(spent)
                     old.add(index)
-                    room[entry.key] -= 1
-                    exact[entry.key, entry.cause] -= 1
         new = tuple(finding for index, finding in enumerate(report.findings) if index not in old)
         return replace(report, findings=new, baselined=len(old))
 
@@ -80,6 +85,7 @@ def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:
             os.path.relpath(finding.location.path, folder).replace(os.sep, "/"),
             finding.function or "",
             finding.rule,
+            finding.level,
             finding.location.code,
             _cause(finding),
         )

@@ -46,7 +46,6 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
         from clwglint.driver.host_check import check_host
 
         outcome = check_host(source, settings_for, rules, kernel_files)
-        outcome.dependencies.update(kernel_files)  # an edit may give any of them a kernel of a launched name
     else:
         outcome = check_source(source, own, rules)
 

@@ -71,3 +71,11 @@ def test_a_bad_baseline_is_refused(project, text, complaint):
     result = invoke(".", "--baseline", "base.json", cwd=write(project, {"base.json": text}))
     assert result.exit_code == 2
     assert complaint in result.stderr
+
+
+def test_an_entry_hides_no_graver_finding(project):
+    write(project, {".clwglint.yaml": "levels: {barrier-divergence: note}"})
+    assert new_findings(project, FAULTY) == []
+    invoke(".", "--write-baseline", "base.json", cwd=project)
+    write(project, {".clwglint.yaml": ""})
+    assert new_findings(project, FAULTY) == ["src/a.cl:4"]
