@@ -263,6 +263,12 @@ def test_deeply_nested_loops():
 
 
 @pytest.mark.usefixtures("few_steps")
+def test_long_kernel():
+    steps = "".join(f"int v{i} = lid + {i}; if (v{i} > n) g[v{i}] = 1; SYNC;" for i in range(300))
+    assert diverges(f"{steps} if (lid) SYNC;")
+
+
+@pytest.mark.usefixtures("few_steps")
 def test_running_out_of_steps_is_admitted():
     names = [f"v{i}" for i in range(300)]
     shift = "".join(f"{a} = {b};" for a, b in zip(names, [*names[1:], "lid"], strict=True))

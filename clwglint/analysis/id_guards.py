@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain, islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.analysis.ids import SIZE_OF_ID, Ids, IdTerm
@@ -19,6 +20,7 @@ from clwglint.ir.walk import walk
 
 Flaw: TypeAlias = Literal["last", "first", "unsigned", "admits the end"]
 
+_NEARBY = 400  # nodes after a test, in which an access shows what it was for
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
@@ -104,9 +106,9 @@ class _Finder:
         holds = test.op in ("<", "<=", "!=")
         if slack == 1 and test.term.offset >= 0 and test.op not in ("<", ">="):
             return test.guard("last", holds, self._neighbour(test, 1))
-        if slack == 0 and test.op not in ("==", "!=") and (neighbour := self._neighbour(test, 1)):
-            meant = test.term.offset > 0 or self._has_partner(test)
-            return test.guard("last", holds, neighbour) if meant else None
+        if slack == 0 and test.op not in ("==", "!=") and (test.term.offset > 0 or self._has_partner(test)):
+            neighbour = self._neighbour(test, 1)
+            return test.guard("last", holds, neighbour) if neighbour else None
         return None
 
     def _against_zero(self, test: _Test) -> IdleGuard | None:
@@ -161,12 +163,10 @@ class _Finder:
         branch = self._outline.parent[self._condition(test.node)]
         if not isinstance(branch, ir.If | ir.Conditional):
             return None
-        region: list[ir.Node] = [branch.then] if test.op in ("<", "<=", "!=") and side > 0 else []
-        if side < 0 and test.op == ">=":
-            region = [branch.then]
-        if not region:
+        region: list[ir.Node] = [branch.then]
+        if test.op not in (("<", "<=", "!=") if side > 0 else (">=",)):
             region = [branch.otherwise] if branch.otherwise else self._after_leaving(branch)
-        nodes = [node for part in region for node in walk(part)]
+        nodes = list(islice(chain.from_iterable(map(walk, region)), _NEARBY))
         if any(
             node in self._tests and test.term.is_same_id(self._tests[node].term)
             for node in nodes

@@ -2,6 +2,9 @@
 
 Every access stays in bounds, local memory starts out written, and no two items store the same value
 except in `flag`. So a race or a divergent barrier is all that can be wrong with one.
+
+Nothing reads `flag`. An item that reads back the value which it and others have all just stored is racing
+to Oclgrind, whereas clwglint lets that pass, as the result cannot vary.
 """
 
 import random
@@ -78,7 +81,7 @@ class _Writer:
     def access(self):
         cell = self.cell()
         if self.chance(0.05):
-            return self.pick("flag[0] = 7;", f"flag[{self.index()}] = 7;", "sum += flag[0];")
+            return self.pick("flag[0] = 7;", f"flag[{self.index()}] = 7;")
         if self.chance(0.1):
             return f"atomic_add(&{cell}, 256);"
         # The low byte names the writer, as Oclgrind lets two stores of one value pass.
@@ -161,7 +164,7 @@ class _Writer:
     def ids(self):
         return [
             "    const int lid = get_local_id(1) * get_local_size(0) + get_local_id(0);",
-            f"    const int group = get_group_id(0), gid = group * {self.size} + lid;",
+            f"    const int group = get_group_id(0) + get_group_id(1), gid = group * {self.size} + lid;",
             "    int sum = 0;",
         ]
 
@@ -181,4 +184,6 @@ class _Writer:
         ]
         width, height = self.shape
         text = "\n".join([*self.helpers, *lines, ""])
-        return Kernel(self.name, text, self.shape, (width * self.groups, height), self.reads_data)
+        # Oclgrind misses races between groups unless each group's linear global ids are consecutive.
+        total = (width * self.groups, 1) if height == 1 else (width, height * self.groups)
+        return Kernel(self.name, text, self.shape, total, self.reads_data)

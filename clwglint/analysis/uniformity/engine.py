@@ -22,6 +22,7 @@ from clwglint.ir.types import Array
 # After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
 _DETAILED_CALLS = 16
 _BASE_STEPS, _STEPS_PER_NODE = 400_000, 30
+_FORKS_PER_STEP = 32
 _SMALLEST_STRIDE = 16
 
 
@@ -67,8 +68,8 @@ class Engine:
         self.finished.append(frame)
         return frame
 
-    def spend(self) -> None:
-        self._steps -= 1
+    def spend(self, open_forks: int) -> None:
+        self._steps -= 1 + open_forks // _FORKS_PER_STEP
         if self._steps < 0:
             raise OutOfSteps
 

@@ -49,7 +49,7 @@ class Frame(Flow):
 
     def evaluate(self, node: ir.Expr) -> Value:
         engine = self.engine
-        engine.spend()
+        engine.spend(len(self.state.forks))
         if self.state.forks:
             self.open_at[node] = self.state.forks
         value = _EVALUATORS[type(node)](self, node)

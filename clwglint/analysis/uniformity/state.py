@@ -56,9 +56,10 @@ class State:
         if not self.live:
             self.live, self.values, self.forks = True, other.values.copy(), other.forks
             return True
-        added = tuple(fork for fork in other.forks if fork not in self.forks)
-        self.forks += added
-        changed, values = bool(added), self.values
+        count = len(self.forks)
+        if other.forks != self.forks:
+            self.forks = tuple(dict.fromkeys(self.forks + other.forks))
+        changed, values = len(self.forks) > count, self.values
         for variable, value in other.values.items():
             old = values.get(variable)
             if old is value or (old is None and not new_variables):
