@@ -55,8 +55,11 @@ def format_report(report: Report, format: str = "text") -> str:
     """The report as `--format` prints it, without colour."""
     if format not in FORMATS:
         raise SettingsError(values.unknown("format", format, FORMATS, f"use one of {', '.join(FORMATS)}"))
-    failures = [f"error: {printable(error.message)}\n" for error in report.errors if format in FOR_PEOPLE]
-    return render(format, report, load_catalogue().rules) + "".join(failures)
+    text = render(format, report, load_catalogue().rules)
+    if format in FOR_PEOPLE:
+        text += "".join(f"warning: {printable(warning)}\n" for warning in report.warnings)
+        text += "".join(f"error: {printable(error.message)}\n" for error in report.errors)
+    return text
 
 
 def _lint(paths: Sequence[str], piped: Input | None, options: _Options) -> Report:

@@ -14,7 +14,7 @@ from clwglint.cli.options import complete_rules, select_files, source_options
 from clwglint.cli.output import complain, wants_colour, write_output
 from clwglint.cli.progress import progress_bar
 from clwglint.driver.baseline import Baseline, write_baseline
-from clwglint.driver.catalogue import load_catalogue
+from clwglint.driver.catalogue import Catalogue, load_catalogue
 from clwglint.driver.files import Found, shown_path
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
@@ -64,9 +64,8 @@ def check(**options: Any) -> None:
     Each PATH is a file, a folder, or - for standard input; the default is the working folder.
     The exit code is 0 if all is well, 1 for findings, and 2 if something could not be checked.
     """
-    name, output = options["format_name"], options["output"]
-    if options["counts"] and name not in FOR_PEOPLE:
-        raise click.UsageError(f"--statistics is a table, so it cannot be given with --format {name}")
+    if options["counts"] and options["format_name"] not in FOR_PEOPLE:
+        raise click.UsageError("--statistics prints a table, so it goes with no format for programs")
     cache = None if options["no_cache"] else _open_cache()
     catalogue = cache.catalogue if cache else load_catalogue()
     settings, found = select_files(options, catalogue.rules)
@@ -81,18 +80,25 @@ def check(**options: Any) -> None:
         report = _record(report, options["write_baseline"])
     elif baseline:
         report = baseline.apply(report)
+    _print(report, catalogue, options)
+    sys.exit(2 if report.errors else int(report.fails(fail_on)))
 
+
+def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> None:
+    name, output = options["format_name"], options["output"]
+    is_to_file = output not in (None, "-")
     if options["counts"]:
-        write_output(f"{statistics(report)}{summary(report)}\n", output)
+        text = f"{statistics(report)}{summary(report)}\n"
     else:
-        write_output(
-            render(name, report, catalogue.rules, output is None and wants_colour(sys.stdout)), output
-        )
+        text = render(name, report, catalogue.rules, not is_to_file and wants_colour(sys.stdout))
+    write_output(text, output)
+    for warning in report.warnings:
+        complain(warning, "warning")
     for error in report.errors:
         complain(error.message)
-    if output not in (None, "-") or (name == "github" or (not report.files and name != "text")):
+    # Wherever a person could otherwise take silence for a clean check.
+    if is_to_file or name == "github" or not (report.files or name == "text" or options["counts"]):
         print(summary(report), file=sys.stderr)
-    sys.exit(2 if report.errors else int(report.fails(fail_on)))
 
 
 def _open_cache() -> Cache:

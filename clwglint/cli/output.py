@@ -18,8 +18,8 @@ def wants_colour(stream: TextIO) -> bool:
     return is_terminal(stream) and not os.environ.get("NO_COLOR")
 
 
-def complain(message: str) -> None:
-    print(f"clwglint: error: {printable(message)}", file=sys.stderr)
+def complain(message: str, level: str = "error") -> None:
+    print(f"clwglint: {level}: {printable(message)}", file=sys.stderr)
 
 
 def write_output(text: str, path: str | None = None) -> None:

@@ -91,6 +91,7 @@ def _conclude(
         launches_found=outcome.launches_found,
         launches_linked=outcome.launches_linked,
         undefined=[] if entry.is_host else sorted(outcome.undefined),
+        parameters=sorted(outcome.parameters),
         dependencies=sorted({entry.path, *outcome.dependencies}),
     )
 

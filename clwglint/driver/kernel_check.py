@@ -117,6 +117,7 @@ def _check_build(
         outcome.findings = [f for f in outcome.findings if index.around(f.location) not in passed_over]
     for kernel in _kernels_of(file, settings, launches):
         name, start = kernel.function.name, len(outcome.findings)
+        outcome.parameters.update(parameter.name for parameter in kernel.function.parameters)
         outcome.kernels.add((kernel.function.span.at().path, name))
         for rule in rules:
             apply_rule(rule, partial(rule.check_kernel, kernel), outcome, f"{path}, kernel {name}")

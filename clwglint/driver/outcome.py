@@ -49,6 +49,7 @@ class Outcome:
     launched: set[tuple[str, str]] = field(default_factory=set)
     functions: set[FunctionLines] = field(default_factory=set)  # for suppressions and the baseline
     undefined: set[str] = field(default_factory=set)  # the names and headers that were read past
+    parameters: set[str] = field(default_factory=set)  # the names of those of the kernels checked
 
     def absorb(self, other: Outcome) -> None:
         """Add everything that `other` holds."""
@@ -61,4 +62,5 @@ class Outcome:
         self.launches_linked += other.launches_linked
         self.launched |= other.launched
         self.undefined |= other.undefined
+        self.parameters |= other.parameters
         self.functions |= other.functions

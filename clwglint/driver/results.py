@@ -29,6 +29,7 @@ class FileResult(NamedTuple):
     launches_found: int = 0
     launches_linked: int = 0
     undefined: Sequence[str] = ()
+    parameters: Sequence[str] = ()
     dependencies: Sequence[str] = ()
     settings_used: Sequence[str] = ()  # the paths whose settings were asked for
 
@@ -39,6 +40,7 @@ class Report:
 
     findings: tuple[Finding, ...] = ()
     errors: tuple[Failure, ...] = ()
+    warnings: tuple[str, ...] = ()  # about options that had no effect
     files: int = 0
     kernels: int = 0
     launches_found: int = 0

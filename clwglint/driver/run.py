@@ -14,6 +14,7 @@ from clwglint.driver.catalogue import Catalogue
 from clwglint.driver.files import Failure, Found, Input
 from clwglint.driver.merge import merge_results
 from clwglint.driver.results import FileResult, Report
+from clwglint.launch import Launch
 from clwglint.settings.lookup import Settings
 from clwglint.settings.values import unknown
 
@@ -34,7 +35,8 @@ def run_checks(
 ) -> Report:
     """Check the files found. With `jobs` None, their number follows from the amount of work."""
     inputs = found.inputs
-    wanted = {name: None for entry in inputs for name in settings.for_path(entry.path).kernels}
+    for entry in inputs:
+        settings.for_path(entry.path)  # a mistake in the settings stops the run before any work
     kernel_files = [entry.path for entry in inputs if not entry.is_host and entry.data is None]
     results = {
         entry: cached for entry in inputs if cache and (cached := cache.load(entry, settings, kernel_files))
@@ -51,13 +53,14 @@ def run_checks(
     ordered = [results[entry] for entry in inputs]
     report = merge_results(ordered)
     errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
-    errors += _unmatched_kernels(list(wanted), ordered)
+    errors += _unmatched_kernels(settings.flags.only_kernels, ordered)
     # An excluded file may still be read, as a header or through a host program.
     is_excluded = functools.cache(settings.excludes)
     return replace(
         report,
         findings=tuple(finding for finding in report.findings if not is_excluded(finding.location.path)),
         errors=tuple(errors),
+        warnings=_unmatched_arguments(settings.flags.launch, ordered),
         excluded=len(found.excluded),
         not_opencl=found.not_opencl,
     )
@@ -84,3 +87,12 @@ def _unmatched_kernels(wanted: Sequence[str], results: Sequence[FileResult]) -> 
         for name in wanted
         if name not in checked
     ]
+
+
+def _unmatched_arguments(launch: Launch, results: Sequence[FileResult]) -> tuple[str, ...]:
+    present = {name for result in results for name in result.parameters}
+    return tuple(
+        unknown("kernel argument", name, sorted(present), "its value was not used")
+        for name in (*launch.arguments, *launch.local_arguments)
+        if name not in present
+    )

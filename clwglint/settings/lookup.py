@@ -24,7 +24,7 @@ class Settings:
     """The settings of one run. Every method may raise `SettingsError`."""
 
     def __init__(self, flags: Layer, rules: Collection[str], config: str | None = None) -> None:
-        self._flags = flags
+        self.flags = flags
         self._rules = rules
         self._by_folder: dict[str, tuple[SettingsFile, ...]] = {}
         self._resolved: dict[tuple[int, ...], FileSettings] = {}
@@ -85,7 +85,7 @@ class Settings:
         return self._devices[name]
 
     def _combine(self, from_file: Sequence[Layer]) -> FileSettings:
-        flags = self._flags
+        flags = self.flags
         layers = [*from_file, flags]
         base = reduce(BuildOptions.merged, (layer.build for layer in from_file), BuildOptions())
         variants = next((layer.builds for layer in reversed(layers) if layer.builds), (BuildOptions(),))

@@ -88,6 +88,12 @@ def test_kernel_chooses_kernels_and_must_match(tmp_path):
     assert "did you mean 'fill'?" in misspelt.stderr
 
 
+def test_an_argument_that_no_kernel_has_is_pointed_out(tmp_path):
+    result = invoke("a.cl", "--local-arg", "outt=4", cwd=write(tmp_path, {"a.cl": CLEAN}))
+    assert result.exit_code == 0
+    assert "warning: unknown kernel argument 'outt'; did you mean 'out'?" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("flags", "advice"),
     [
