@@ -11,6 +11,7 @@ from clwglint.plugin import FileContext, Rule
 from ._definitions import define_options, header_advice, listed
 
 _MOST_RELATED = 4
+_DIRECTIVES = (Trouble.MISSING_HEADER, Trouble.ERROR_DIRECTIVE)
 _LABELS = {
     Trouble.MISSING_HEADER: "not found",
     Trouble.ERROR_DIRECTIVE: "read past",
@@ -35,7 +36,7 @@ class MissingDefinition(Rule):
             return
         headers = [problem for problem in problems if problem.kind is Trouble.MISSING_HEADER]
         errors = [problem for problem in problems if problem.kind is Trouble.ERROR_DIRECTIVE]
-        names = [problem for problem in problems if problem not in (*headers, *errors)]
+        names = [problem for problem in problems if problem.kind not in _DIRECTIVES]
         first, *others = [problem.span.at(_LABELS[problem.kind]) for problem in problems[: _MOST_RELATED + 1]]
         yield self.finding(
             "; ".join(_what_is_missing(headers, errors, names)),

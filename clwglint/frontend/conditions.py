@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from pycparser import c_ast
 
@@ -63,19 +64,37 @@ def _arithmetic(op: str, left: tuple[int, Scalar], right: tuple[int, Scalar]) ->
     return value, LONG if op in COMPARISONS else kind
 
 
-def enclosing_tests(text: Text) -> dict[Passage, tuple[list[Passage], ...]]:
-    """For each passage, the conditionals around it, outermost first: each from its `#if` to this branch."""
-    enclosing: dict[Passage, tuple[list[Passage], ...]] = {}
-    stack: tuple[list[Passage], ...] = ()
+@dataclass(slots=True, eq=False)
+class Branch:
+    """One branch of a conditional."""
+
+    test: Passage
+    previous: Branch | None  # of the same conditional
+    outer: Branch | None
+
+    @property
+    def tests(self) -> list[Passage]:
+        """From the `#if` to this branch."""
+        tests: list[Passage] = []
+        branch: Branch | None = self
+        while branch:
+            tests.append(branch.test)
+            branch = branch.previous
+        return tests[::-1]
+
+
+def enclosing_branches(text: Text) -> dict[Passage, Branch | None]:
+    enclosing: dict[Passage, Branch | None] = {}
+    branch = None
     for passage in text.passages:
         if passage.directive in OPENING:
-            stack = (*stack, [passage])
-        elif passage.directive in CONTINUING and stack:
-            stack = (*stack[:-1], [*stack[-1], passage])
-        elif passage.directive == "endif":
-            stack = stack[:-1]
+            branch = Branch(passage, None, branch)
+        elif passage.directive in CONTINUING and branch:
+            branch = Branch(passage, branch, branch.outer)
+        elif passage.directive == "endif" and branch:
+            branch = branch.outer
         else:
-            enclosing[passage] = stack
+            enclosing[passage] = branch
     return enclosing
 
 
@@ -86,15 +105,30 @@ def tested_names(tests: list[Passage]) -> list[str]:
 
 def removed_kernels(text: Text, outcomes: Mapping[Passage, bool]) -> Gap | None:
     """The first conditional that left out a kernel, given how each test that was made came out."""
-    for passage, conditionals in enclosing_tests(text).items():
-        if not conditionals or passage.directive is not None:
-            continue
-        if any(token.value in KERNEL_KEYWORDS for token in passage.tokens):
-            for tests in conditionals:
-                taken = next((t for t in tests if outcomes.get(t, t.directive == "else")), None)
-                if taken is not tests[-1]:
-                    return _blame(taken or tests[-1], held=taken is not None)
+    cleared: set[Branch] = set()
+    for branch in _branches_with_kernels(text):
+        gap = None
+        inner: Branch | None = branch
+        while inner and inner not in cleared:  # outwards, as the outermost branch not taken is to blame
+            cleared.add(inner)
+            taken = next((t for t in inner.tests if outcomes.get(t, t.directive == "else")), None)
+            if taken is not inner.test:
+                gap = _blame(taken or inner.test, held=taken is not None)
+            inner = inner.outer
+        if gap:
+            return gap
     return None
+
+
+def _branches_with_kernels(text: Text) -> Iterator[Branch]:
+    """Those that hold the keyword, or define a macro for it that the code uses."""
+    used = {token.value for passage in text.passages if passage.directive is None for token in passage.tokens}
+    for passage, branch in enclosing_branches(text).items():
+        words = [token.value for token in passage.tokens]
+        if not branch or not any(keyword in words for keyword in KERNEL_KEYWORDS):
+            continue
+        if passage.directive is None or (passage.directive == "define" and words[0] in used):
+            yield branch
 
 
 def _blame(test: Passage, held: bool) -> Gap:
@@ -104,7 +138,9 @@ def _blame(test: Passage, held: bool) -> Gap:
     if not names:
         return Gap(test.span, reason, "enable the code, or leave the file out of the run", whole=True)
     options = " ".join(f"-D {name}=..." for name in names)
-    if test.directive in ("ifdef", "ifndef"):
+    if not {"__OPENCL_C_VERSION__", "__OPENCL_VERSION__"}.isdisjoint(names):
+        options = "--std"
+    elif test.directive in ("ifdef", "ifndef"):
         is_defined = held == (test.directive == "ifdef")
         options = f"--build-options=-U{names[0]}" if is_defined else f"-D {names[0]}"
     return Gap(test.span, reason, f"pass the options that the host builds it with: {options}", whole=True)

@@ -23,6 +23,7 @@ _EXPECTED = {
     "WHILE": "'while'",
 }  # fmt: skip
 _LOOKAHEAD = 4
+_LONGEST_ATTRIBUTE = 1000  # in tokens
 _BUILT_IN_NAMES = dict.fromkeys(NAMED_TYPES, True)
 
 
@@ -59,10 +60,13 @@ class Cursor(CParser):  # type: ignore[misc]
         for index in [index for index, token in enumerate(tokens) if token.type == "ATTRIBUTE"]:
             if index < done:
                 continue
+            window = tokens[index + 1 : index + _LONGEST_ATTRIBUTE]
+            length = 0 if tokens[index].value == "__extension__" else closing_parenthesis(window, 0) + 1
+            if length > len(window) or length == 1:
+                continue  # it is malformed, and stays for the parser to report
             kept += tokens[done:index]
-            done = index + 1
-            if tokens[index].value != "__extension__" and (end := closing_parenthesis(tokens, done)) > done:
-                done = min(end + 1, len(tokens))
+            done = index + 1 + length
+            if length:
                 self._attributes.setdefault(len(kept), []).append(tokens[index:done])
         return kept + tokens[done:]
 

@@ -15,6 +15,7 @@ TYPE_START = frozenset({"INT", "STRUCT", "ENUM", "TYPEOF", "_ATOMIC"})
 MODIFIERS = frozenset({"CONST", "INLINE", "STATIC"})
 SPECIFIERS = TYPE_START | MODIFIERS
 _AFTER_VARIABLE = frozenset({"SEMI", "EQUALS", "COMMA", "LBRACKET"})
+_POINTER_TO_ARRAY = ["LPAREN", "TIMES", "ID", "RPAREN", "LBRACKET"]
 _OPERAND_ONLY = frozenset({"ID", "NUMBER", "CHAR_CONST", "NOT", "SIZEOF", "LBRACE", "LPAREN"})
 _STATEMENT_START = SPECIFIERS | {
     *("ID", "LBRACE", "RBRACE", "IF", "ELSE", "SWITCH", "CASE", "DEFAULT", "WHILE", "DO", "FOR"),
@@ -52,7 +53,12 @@ class Guesser(Cursor):
 
     def _past_macro(self, index: int) -> int:
         """The position after a name and its arguments, if it has any."""
-        return self._closers.get(index + 1, index) + 1 if self._types[index + 1] == "LPAREN" else index + 1
+        has_arguments = self._types[index + 1] == "LPAREN" and not self._starts_pointer(index + 1)
+        return self._closers.get(index + 1, index) + 1 if has_arguments else index + 1
+
+    def _starts_pointer(self, index: int) -> bool:
+        """Whether a declarator such as `*p` or `(*rows)[4]` starts here."""
+        return self._types[index] == "TIMES" or self._types[index : index + 5] == _POINTER_TO_ARRAY
 
     def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO) -> Token:
         token = self._all[self._at]
@@ -81,12 +87,17 @@ class Guesser(Cursor):
                 break
         else:
             return index
-        if not abstract and self._types[index] != "TIMES":
-            has_trailing_macro = len(words) > 2 and self._is_macro_beside(words[-1], words[-2])
-            del words[-2 if has_trailing_macro else -1 :]
+        if not abstract and not self._starts_pointer(index):
+            del words[-2 if self._ends_in_macro(words) else -1 :]
         candidates = [word for word in words if self._is_unknown(word)]
         plain = [word for word in candidates if not _is_modifier(self._all[word].value)]
         return (plain or candidates)[-1] if candidates else None
+
+    def _ends_in_macro(self, words: list[int]) -> bool:
+        """Whether they read as `T name MACRO`, and not as `MACRO T NAME`."""
+        if len(words) < 3 or not self._is_macro_beside(words[-1], words[-2]):
+            return False
+        return not _is_modifier(self._all[words[-3]].value) and self._types[words[-1] + 1] != "LBRACKET"
 
     def _is_macro_beside(self, index: int, name: int) -> bool:
         """Of two names side by side in a declarator, whether the one at `index` is the macro."""
@@ -104,13 +115,16 @@ class Guesser(Cursor):
             if self._starts_line(after) and self._all[name].value in self._names:
                 return False
             return self._types[name + 1] in _AFTER_VARIABLE or self._types[name + 1] == "ID"
+        if self._starts_pointer(after):
+            return self._is_unknown(after + 2)
         if self._types[after] in SPECIFIERS or self._is_type(after):
             return not self._starts_line(after)
         if self._types[after] != "ID":
             return False
         if self._starts_line(after):
             return self._is_unknown(after) and self._types[after + 1] in _AFTER_VARIABLE
-        return self._types[after + 1] in _AFTER_VARIABLE or self._types[after + 1] in ("ID", "TIMES", "CONST")
+        following = self._types[after + 1]
+        return following in _AFTER_VARIABLE or following in ("ID", "CONST") or self._starts_pointer(after + 1)
 
     def _starts_statement_macro(self) -> bool:
         """Whether the unknown name here is a statement by itself, with no semicolon."""

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from clwglint.frontend.tokens import Text
 from clwglint.frontend.unwrap import unwrap
-from clwglint.source import Source, load_source
+from clwglint.source import Source, SourceError, load_source
 
 _LEVELS_UP = 6
 _MOST_NEIGHBOURS = 200
@@ -20,7 +20,10 @@ def cut(source: Source) -> Text:
 
 def read_header(path: str) -> Text:
     """Raises `OSError` if there is no such file, and `SourceError` if it is not source text."""
-    status = os.stat(path)
+    try:
+        status = os.stat(path)
+    except ValueError as error:
+        raise SourceError(path, "that is not a valid path") from error
     return _read_version(path, status.st_ino, status.st_size, status.st_mtime_ns)
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from pycparser import c_ast
 
 from clwglint.frontend.limits import MAX_DERIVATIONS, LimitReached, too_deep
+from clwglint.frontend.packing import PACK_ATTRIBUTE
 from clwglint.ir.conversions import integer_type
 from clwglint.ir.folding import constant_value, wrap
 from clwglint.ir.layout import Slot, lay_out
@@ -101,11 +102,11 @@ class TypeLowering:
         count //= element.size if attribute.name == "vector_size" else 1
         return Vector(element, count) if count in WIDTHS else UnknownType(f"{element}{count}")
 
-    def _alignment(self, attributes: list[c_ast.Attribute]) -> int | None:
+    def _alignment(self, attributes: list[c_ast.Attribute], name: str = "aligned") -> int | None:
         values = [
             self._integer(attribute.arguments[0]) if attribute.arguments else _LARGEST_ALIGNMENT
             for attribute in attributes
-            if attribute.name == "aligned"
+            if attribute.name == name
         ]
         return max((value for value in values if value and value > 0), default=None)
 
@@ -174,6 +175,8 @@ class TypeLowering:
             is_packed = any(attribute.name == "packed" for attribute in node.attributes or ())
             members = [member for member in node.decls if type(member) is c_ast.Decl]
             slots = [self._slot(member, is_packed) for member in members]
+            if most := self._alignment(node.attributes or [], PACK_ATTRIBUTE):
+                slots = [slot._replace(align=min(slot.align, most)) for slot in slots]
             lay_out(struct, slots, self._alignment(node.attributes or []) or 1)
             struct.is_complete = True
             # Bit-fields are not OpenCL C; each gets a whole member.

@@ -42,7 +42,7 @@ class DeclarationParser(ExpressionParser):
             token = self._all[self._at]
             if self._at in self._attributes and not (types and self._types[self._at - 1] == "RBRACE"):
                 spec["type_attributes"] += self._parse_attribute_specifier_sequence()
-            if token.type in MODIFIERS:
+            if token.type == "CONST" or (token.type in MODIFIERS and allow_storage_and_function):
                 spec[_LIST_OF[token.type]].append(token.value.strip("_"))
                 self._at += 1
             elif token.type == "INT" or (not types and self._names.get(token.value)):

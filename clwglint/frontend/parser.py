@@ -34,7 +34,8 @@ class Parser(DeclarationParser):
                 nodes += self._parse_external_declaration()
             except Unreadable as error:
                 self._recover(error, first, scopes=1)
-                self._note_lost_kernel(first)
+                if keyword := self._kernel_since(first):
+                    self._lose_kernel(keyword.span, "this kernel's declaration could not be read")
             except RecursionError:
                 self._skip_statement(first, scopes=1)
                 self.gaps.append(too_deep(self._all[first].span))
@@ -89,6 +90,14 @@ class Parser(DeclarationParser):
         definition.param_decls = list(self._assigned.values())
         return definition
 
+    def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO) -> Token:
+        first, macro = self._at, super()._skip_macro(kind)
+        if keyword := self._kernel_since(first):
+            reason = f"this kernel is an argument of `{macro.value}`, which nothing defines"
+            advice = f"pass its definition, or -D '{macro.value}(...)=__VA_ARGS__'"
+            self.gaps.append(Gap(keyword.span, reason, advice, whole=True))
+        return macro
+
     # Recovery
 
     def _guarded(self, parse: Callable[[], list[c_ast.Node]]) -> list[c_ast.Node]:
@@ -137,10 +146,10 @@ class Parser(DeclarationParser):
         closer = self._closers.get(index + 1, index)
         return index if "LBRACE" in self._types[index:closer] else closer
 
-    def _note_lost_kernel(self, first: int) -> None:
+    def _kernel_since(self, first: int) -> Token | None:
+        """The keyword, if what was read since `first` holds the definition of a kernel."""
         keyword = next((t for t in self._all[first : self._at] if t.value in KERNEL_KEYWORDS), None)
-        if keyword and "LBRACE" in self._types[first : self._at]:
-            self._lose_kernel(keyword.span, "this kernel's declaration could not be read")
+        return keyword if "LBRACE" in self._types[first : self._at] else None
 
     def _lose_kernel(self, span: Span, reason: str) -> None:
         self.gaps.append(Gap(span, reason, "fix the parse error in it", whole=True))

@@ -8,6 +8,7 @@ handed one `_Word` for each passage of code, and three for each directive.
 from __future__ import annotations
 
 import io
+import json
 import os
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -21,6 +22,7 @@ from clwglint.frontend import conditions
 from clwglint.frontend.headers import cut, folder_holding, read_header
 from clwglint.frontend.limits import MAX_INCLUDE_DEPTH
 from clwglint.frontend.macros import Expander, Macro, parse_definition, pop_arguments
+from clwglint.frontend.packing import Packing
 from clwglint.frontend.predefined import predefined_macros
 from clwglint.frontend.tokens import Passage, Text, Token, is_name, spell, tokenize
 from clwglint.ir.builtins import find_builtin
@@ -62,10 +64,12 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._folder = os.path.dirname((program.source.host or program.source).path)
         self._output: list[Token] = []
         self._unfinished: list[Token] = []  # the use of a macro whose arguments go on past a directive
+        self._packing = Packing()
+        self._pack_pragma: list[Token] = []  # takes effect once the code before it has been expanded
         self._outcomes: dict[Passage, bool] = {}
         self._line_shifts: dict[Source, int] = {}
         self._including = Span(program.source, 0, 0)
-        self._enclosing = lru_cache(conditions.enclosing_tests)
+        self._enclosing = lru_cache(conditions.enclosing_branches)
 
         self.path = [*build.include_dirs, self._folder, ""]
         self.temp_path = [self._folder]
@@ -115,7 +119,10 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         if tokens := list(chain.from_iterable([word.source.tokens for word in words])):
             self._expander.spend(len(tokens), tokens[0].span)
             tokens, self._unfinished = self._unfinished + tokens, []
-            self._output += self._expander.expand(tokens, self._unfinished)
+            self._output += self._packing.mark(self._expander.expand(tokens, self._unfinished))
+        if self._pack_pragma:
+            self._packing.follow(self._pack_pragma)
+            self._pack_pragma = []
         return ()
 
     def define(self, words: list[_Word]) -> None:
@@ -153,10 +160,14 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         finally:
             del self.macros["defined"]
 
-    def on_directive_unknown(self, name: _Word, *_: object) -> bool:
+    def on_directive_unknown(self, name: _Word, *_: object) -> bool | None:
         passage = name.source
+        if name.value == "pragma" and passage.tokens and passage.tokens[0].value == "pack":
+            self._pack_pragma = passage.tokens
+            return None  # makes pcpp call `expand_macros`
         if name.value == "error":
-            tests = [test for group in self._enclosing(passage.text)[passage][-1:] for test in group]
+            branch = self._enclosing(passage.text)[passage]
+            tests = branch.tests if branch else []
             leads = tuple(n for n in conditions.tested_names(tests) if n not in self.macros)
             problem = Problem(Trouble.ERROR_DIRECTIVE, passage.span, spell(passage.tokens), leads)
             self._program.problems.append(problem)
@@ -239,7 +250,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         counter = count()
         return {
             "__LINE__": Macro([], compute=self._line),
-            "__FILE__": Macro([], compute=lambda name, _: f'"{name.span.source.path}"'),
+            "__FILE__": Macro([], compute=lambda name, _: json.dumps(name.span.source.path)),
             "__COUNTER__": Macro([], compute=lambda *_: str(next(counter))),
             "_Pragma": Macro([], {"text": 0}),
             "__has_include": Macro([], compute=self._has_include),

@@ -71,7 +71,7 @@ def _enclosed(text: str, start: int) -> tuple[list[tuple[int, int]], bool]:
 
 
 def _stringifies(name: str, text: str, content: str) -> bool:
-    if "STRING" in name.upper():
+    if "STRING" in name:
         return True
     if not re.search(r"kernel\s+void\b", content):
         return False

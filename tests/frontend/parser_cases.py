@@ -49,7 +49,7 @@ ACCEPTED = {
     "static-assert": '_Static_assert(sizeof(int) == 4, "int");' + KERNEL + '{ _Static_assert(1, ""); }',
     "generic-space": KERNEL + "{ generic int *p = &n; __generic int *q = (generic int *)p; }",
     "block-parameter": KERNEL + "{ void (^b)(local void *) = ^void(local void *p) {}; }",
-    "pointer-to-array": "void f(global int (*rows)[4], int (x), int[], const int *const *) { rows[1][2] = x; }",
+    "pointer-to-array": "void f(global int (*r)[4], int (x), int[], int *const *) { r[1][2] = x; }",
     "enum-and-union": "enum E { A, B = A + 2, }; typedef union { int i; struct { short a, b; }; } U;",
     "empty-declarations": ";;" + KERNEL + "{ ;; struct S; };",
     "labels-at-the-end": KERNEL + "{ switch (n) { default:; } if (n) done: n++; }",

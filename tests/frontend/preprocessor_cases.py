@@ -56,7 +56,8 @@ CASES = {
     "alias-call": ("#define G F\n#define F(x) [x]\nG(1) G(G(2))\n", "[ 1 ] [ [ 2 ] ]"),
     "arg-twice": ("#define I(x) x\n#define T(m) m(1) m(2)\nT(I)\n", "1 2"),
     "cat-dispatch": (
-        "#define CAT(a,b) a##b\n#define X(a,b) CAT(a,b)\n#define L1(v) v\n#define L2(v) X(L,1)(v) v\nX(L,2)(q)\n",
+        "#define CAT(a,b) a##b\n#define X(a,b) CAT(a,b)\n#define L1(v) v\n"
+        "#define L2(v) X(L,1)(v) v\nX(L,2)(q)\n",
         "q q",
     ),
     "define-comment-after": ("#define N 4 // c\nint a[N];\n", "int a [ 4 ] ;"),

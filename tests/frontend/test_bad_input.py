@@ -8,11 +8,12 @@ from frontend.parser_cases import ACCEPTED
 from frontend.reading import errors, read
 from linting import invoke, lint
 
-from clwglint.frontend import macros
+from clwglint.build import BuildOptions
+from clwglint.frontend import macros, read_program
 from clwglint.frontend.tokens import tokenize
 from clwglint.ir import nodes as ir
 from clwglint.ir.walk import walk
-from clwglint.source import MAX_FILE_BYTES, SourceError, decode_source, load_source
+from clwglint.source import MAX_FILE_BYTES, Source, SourceError, decode_source, load_source
 
 GOOD = "\nkernel void good(void) { barrier(1); }"
 
@@ -67,9 +68,9 @@ def test_including_a_device_or_a_pipe(tmp_path):
     "body",
     [
         "n = " + "(" * 100_000 + "1" + ")" * 100_000 + ";",
-        "n = n" + " + n" * 3000 + ";",
-        "n = " + "- " * 3000 + "n;",
-        "{" * 3000 + "}" * 3000,
+        "n = n" + " + n" * 6000 + ";",
+        "n = " + "- " * 6000 + "n;",
+        "{" * 6000 + "}" * 6000,
         "typedef int T0;" + "".join(f"typedef T{i} *T{i + 1};" for i in range(100)),
     ],
     ids=["parentheses", "sum", "signs", "blocks", "typedefs"],
@@ -121,6 +122,25 @@ def test_paths_that_are_not_files(tmp_path):
     for path, reason in ((tmp_path, "not a regular file"), (tmp_path / "gone.cl", "no such file")):
         with pytest.raises(SourceError, match=reason):
             load_source(str(path))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "typedef struct { char typedef; } S;",
+        "__attribute__((aligned(4) int x;",
+        "#if 1\n" * 20_000,
+    ],
+    ids=["storage-in-struct", "open-attribute", "open-conditionals"],
+)
+def test_an_error_spares_the_kernel_after_it(text):
+    program = read(text + GOOD)
+    assert errors(program) and program.kernels
+
+
+def test_a_header_with_an_impossible_name():
+    program = read_program(Source("t.cl", '#include "a\0b"'), BuildOptions())
+    assert "not a valid path" in program.gaps[0].reason
 
 
 def test_a_template_is_called_one(tmp_path):

@@ -4,8 +4,8 @@ from clwglint.build import BuildOptions, parse_build_options, parse_version
 
 
 def test_every_spelling():
-    text = r'-DA -D B=2 -D "C(x)=x + 1" -U D -Iinc -I "C:\My Kernels" -include a.h -cl-std=CL2.0 -cl-mad-enable -w'
-    assert parse_build_options(text + " -cl-uniform-work-group-size") == BuildOptions(
+    text = r'-DA -D B=2 -D "C(x)=x + 1" -U D -Iinc -I "C:\My Kernels" -include a.h -cl-std=CL2.0'
+    assert parse_build_options(text + " -cl-mad-enable -w -cl-uniform-work-group-size") == BuildOptions(
         defines=("A", "B=2", "C(x)=x + 1"),
         undefines=("D",),
         include_dirs=("inc", r"C:\My Kernels"),

@@ -9,8 +9,8 @@ from clwglint.ir.builtins import Kind, Scope, find_builtin
 from clwglint.ir.types import Space
 from clwglint.ir.walk import reachable_nodes
 
-PARAMETERS = """global int *p, int n, uint u, char c, long l, float f, float4 v, uchar4 b, global const half *h,
-    local atomic_uint *counter, read_only image2d_t image, global S *s"""
+PARAMETERS = """global int *p, int n, uint u, char c, long l, float f, float4 v, uchar4 b,
+    global const half *h, local atomic_uint *counter, read_only image2d_t image, global S *s"""
 TYPES = "typedef struct { char tag; int cells[4]; union { int i; float f; }; } S; enum { A = 3, B };"
 
 
@@ -123,7 +123,8 @@ def test_layout(written, size, align):
 def test_clang_agrees_with_the_expected_types_and_layouts():
     text = ALIGNED + TYPES
     for i, (written, size, align) in enumerate(LAYOUTS):
-        text += f'typedef {written} T{i}; _Static_assert(sizeof(T{i}) == {size} && __alignof(T{i}) == {align}, "");\n'
+        text += f"typedef {written} T{i};"
+        text += f'_Static_assert(sizeof(T{i}) == {size} && __alignof(T{i}) == {align}, "");\n'
     text += f"kernel void k({PARAMETERS}) {{ local float t[4][8];\n"
     text += "".join(f'_Static_assert(_Generic({written}, {kind}: 1), "");\n' for written, kind in TYPED) + "}"
     command = ["clang-19", "-x", "cl", "-cl-std=CL2.0", "-target", "spir64", "-fsyntax-only", "-w", "-"]

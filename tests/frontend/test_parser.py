@@ -31,6 +31,8 @@ def test_later_keywords_are_names_in_older_code():
         ("VEC(T, 4)\n v = (VEC(T, 4))0;", "v: VEC = <VEC>(0);"),
         ("LOCAL float tile[N];", "local tile: float[];"),
         ("LOCAL_MEM real tile[2] ALIGNED(8);", "local tile: real[2];"),
+        ("LOCAL_VK u32 S[64];", "local S: u32[64];"),
+        ("LOCAL_AS u32 (*rows)[4]; u32 (*more)[2];", "rows: __local u32[4] *; more: u32[2] *;"),
         ("DECLARE_STUFF\n int b = 1; barrier(1);", "unread; b: int = 1; barrier(1);"),
         ("CHECK(n)\n n = 1;", "unread; (n = 1);"),
         ("BEGIN\n *a = 1;", "unread; (a[0] = 1);"),
@@ -69,6 +71,11 @@ def test_undefined_names_in_a_head(head, expected):
     (found,) = program.kernels
     assert ", ".join(f"{p.name}: {p.type}" for p in found.parameters) == expected
     assert printed(found.body) == "barrier(1);"
+
+
+def test_a_kernel_inside_an_undefined_macro_is_a_gap():
+    (gap,) = read('#include "wrap.h"\nWRAP(kernel void k(){ barrier(1); })').gaps
+    assert gap.whole and "`WRAP`" in gap.reason
 
 
 def test_a_struct_with_undefined_members_has_no_exact_size():

@@ -86,7 +86,8 @@ def test_positions(text, value, place, macro):
 
 
 def test_options_define_and_undefine():
-    text = "#if A == 1 && B(2) == 3 && !defined cl_khr_fp64 && __OPENCL_C_VERSION__ == 300\nkernel void k(){}\n#endif"
+    condition = "A == 1 && B(2) == 3 && !defined cl_khr_fp64 && __OPENCL_C_VERSION__ == 300"
+    text = f"#if {condition}\nkernel void k(){{}}\n#endif"
     assert read(text, "-D A '-DB(x)=x+1' -U cl_khr_fp64 -cl-std=CL3.0").kernels
     assert not read(text, "-D A '-DB(x)=x+1' -cl-std=CL3.0").kernels
 
@@ -151,6 +152,7 @@ def test_a_condition_that_needs_an_undefined_macro_is_no_syntax_error():
         ("#if RANK == 1\n#elif RANK == 2", "`#elif RANK == 2` is false", "-D RANK=..."),
         ("#ifndef SLOW\n#else", "`#ifndef SLOW` is true", "-D SLOW"),
         ("#ifndef cl_khr_fp64", "`#ifndef cl_khr_fp64` is false", "-Ucl_khr_fp64"),
+        ("#if __OPENCL_C_VERSION__ >= 200", ">= 200` is false", "--std"),
         ("#if 0", "`#if 0` is false", "enable the code"),
     ],
 )
@@ -159,6 +161,25 @@ def test_removing_every_kernel_is_a_gap(before, condition, advice):
     (gap,) = read(text).gaps
     assert gap.whole and condition in gap.reason and advice in gap.advice
     assert not read(text + "kernel void other(){}").gaps
+
+
+def test_removing_the_macro_for_the_keyword_is_a_gap():
+    text = "#ifdef ON_DEVICE\n#define ENTRY __kernel\n#else\n#define ENTRY\n#endif\n"
+    assert "-D ON_DEVICE" in read(text + "ENTRY void k(){}").gaps[0].advice
+    assert not read(text + "void helper(){}").gaps
+
+
+def test_pragma_pack():
+    struct = "\nstruct { char a; int b; } s;\n"
+    pragmas = [
+        "",
+        "#pragma pack(push, 1)",
+        "#pragma pack(2)",
+        "#pragma pack(pop)",
+        "#pragma pack(1)\n#pragma pack()",
+    ]
+    program = read("".join(pragma + struct for pragma in pragmas))
+    assert [variable.type.size for variable in program.variables] == [8, 5, 6, 8, 8]
 
 
 def test_a_file_of_helpers_is_no_gap():
