@@ -94,7 +94,8 @@ class _HostCheck:
                 self._add(launch, *link)
             elif describe(launch, None).local_size:
                 self._add(launch, self._stand_in(launch), None)
-        self.outcome.launches_found = len({launch.site.span for launch in self._program.launches})
+        calls = {launch.site.span for launch in self._program.launches}
+        self.outcome.launches_found = len(calls) + len(self._program.unreached)
         self.outcome.launches_linked = len(linked)
         self._add_unlaunched()
         for (build, asks_device), job in self._jobs.items():

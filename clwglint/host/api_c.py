@@ -299,6 +299,11 @@ def _succeed_by_pointer(call: Invocation) -> None:
         call.machine.store(last, ZERO)
 
 
+def _new_context(call: Invocation) -> Value:
+    _succeed_by_pointer(call)
+    return Record(None)
+
+
 def _new_queue(call: Invocation) -> Value:
     if len(call.arguments) == 1 and not isinstance(call.get(0), Number | Record):
         return call.get(0)
@@ -397,7 +402,7 @@ FUNCTIONS: dict[str, Handler] = {
     **dict.fromkeys(("cl::Kernel", "cl::KernelFunctor", "cl::make_kernel"), _new_kernel),
     "cl::Program": _new_program,
     "cl::CommandQueue": _new_queue,
-    "cl::Context": lambda call: _succeed_by_pointer(call) or Record(None),
+    "cl::Context": _new_context,
     "cl::Buffer": _new_buffer,
     **dict.fromkeys(
         ("cl::Image2D", "cl::Image3D"), lambda call: opencl.new_buffer(call, call.integer(1), None)

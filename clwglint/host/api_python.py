@@ -193,27 +193,26 @@ def _info(call: Invocation) -> Value:
     return opencl.query(call.machine, call.get(0, "param"), call.at)
 
 
-FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
-    f"pyopencl.{name}": handler
-    for name, handler in {
-        "CommandQueue": lambda call: opencl.new_queue(call, call.get(2, "properties")),
-        "Buffer": _new_buffer,
-        "Image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
-        "create_image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
-        "Program": lambda call: opencl.new_program(call, call.arguments[1:2]),
-        "Kernel": lambda call: opencl.new_kernel(call, call.get(0, "program"), call.get(1, "name")),
-        "LocalMemory": _local_memory,
-        "enqueue_nd_range_kernel": _enqueue_kernel,
-        "enqueue_copy": _enqueue_copy,
-        "enqueue_map_buffer": _map_buffer,
-        "enqueue_fill_buffer": _fill_buffer,
-        "enqueue_marker": partial(_marker, False),
-        "enqueue_barrier": partial(_marker, True),
-        "wait_for_events": lambda call: call.machine.timeline.wait(opencl.events(call.machine, call.get(0))),
-        "array.to_device": partial(_device_array, True),
-        **dict.fromkeys(("array.empty", "array.zeros", "array.Array"), partial(_device_array, False)),
-    }.items()
+_MODULE: dict[str, Callable[[Invocation], Value]] = {
+    "CommandQueue": lambda call: opencl.new_queue(call, call.get(2, "properties")),
+    "Buffer": _new_buffer,
+    "Image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
+    "create_image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
+    "Program": lambda call: opencl.new_program(call, call.arguments[1:2]),
+    "Kernel": lambda call: opencl.new_kernel(call, call.get(0, "program"), call.get(1, "name")),
+    "LocalMemory": _local_memory,
+    "enqueue_nd_range_kernel": _enqueue_kernel,
+    "enqueue_copy": _enqueue_copy,
+    "enqueue_map_buffer": _map_buffer,
+    "enqueue_fill_buffer": _fill_buffer,
+    "enqueue_marker": partial(_marker, False),
+    "enqueue_barrier": partial(_marker, True),
+    "wait_for_events": lambda call: call.machine.timeline.wait(opencl.events(call.machine, call.get(0))),
+    "array.to_device": partial(_device_array, True),
+    **dict.fromkeys(("array.empty", "array.zeros", "array.Array"), partial(_device_array, False)),
 }
+
+FUNCTIONS = {f"pyopencl.{name}": handler for name, handler in _MODULE.items()}
 
 METHODS: dict[str, Callable[[Invocation], Value]] = {
     "build": _build,

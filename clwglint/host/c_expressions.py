@@ -18,6 +18,7 @@ _BINDINGS_CLASS = re.compile(
     r"Buffer|Image[123]D|CommandQueue|Kernel(?:Functor)?|make_kernel|Program|NDRange|NullRange|EnqueueArgs"
     r"|Event|Local|LocalSpaceArg|copy|QueueProperties::\w+|WaitForEvents"
 )
+_DEEPEST = 1000
 STRING_NODES = ("string_literal", "raw_string_literal", "concatenated_string")
 
 
@@ -27,8 +28,10 @@ class ExpressionReader(ABC):
         self.parser = parser
         self.aliases: dict[str, CType] = {}
         self.classes: set[str] = set()
+        self.packs: set[str] = set()  # the names of variadic templates' parameters
         self.namespaces: dict[str, str] = {}  # other names for `cl`
         self.uses_cl_namespace = False
+        self._depth = 0
         self._shift = 0  # of the tree being read, if it is of a part of the text
 
     @abstractmethod
@@ -120,7 +123,13 @@ class ExpressionReader(ABC):
 
     def expression(self, node: Node) -> Expr:
         read: Callable[[Node, Range], Expr] | None = getattr(self, "_" + node.type, None)
-        return read(node, self.at(node)) if read else form.Series(self.at(node), ())
+        if self._depth > _DEEPEST:
+            raise RecursionError
+        self._depth += 1
+        try:
+            return read(node, self.at(node)) if read else form.Series(self.at(node), ())
+        finally:
+            self._depth -= 1
 
     def arguments_of(self, parameters: Node) -> Expr:
         """`T x(a, b);` parses as the declaration of a function. Read its parameters again, as a call."""
@@ -183,6 +192,17 @@ class ExpressionReader(ABC):
         return self.expression(inner) if inner else form.Series(at, ())
 
     _extension_expression = _subscript_argument_list = _parenthesized_expression
+
+    def _parameter_pack_expansion(self, node: Node, at: Range) -> Expr:
+        return form.Spread(at, self._over_pack(node, self.field(node, "pattern")))
+
+    def _over_pack(self, node: Node, pattern: Expr) -> Expr:
+        name = next((word for word in re.findall(r"\w+", self.spelling(node)) if word in self.packs), "")
+        pack = form.Name(self.at(node), name)
+        return form.Comprehension(self.at(node), pattern, pack, pack)
+
+    def _fold_expression(self, node: Node, at: Range) -> Expr:
+        return form.Series(at, tuple(self._over_pack(node, part) for part in self.expressions(node)))
 
     def _comma_expression(self, node: Node, at: Range) -> Expr:
         return form.Series(at, (self.field(node, "left"),), self.field(node, "right"))

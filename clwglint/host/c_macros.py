@@ -30,7 +30,6 @@ _PRECEDENCE = {
     )
     for op in ops.split()
 }
-_MOST_TOKENS = 1_500_000
 
 
 class ExpansionError(Exception):
@@ -112,9 +111,9 @@ def read_arguments(stream: Iterable[Token], macro: Macro) -> tuple[list[list[Tok
 
 
 class Macros:
-    def __init__(self) -> None:
+    def __init__(self, most_tokens: int) -> None:
         self.table: dict[str, Macro] = {}
-        self._produced = 0
+        self._tokens_left = most_tokens
 
     def resolve(self, name: str) -> Macro:
         """The macro of this name, or the one with parameters for which it is another name."""
@@ -173,8 +172,8 @@ class Macros:
             elif before == "##" and result and new and result[-1].text != ",":
                 new[0] = use._replace(text=result.pop().text + new[0].text)
             result += new
-        self._produced += len(result) + 1
-        if self._produced > _MOST_TOKENS:
+        self._tokens_left -= len(result) + 1
+        if self._tokens_left < 0:
             raise ExpansionError("its macros expand to too much text")
         if result:
             result[0] = result[0]._replace(spaced=use.spaced)

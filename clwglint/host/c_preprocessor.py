@@ -52,7 +52,7 @@ class Preprocessor:
         self.headers: list[Source] = []
         self.dependencies: set[str] = set()
         self._folders = [os.path.dirname(source.path), *include_dirs]
-        self._macros = Macros()
+        self._macros = Macros(most_tokens=100_000 + len(source.text) // 2)
         self._pieces: list[str] = []
         self._length = 0
         self._starts = [0]

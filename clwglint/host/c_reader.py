@@ -132,7 +132,8 @@ class _StatementReader(ExpressionReader):
             default = node.child_by_field_name("default_value")
             if node.type.startswith("variadic"):
                 words = re.findall(r"\w+", self.spelling(node))
-                found.append(form.Parameter(words[-1] if words else "", gathers="*"))
+                self.packs.update(words[-1:])
+                found.append(form.Parameter("".join(words[-1:]), gathers="*"))
             elif declared != CType("void"):
                 found.append(
                     form.Parameter(self.spelling(name), declared, default and self.expression(default))

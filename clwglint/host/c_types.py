@@ -31,7 +31,7 @@ def arithmetic_type(name: str) -> Arithmetic | None:
         return Arithmetic(8)
     words = [word for word in name.split() if word not in ("signed", "unsigned", "int")]
     scalar = SCALARS.get(words[0] if words else "int") if name else None
-    return scalar and Arithmetic(scalar.size, scalar.is_float)
+    return Arithmetic(scalar.size, scalar.is_float) if scalar else None
 
 
 def scalar_type(declared: CType) -> Arithmetic | None:

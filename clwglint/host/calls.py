@@ -51,6 +51,7 @@ class Calls(Expressions):
         self.defined: list[Closure] = []
         self.entered: set[form.Function] = set()
         self.instances: dict[Class, Record] = {}  # the latest of each class
+        self.opencl_calls: set[form.Range] = set()
         self.too_long: set[form.Function] = set()
 
     @abstractmethod
@@ -60,7 +61,7 @@ class Calls(Expressions):
         self, name: str, arguments: tuple[form.Expr, ...], at: form.Range, template: tuple[form.Expr, ...]
     ) -> Invocation:
         call = Invocation(self, name, at, [], [argument.at for argument in arguments], template=template)
-        if self.unit.language != "c++":
+        if self.unit.language != "c++" or any(isinstance(node, form.Spread) for node in arguments):
             call.arguments, whole = self.values(arguments)
             if not whole:
                 call.keywords["*"] = Unknown()
@@ -124,14 +125,17 @@ class Calls(Expressions):
                 return converted
         if handler := self._opencl_handler(callee, call):
             self.queried += 1
+            self.opencl_calls.add(call.at)
             return handler(call)
         return self._call_library(callee, call)
 
     def _opencl_handler(self, callee: Value, call: Invocation) -> Callable[[Invocation], Value] | None:
-        api = api_python if self.is_python else api_c
+        functions, methods = (
+            (api_python.FUNCTIONS, api_python.METHODS) if self.is_python else (api_c.FUNCTIONS, api_c.METHODS)
+        )
         if isinstance(call.get(0), api_c.EnqueueArgs) and call.name != "cl::EnqueueArgs":
             return partial(api_c.call_functor, callee)
-        if handler := (api.FUNCTIONS if call.receiver is None else api.METHODS).get(call.name):
+        if handler := (functions if call.receiver is None else methods).get(call.name):
             return handler
         if self.is_python:
             kernel = Unknown() if callee is UNSET and call.receiver is not None else callee
@@ -233,12 +237,23 @@ class Calls(Expressions):
             closure = closure._replace(receiver=self._this())
         is_active = any(frame.function is function for frame in self.frames)
         if function is None or is_active or function in self.too_long or len(self.frames) > _DEEPEST:
-            return self.call_unknown(replace(call, receiver=closure.receiver))
+            return self._pass_over(closure, call)
         if self.uses_opencl(function):
             return self.enter(function, closure, call)
         with self._allowance(function):
             return self.enter(function, closure, call)
+        return self._pass_over(closure, call)
+
+    def _pass_over(self, closure: Closure, call: Invocation) -> Value:
+        """One of the program's own functions that is not followed may also change its globals, and wait."""
+        self.forget_variables(self.globals)
+        if any(map(self.uses_opencl, closure.overloads)):
+            self.timeline.wait(EVERYTHING)
         return self.call_unknown(replace(call, receiver=closure.receiver))
+
+    def forget_variables(self, scope: Scope) -> None:
+        for name in sorted(name for name in self.unit.rewritten if name in scope.slots):
+            self.forget(Pointer(scope, name))
 
     @contextmanager
     def _allowance(self, function: form.Function) -> Iterator[None]:
@@ -285,7 +300,7 @@ class Calls(Expressions):
         def body() -> None:
             scope = Scope(outer.parent if self.is_python and isinstance(outer, Class) else outer)
             scopes.append(scope)
-            self.frames.append(Frame(scope, function, call and call.at))
+            self.frames.append(Frame(scope, function, call.at if call else None))
             try:
                 self._bind(function, receiver, call)
                 self.run(function.body)

@@ -72,7 +72,7 @@ class Construction(Machine):
     def make(self, declared: CType, initializer: form.Expr | None, at: form.Range) -> Value:
         if declared.lengths:
             return self._array(declared, initializer, at)
-        if initializer and not isinstance(initializer, form.Listing):
+        if initializer is not None and not isinstance(initializer, form.Listing):
             return self.convert(self.evaluate(initializer), declared, at)
         items = initializer.items if initializer else ()
         if declared.pointers or scalar_type(declared) or declared.name in (*_HANDLE_TYPES, "auto"):
@@ -203,7 +203,10 @@ class Construction(Machine):
                 return self._from_braces(value, items, declared, at)
         if isinstance(value, Unknown) and scalar_type(declared):
             return self._number(self.number(value) or ZERO, declared)
-        return self.copy(value) if isinstance(value, Store) and value.copied else value
+        if not isinstance(value, Store) or not value.copied:
+            return value
+        self.touch(value, "read", at)
+        return self.copy(value)
 
     def _number(self, value: Number, declared: CType) -> Value:
         if declared.name == "cl::NDRange":

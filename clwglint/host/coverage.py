@@ -13,8 +13,20 @@ from clwglint.host.limit_use import is_rounded_up
 from clwglint.host.numbers import ONE, ZERO, Division, Limit, Number, combine, constant, product
 from clwglint.host.records import Argument, Buffer, HostLaunch, HostProgram, LocalBytes
 from clwglint.ir.builtins import Kind
-from clwglint.ir.nodes import BuiltinCall, Function, IntLiteral, Loop, Variable
-from clwglint.ir.types import Pointer
+from clwglint.ir.nodes import (
+    Assign,
+    BuiltinCall,
+    Call,
+    Declare,
+    Function,
+    If,
+    IntLiteral,
+    Loop,
+    Node,
+    Variable,
+    VarRef,
+)
+from clwglint.ir.types import Pointer, Space
 from clwglint.ir.walk import walk
 from clwglint.launch import Shape
 
@@ -92,7 +104,13 @@ def _edge_items(launch: HostLaunch, steps: Sequence[Number]) -> Iterator[tuple[N
 
 def local_overruns(launch: HostLaunch, kernel: KernelFacts) -> list[Overrun]:
     """For each `__local` argument that is too small, the access that goes furthest past its end."""
-    sizes = {i: a.value.size for i, a in launch.arguments.items() if isinstance(a.value, LocalBytes)}
+    given = {i: a.value.size for i, a in launch.arguments.items() if isinstance(a.value, LocalBytes)}
+    kinds = enumerate(parameter.type for parameter in kernel.function.parameters)
+    sizes = {
+        i: given[i]
+        for i, kind in kinds
+        if i in given and isinstance(kind, Pointer) and kind.space is Space.LOCAL
+    }
     worst: dict[int, Overrun] = {}
     for access in _local_accesses(launch, kernel) if sizes else ():
         position, needed, reached = access.position, access.end, access.reached
@@ -161,8 +179,22 @@ def _guards(launch: HostLaunch, kernel: Subject, dimension: int, count: Number) 
 
 def strides(kernel: Subject) -> bool:
     """Whether an item may go on to further elements, by a step that the size of the launch gives."""
-    asks = any(call.builtin.name in ("get_global_size", "get_num_groups") for call in kernel.builtin_calls)
-    return asks and any(type(node) is Loop for node in kernel.nodes)
+    steps: set[Node | Variable] = {
+        call for call in kernel.builtin_calls if call.builtin.name in ("get_global_size", "get_num_groups")
+    }
+
+    def uses_a_step(root: Node) -> bool:
+        return any((node.variable if isinstance(node, VarRef) else node) in steps for node in walk(root))
+
+    for node in kernel.nodes if steps else ():
+        match node:
+            case Declare(variable=variable) | Assign(target=VarRef(variable=variable)) if uses_a_step(node):
+                steps.add(variable)
+            case Call(function=function, arguments=arguments):
+                steps.update(p for p, a in zip(function.parameters, arguments, strict=True) if uses_a_step(a))
+            case Loop() | If() if uses_a_step(node if isinstance(node, Loop) else node.condition):
+                return True
+    return False
 
 
 def _counts_data(count: Number, launch: HostLaunch, kernel: Subject) -> bool:

@@ -18,7 +18,7 @@ from clwglint.host.ordering import EVERYTHING
 from clwglint.host.records import HostProgram
 from clwglint.host.statements import Statements
 from clwglint.host.text import Text
-from clwglint.host.values import Class, Closure, Pointer, Scope
+from clwglint.host.values import Class, Closure, Scope
 from clwglint.ir.program import Gap
 from clwglint.source import Source, Span
 
@@ -27,6 +27,9 @@ _MOST_STEPS = 100_000
 _OPENCL = re.compile(r"\bcl[A-Z]|\bcl::|\bcl\.|[eE]nqueue|setArg|set_arg|queue\b|Program\b|finish\b|\bwait\b")
 _CREATES_KERNELS = re.compile(r"clCreateKernel|Program\b|Kernel(?:Functor)?\b|__init__")
 _KERNEL_FILE = re.compile(rf"""["']([^"'\s]{{1,200}}(?:{"|".join(map(re.escape, KERNEL_SUFFIXES))}))["']""")
+_LAUNCH = re.compile(
+    r"\bclEnqueueNDRangeKernel\s*\((?!\s*cl_command_queue\b)|[.>]\s*enqueueNDRangeKernel\s*\(|::EnqueueArgs\s*[({]"
+)
 _SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with --local-size"
 
 
@@ -76,8 +79,21 @@ class _Evaluator(Statements):
             self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
         while root := self._next_root():
             self._guarded(partial(self._run_root, root), root.overloads[0].at)
+        self._note_unreached_launches()
         self._add_unbuilt_kernels()
         return program
+
+    def _note_unreached_launches(self) -> None:
+        unit, program = self.unit, self.program
+        calls = [at for at in self.opencl_calls if _LAUNCH.search(unit.text, at[0], at[1] + 1)]
+        for match in _LAUNCH.finditer(unit.text) if not self.is_python else ():
+            span = unit.locate(match.span())
+            if span.source is unit.source and not any(start <= match.start() < end for start, end in calls):
+                program.unreached.append(span)
+        if program.unreached and not self._gave_up:
+            reason = "this launch was not checked: no path that could be followed gets to it"
+            advice = "if it does run, lint its kernel with --local-size and --global-size"
+            program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
 
     def _guarded(self, work: Callable[[], object], at: form.Range) -> None:
         try:
@@ -145,19 +161,18 @@ class _Evaluator(Statements):
         self.timeline.wait(EVERYTHING)
         self.has_unseen_caller = function.name != "main"
         if self.has_unseen_caller or self.is_python:
-            self._forget_variables(self.globals)
+            self._start_afresh(self.globals)
         if isinstance(scope, Class) and function.binding != "static":
             if scope not in self.instances:
                 self.instances[scope] = self.new_instance(scope, defaults=False)
-            self._forget_variables(self.instances[scope])
+            self._start_afresh(self.instances[scope])
             root = root._replace(receiver=self.instances[scope])
         self.enter(function, root, None)
 
-    def _forget_variables(self, scope: Scope) -> None:
+    def _start_afresh(self, scope: Scope) -> None:
         """Any other function may have run by now."""
         opencl.may_wait(self, list(scope.slots.values()))
-        for name in scope.slots.keys() & self.unit.rewritten:
-            self.forget(Pointer(scope, name))
+        self.forget_variables(scope)
 
     def _add_unbuilt_kernels(self) -> None:
         self.step_limit = self.steps + _MOST_STEPS

@@ -146,6 +146,8 @@ class Expressions(Construction):
         owner = base.parent if isinstance(base, Record) and node.name not in base.slots else None
         if isinstance(owner, Class) and node.name in owner.slots:
             return self._bound(owner.slots[node.name], base, node.at)
+        if isinstance(base, Class) and isinstance(method := base.slots.get(node.name), Closure):
+            return method._replace(receiver=base) if method.overloads[0].binding == "class" else method
         is_data = not isinstance(base, Array)
         return self.load(self._field(base, node.name), node.at if is_data else None)
 
@@ -190,6 +192,7 @@ class Expressions(Construction):
         whole = array if isinstance(array, Array) else Array("numpy")
         start, stop, step = [self.evaluate(bound) for bound in node.bounds] if node else [None] * 3
         first, last = self.number(start or ZERO), self.number(stop or self.length(whole))
+        self.note_tail(first)
         is_flat = node and step is None and len(self.items(whole.slots.get("shape")) or ()) == 1
         count = numbers.combine("-", numbers.combine("min", last, self.length(whole)), first)
         is_plain = is_flat and first and last and min(first[0], last[0]) >= 0
@@ -330,6 +333,8 @@ class Expressions(Construction):
         items = self.items(iterable)
         results = []
         with self.inner_scope():
+            if isinstance(node.target, form.Name):
+                self.scope.slots[node.target.name] = UNSET
             for item in [Unknown()] if items is None or len(items) > 16 else items:
                 self.assign(node.target, item, node.at)
                 results.append(self.evaluate(node.element))

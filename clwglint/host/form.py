@@ -15,6 +15,7 @@ from clwglint.ir.program import Gap
 from clwglint.source import Source, Span
 
 Range: TypeAlias = tuple[int, int]
+Binding: TypeAlias = Literal["instance", "static", "class", "property"]
 
 
 class CType(NamedTuple):
@@ -256,7 +257,7 @@ class Function:
     lower: Callable[[], tuple[Stmt, ...]]
     owner: str = ""  # the class, for a method defined outside it
     result: CType | None = None
-    binding: Literal["instance", "static", "property"] = "instance"
+    binding: Binding = "instance"
 
     @cached_property
     def body(self) -> tuple[Stmt, ...]:

@@ -201,7 +201,7 @@ def string_method(written: text.Text | Contents, call: Invocation) -> Value:
     if call.name == "empty":
         return numbers.negation(machine.length(written))
     if call.holder and call.name in ("append", "assign", "replace", "insert", "erase", "clear", "resize"):
-        kept = written if isinstance(written, Contents) else Unknown()
+        kept: Value = written if isinstance(written, Contents) else Unknown()
         files = [file for file in map(machine.text_of, call.arguments) if isinstance(file, Contents)]
         if call.name == "append":
             kept = machine.concatenate([written, call.get(0)], call.at[0])

@@ -100,6 +100,7 @@ def _random(call: Invocation) -> Value:
 def _range(call: Invocation) -> Value:
     given = [call.machine.number(bound) for bound in call.arguments]
     start, stop, step = (*([ZERO] if len(given) == 1 else []), *given, ONE, ONE, ONE)[:3]
+    call.machine.note_tail(start)
     count = numbers.combine("//", numbers.combine("-", start, stop), step)
     steps = Array(
         "tuple",

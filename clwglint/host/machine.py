@@ -9,7 +9,7 @@ from typing import Literal
 
 from clwglint.host import form, numbers, text
 from clwglint.host.detect import KERNEL_SUFFIXES
-from clwglint.host.numbers import ONE, ZERO, Number, constant
+from clwglint.host.numbers import ONE, ZERO, Division, Number, constant
 from clwglint.host.ordering import Timeline
 from clwglint.host.paths import HANDLES, Paths
 from clwglint.host.records import HostProgram, Site
@@ -169,7 +169,7 @@ class Machine(Paths, ABC):
             self.touch(place, "written", at)
         key = _slot(place.key)
         if isinstance(key, tuple):
-            self.forget(place.store)
+            self.forget_elements(place.store)
         name = key if isinstance(key, str) else place.store.name
         if type(value) is Number:
             # A copy, so that a comparison can tell which of two equal sizes it was given.
@@ -182,6 +182,14 @@ class Machine(Paths, ABC):
         """Note a use of host memory: of one place, or of all of an array."""
         if self.timeline.transfers and isinstance(memory, Pointer | Store):
             self.timeline.use(memory, action, lambda: self.site(at), self.branches)
+
+    def note_tail(self, done: Number | None, whole: Number | None = None) -> None:
+        """`n - done`, `done < n` or `a[done]`: if `done` is `n` rounded down, the rest is dealt with."""
+        for mark in done.marks if done else ():
+            if isinstance(mark, Division) and (whole is None or mark.dividend.same(whole)):
+                rest = numbers.combine("%", mark.dividend, mark.divisor)
+                if done and (rounded := numbers.combine("-", mark.dividend, rest)) and rounded.same(done):
+                    self.program.remainders.append(replace(mark))
 
     def element(self, base: Value, index: Value) -> Pointer:
         """The place `base[index]`."""
@@ -197,6 +205,7 @@ class Machine(Paths, ABC):
         if isinstance(index, Text) and index.whole:
             return Pointer(base, index.value)
         position = self.number(index) or self.unknown_number()
+        self.note_tail(position)
         if self.is_python and (position.integer or 0) < 0:
             position = numbers.combine("+", position, self.length(base)) or position
         return Pointer(base, position)
@@ -210,19 +219,28 @@ class Machine(Paths, ABC):
         if isinstance(value, Pointer):
             held = self.read(value.store, _slot(value.key))
             if isinstance(value.key, Number):
-                self.forget(value.store, depth)
+                self.forget_elements(value.store, depth)
             elif isinstance(held, Array | Record):
                 self.forget(held, depth)
             elif not self.is_const(value) and not isinstance(held, (*HANDLES, Closure, Class)):
                 self.write(value.store, value.key, Unknown(str(value.key), getattr(held, "marks", ())))
-        elif isinstance(value, Array | Record | Unknown) and depth and not _is_fixed(value):
-            self.tick(len(value.slots))
-            resizable = isinstance(value, Array) and value.kind == "list"
-            for key, held in list(value.slots.items()):
-                if isinstance(held, Array | Record | Pointer):
-                    self.forget(held, depth - 1)
-                elif (key != LENGTH or resizable) and not isinstance(held, (*HANDLES, Closure)):
-                    self.write(value, key, None if key == FILL else Unknown())
+        elif isinstance(value, Array | Record | Unknown):
+            self.forget_elements(value, depth)
+            if isinstance(value, Array) and value.kind in ("list", "vector"):
+                self.write(value, LENGTH, Unknown())
+
+    def forget_elements(self, store: Store, depth: int = 3) -> None:
+        if not depth or _is_fixed(store):
+            return
+        self.tick(len(store.slots))
+        for key, held in list(store.slots.items()):
+            describes_array = isinstance(store, Array) and isinstance(key, str) and key not in (FILL, TEXT)
+            if describes_array or isinstance(held, (*HANDLES, Closure)):
+                continue
+            if isinstance(held, Array | Record | Pointer):
+                self.forget(held, depth - 1)
+            else:
+                self.write(store, key, None if key == FILL else Unknown())
 
     def is_const(self, place: Pointer) -> bool:
         declared = self.type_of(place)

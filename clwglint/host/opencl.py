@@ -238,14 +238,9 @@ def _entries(machine: Machine, first: Pointer) -> int | None:
         return left.integer if left and isinstance(first.store, Array) else None
     declared = machine.type_of(first)
     # The fields of a struct may well be read as an array.
-    is_variable = not isinstance(first.store, Record | Unknown) and declared and not declared.reference
-    return (
-        1
-        if is_variable
-        and isinstance(machine.load(first), Number | Unknown)
-        and is_size_type(declared) is not None
-        else None
-    )
+    if isinstance(first.store, Record | Unknown) or declared is None or declared.reference:
+        return None
+    return None if is_size_type(declared) is None else 1
 
 
 def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits: int) -> Event:
@@ -295,7 +290,7 @@ def transfer(
         if is_null(blocking):
             machine.timeline.hold(command, memory, ZERO if use.start is None else use.size)
     if kind == "read":
-        machine.forget(memory)
+        machine.forget(machine.element(memory, ZERO) if isinstance(memory, Array) else memory)
     if not is_null(blocking):
         machine.timeline.wait(command.bit | command.after)
     return event_of(command)

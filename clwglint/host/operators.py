@@ -48,7 +48,8 @@ def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: form
     if op in _DIVISIONS:
         marks += _division(machine, op, left, right, at)
     elif op in COMPARISONS or op in ("min", "-"):
-        _note_tail(machine, op, left, right)
+        for whole, part in ((left, right), (right, left)) if op != "min" else ():
+            machine.note_tail(part, whole)
         if op != "-":
             marks += _limit_checks(machine, op, left, right, at)
     return result.marked(marks) if marks else result
@@ -68,16 +69,6 @@ def _division(machine: Machine, op: str, left: Number, right: Number, at: form.R
     if takes_remainder:
         machine.program.remainders.append(division)
     return [division]
-
-
-def _note_tail(machine: Machine, op: str, left: Number, right: Number) -> None:
-    """`n - done` or `done < n`, where `done` is `n` rounded down."""
-    for whole, part in ((left, right), (right, left)):
-        for mark in part.marks:
-            if isinstance(mark, Division) and mark.dividend.same(whole) and op != "min":
-                rounded = numbers.combine("-", whole, numbers.combine("%", whole, mark.divisor))
-                if rounded and rounded.same(part):
-                    machine.program.remainders.append(replace(mark))
 
 
 def _limit_checks(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[LimitCheck]:

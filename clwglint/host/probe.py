@@ -58,13 +58,13 @@ def accesses(kernel: nodes.Function, launch: HostLaunch, item: Sequence[Number |
             walker.values[parameter] = Address(position, ZERO)
         elif isinstance(parameter.type, Opaque) and parameter.type.is_image:
             walker.values[parameter] = Address(position, None)
-        elif given and isinstance(given.value, Number) and is_integer(parameter.type):
+        elif given and isinstance(given.value, Number) and _is_integer(parameter.type):
             walker.values[parameter] = given.value
     walker.run(kernel.body)
     return walker.found
 
 
-def is_integer(kind: object) -> bool:
+def _is_integer(kind: object) -> bool:
     return isinstance(kind, Scalar) and not kind.is_float
 
 
@@ -90,7 +90,7 @@ class _Walker:
             case nodes.Expr():
                 self.value(node)
             case nodes.Declare(variable=variable, initializer=initializer):
-                self.values[variable] = initializer and self.value(initializer)
+                self.values[variable] = self.value(initializer) if initializer else None
             case nodes.If(condition=condition, then=then, otherwise=otherwise):
                 self._branch(self.number(condition), lambda: self.run(then), lambda: self.run(otherwise))
             case nodes.Loop():
@@ -100,7 +100,7 @@ class _Walker:
                 for case in cases:
                     self._once(case, None, case.body)
             case nodes.Return(value=value):
-                self.results.append(value and self.value(value))
+                self.results.append(self.value(value) if value else None)
                 self.reached = ZERO
             case nodes.Break() | nodes.Continue():
                 self.reached = ZERO

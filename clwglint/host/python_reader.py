@@ -39,6 +39,12 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.Invert: "~",
     ast.Not: "!",
 }
+_BINDINGS: dict[str, form.Binding] = {
+    "staticmethod": "static",
+    "classmethod": "class",
+    "property": "property",
+    "cached_property": "property",
+}
 
 
 def read_python(source: Source) -> form.Unit:
@@ -189,24 +195,23 @@ class _Reader:
 
     def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> form.Function:
         decorators = {ast.unparse(decorator).rpartition(".")[2] for decorator in node.decorator_list}
-        is_property = decorators & {"property", "cached_property"}
         return form.Function(
             at=self.at(node),
             name=node.name,
             parameters=tuple(self._parameters(node.args)),
             lower=lambda: self.statements(node.body),
-            binding="static" if "staticmethod" in decorators else "property" if is_property else "instance",
+            binding=next((_BINDINGS[name] for name in sorted(decorators & _BINDINGS.keys())), "instance"),
         )
 
     def _parameters(self, node: ast.arguments) -> Iterator[form.Parameter]:
         positional = [*node.posonlyargs, *node.args]
         defaults = [*[None] * (len(positional) - len(node.defaults)), *node.defaults]
         for argument, default in zip(positional, defaults, strict=True):
-            yield form.Parameter(argument.arg, default=default and self.expression(default))
+            yield form.Parameter(argument.arg, default=self.expression(default) if default else None)
         if node.vararg:
             yield form.Parameter(node.vararg.arg, gathers="*")
         for argument, default in zip(node.kwonlyargs, node.kw_defaults, strict=True):
-            yield form.Parameter(argument.arg, default=default and self.expression(default))
+            yield form.Parameter(argument.arg, default=self.expression(default) if default else None)
         if node.kwarg:
             yield form.Parameter(node.kwarg.arg, gathers="**")
 
@@ -250,7 +255,19 @@ class _Reader:
                 return form.Lambda(at, form.Function(at=at, name="", parameters=listed, lower=lambda: body))
             case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]) if not loop.ifs:
                 return form.Comprehension(at, *self._all((element, loop.target, loop.iter)))
+            case (
+                ast.ListComp(element, loops) | ast.GeneratorExp(element, loops) | ast.SetComp(element, loops)
+            ):
+                return form.Series(at, (form.Block(self._nested(loops, element)),))
         return self._operation(node, at)
+
+    def _nested(self, loops: list[ast.comprehension], element: ast.expr) -> tuple[Stmt, ...]:
+        body: tuple[Stmt, ...] = (form.Series(self.at(element), (), self.expression(element)),)
+        for loop in reversed(loops):
+            for test in reversed(loop.ifs):
+                body = (form.If(self.expression(test), body),)
+            body = (form.ForEach(self.expression(loop.target), self.expression(loop.iter), body),)
+        return body
 
     def _operation(self, node: ast.expr, at: Range) -> Expr:
         match node:

@@ -138,6 +138,7 @@ class HostProgram:
     programs: list[KernelProgram] = field(default_factory=list)
     kernel_files: list[str] = field(default_factory=list)  # every one that a string names
     launches: list[HostLaunch] = field(default_factory=list)
+    unreached: list[Span] = field(default_factory=list)  # launches that were never evaluated
     commands: list[Command] = field(default_factory=list)
     early_uses: list[EarlyUse] = field(default_factory=list)
     limit_checks: list[LimitCheck] = field(default_factory=list)

@@ -168,13 +168,15 @@ class Statements(Calls):
     def _unroll(self, test: Callable[[], Number], one_round: Callable[[], None]) -> Number:
         """Gives the test of the first round that was not run."""
         start, queried, rounds, going = self.steps, self.queried, 0, ZERO
+        commands = len(self.program.commands)
         while self.alive and any((going := test()).samples):
-            spent, is_busy = self.steps - start, self.queried > queried
+            spent = self.steps - start
             if going.constant is None:
                 # Halving a size until the device takes it is followed to the end, in every world.
+                is_busy = len(self.program.commands) > commands
                 goes_on = bool(going.limits(*_SIZE_LIMITS)) and not is_busy and rounds < _LIMIT_ROUNDS
             else:
-                allowed = _ALLOWANCES[: 3 if is_busy else 2]
+                allowed = _ALLOWANCES[: 3 if self.queried > queried else 2]
                 goes_on = any(rounds < most and spent < steps for most, steps in allowed)
                 goes_on |= spent < min(_COUNTING_STEPS, 11 * rounds)
             if not goes_on or (self._loop_depth > _DEEPEST_LOOP and rounds):

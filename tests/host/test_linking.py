@@ -1,0 +1,111 @@
+"""Launches meet their kernels: by file, by name, and with the host's build options and arguments."""
+
+import json
+
+import pytest
+from linting import invoke, lint
+
+REQUIRES = "kernel __attribute__((reqd_work_group_size({}, 1, 1))) void k(global int *a) {{}}"
+EARLY_RETURN = """kernel void k(global int *a, int n)
+{
+    if (get_global_id(0) >= n) return;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+}"""
+
+
+def python(source='open("k.cl").read()', options='""', launch="(128,), (32,), a"):
+    build = f"p = cl.Program(c, {source}).build({options})"
+    return f"import pyopencl as cl\nn = int(input())\n{build}\np.k(queue, {launch})\n"
+
+
+def alarms(tmp_path, files, *args):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return [f for f in lint(*(args or [next(iter(files))]), cwd=tmp_path) if f["level"] != "note"]
+
+
+def summary(findings):
+    return [(finding["level"], finding["rule"]) for finding in findings]
+
+
+MISMATCH = [("error", "required-size-mismatch")]
+
+
+@pytest.mark.parametrize("where", ["src/k.cl", "src/kernels/k.cl", "k.cl"])
+def test_a_named_file_is_found_near_the_host(tmp_path, where):
+    (finding,) = alarms(tmp_path, {"src/a.py": python(), where: REQUIRES.format(64)})
+    assert (finding["location"]["path"], finding["location"]["line"]) == ("src/a.py", 4)
+    assert where in [related["path"] for related in finding["related"]]
+
+
+def test_a_unique_name_links_and_an_ambiguous_one_does_not(tmp_path):
+    files = {"a/host.py": python(source="load()"), "b/one.cl": REQUIRES.format(64)}
+    assert summary(alarms(tmp_path, files, ".")) == MISMATCH
+    assert alarms(tmp_path, {"c/two.cl": REQUIRES.format(32)}, ".") == []
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [('"-DN=64"', MISMATCH), ('["-D", f"N={16 * 2}"]', []), ('f"-DN={n}"', []), ("flags()", [])],
+)
+def test_build_options_replace_a_default(tmp_path, options, expected):
+    kernel = "#ifndef N\n#define N 16\n#endif\n" + REQUIRES.format("N")
+    assert summary(alarms(tmp_path, {"a.py": python(options=options), "k.cl": kernel})) == expected
+
+
+def test_options_that_c_prints_into_a_buffer(tmp_path):
+    host = """#include "sizes.h"
+    int main(void) {
+        char options[64];
+        sprintf(options, "-w");
+        sprintf(options + strlen(options), " -DN=%d", TILE);
+        const char *text = load_file("k.cl");
+        cl_program p = clCreateProgramWithSource(c, 1, &text, NULL, NULL);
+        clBuildProgram(p, 0, NULL, options, NULL, NULL);
+        size_t size = 32;
+        clEnqueueNDRangeKernel(q, clCreateKernel(p, "k", NULL), 1, NULL, &size, &size, 0, NULL, NULL);
+    }"""
+    files = {"a.c": host, "k.cl": REQUIRES.format("N")}
+    assert summary(alarms(tmp_path, files | {"sizes.h": "#define TILE 64"})) == MISMATCH
+    assert alarms(tmp_path, files | {"sizes.h": "#define TILE 32"}) == []
+
+
+@pytest.mark.parametrize(
+    ("launch", "diverges"),
+    [
+        ("(n,), (64,), a, n", False),
+        ("((n + 63) // 64 * 64,), (64,), a, n", True),
+        ("(128,), (64,), a, 128", False),
+    ],
+)
+def test_the_launch_settles_an_early_return(tmp_path, launch, diverges):
+    found = alarms(tmp_path, {"a.py": python(launch=launch), "k.cl": EARLY_RETURN}, ".")
+    assert [finding["rule"] for finding in found] == ["barrier-divergence"] * diverges
+    for finding in found:
+        assert (finding["location"]["path"], finding["location"]["line"]) == ("k.cl", 4)
+        assert ("a.py", 4) in [(related["path"], related["line"]) for related in finding["related"]]
+
+
+def test_sizes_alone_are_judged_without_a_kernel(tmp_path):
+    found = alarms(tmp_path, {"a.py": python(launch="(100,), (64,), a")})
+    assert summary(found) == [("error", "indivisible-global-size")]
+    found = alarms(tmp_path, {"a.py": python(options="flags()", launch="(100,), (64,), a")})
+    assert summary(found) == [("warning", "indivisible-global-size")]
+    assert alarms(tmp_path, {"a.py": python(options='"-cl-std=CL2.0"', launch="(100,), (64,), a")}) == []
+
+
+def test_a_launch_that_asks_the_device_first_is_not_held_to_the_target(tmp_path):
+    host = "import pyopencl as cl\nif {}:\n    p.kernel(queue, (1024,), (1024,))\n"
+    args = "--device", "amd-tahiti", "a.py"
+    assert summary(alarms(tmp_path, {"a.py": host.format("fast")}, *args)) == [
+        ("error", "illegal-group-size")
+    ]
+    assert alarms(tmp_path, {"a.py": host.format("device.max_work_group_size >= 1024")}, *args) == []
+
+
+def test_the_cache_notices_a_kernel_file_that_appears(tmp_path):
+    (tmp_path / "a.py").write_text(python())
+    assert "1 launch (0 linked" in invoke("a.py", cwd=tmp_path).output
+    (tmp_path / "k.cl").write_text(REQUIRES.format(64))
+    assert summary(json.loads(invoke("--format=json", "a.py", cwd=tmp_path).stdout)["findings"]) == MISMATCH
