@@ -22,7 +22,6 @@ _WRITE = re.compile(
     r"|\b(\w++)\s*+(?:\[[^\]\n]{0,80}\]\s*+)*+(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--)"
     r"|(?:(?<![&\w)\]])&|\+\+|--|>>\s*)(?:\w+(?:\.|->))*(\w+)"
 )
-_LAUNCH = re.compile(r"nqueueNDRangeKernel|EnqueueArgs")
 _WRAPPERS = {
     *("translation_unit", "declaration_list", "linkage_specification", "namespace_definition"),
     *("template_declaration", "attributed_statement", "init_statement", "else_clause", "ERROR"),
@@ -76,34 +75,19 @@ def _kernel_strings(root: Node, text: str) -> Iterator[Node]:
 
 
 def _syntax_gaps(root: Node, expanded: Preprocessor, source: Source) -> list[Gap]:
-    """One gap for the file. It is serious if a launch lies in what could not be parsed."""
-    pending, errors = [root], []
+    """The first error in the file itself."""
+    pending = [root]
     while pending:
         node = pending.pop()
         if node.is_error or node.is_missing:
-            errors.append((node.start_byte, node.end_byte))
-        elif node.has_error:
+            span = expanded.locate((node.start_byte, node.start_byte + 1))
+            if span.source is source:
+                reason = "this host code could not be parsed, so what depends on it may not have been checked"
+                advice = "fix the syntax error, or pass -I with the folder of the header for its macros"
+                return [Gap(span, reason, advice, whole=False)]
+        if node.has_error:
             pending += reversed(node.children)
-    own = [at for at in errors if expanded.locate(at).source is source]
-    if not own:
-        return []
-    serious = [at for at in own if _loses_a_launch(root, expanded.text, at)]
-    start = (serious or own)[0][0]
-    reason = "this host code could not be parsed, so launches that depend on it may not have been checked"
-    advice = "fix the syntax error, or pass -I with the folder of the header that defines its macros"
-    return [Gap(expanded.locate((start, start + 1)), reason, advice, whole=bool(serious))]
-
-
-def _loses_a_launch(root: Node, text: str, at: form.Range) -> bool:
-    """Whether a launch in this range is no longer a call within a function."""
-    for match in _LAUNCH.finditer(text, *at):
-        node, kinds = root.descendant_for_byte_range(*match.span()), set()
-        while node:
-            kinds.add(node.type)
-            node = node.parent
-        if not kinds >= {"call_expression", "function_definition"}:
-            return True
-    return False
+    return []
 
 
 class _StatementReader(ExpressionReader):

@@ -90,10 +90,14 @@ class _Evaluator(Statements):
             span = unit.locate(match.span())
             if span.source is unit.source and not any(start <= match.start() < end for start, end in calls):
                 program.unreached.append(span)
-        if program.unreached and not self._gave_up:
-            reason = "this launch was not checked: no path that could be followed gets to it"
-            advice = "if it does run, lint its kernel with --local-size and --global-size"
-            program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
+        if not program.unreached or self._gave_up:
+            return
+        if program.gaps:
+            # A syntax error that costs a launch is serious.
+            program.gaps[0] = program.gaps[0]._replace(whole=not program.launches)
+        reason = "this launch was not checked: no path that could be followed gets to it"
+        advice = "if it does run, lint its kernel with --local-size and --global-size"
+        program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
 
     def _guarded(self, work: Callable[[], object], at: form.Range) -> None:
         try:
