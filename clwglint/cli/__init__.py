@@ -9,8 +9,7 @@ import os
 def main() -> None:
     # NumPy would start a thread for each core as it is imported, and nothing here multiplies matrices.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # What imports allocate is never garbage. Checking a file sets its own pace.
-    gc.set_threshold(100_000)
+    gc.set_threshold(0)  # checking a file collects when that pays, and nothing else makes much garbage
     try:
         from clwglint.cli.root import clwglint
 
