@@ -10,9 +10,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from clwglint.frontend.limits import MAX_TOKENS, LimitReached
+from clwglint.frontend.limits import MAX_WORK, LimitReached, too_large
 from clwglint.frontend.tokens import Token, is_name, new_span, spell, token_type, tokenize
-from clwglint.ir.program import Gap
 from clwglint.source import Span
 
 
@@ -104,11 +103,8 @@ class Expander:
 
     def spend(self, tokens: int, span: Span) -> None:
         self.spent += tokens
-        if self.spent > MAX_TOKENS:
-            culprit = f"the macro {span.macro}" if span.macro else "the file"
-            reason = f"{culprit} expands past the limit of {MAX_TOKENS:,} tokens"
-            advice = "look for a macro or an #include that multiplies without end, or split the file"
-            raise LimitReached(Gap(span, reason, advice, whole=True))
+        if self.spent > MAX_WORK:
+            raise LimitReached(too_large(span, MAX_WORK))
 
     def expand(self, tokens: list[Token], unfinished: list[Token] | None = None) -> list[Token]:
         """If more tokens may follow, a use that lacks its `)` is moved to `unfinished`."""

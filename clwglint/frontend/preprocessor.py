@@ -20,7 +20,7 @@ import pcpp
 from clwglint.build import BuildOptions
 from clwglint.frontend import conditions
 from clwglint.frontend.headers import cut, folder_holding, read_header
-from clwglint.frontend.limits import MAX_INCLUDE_DEPTH
+from clwglint.frontend.limits import MAX_INCLUDE_DEPTH, MAX_TOKENS, LimitReached, too_large
 from clwglint.frontend.macros import Expander, Macro, parse_definition, pop_arguments
 from clwglint.frontend.packing import Packing
 from clwglint.frontend.predefined import predefined_macros
@@ -88,7 +88,10 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._include(f'"{name}"', Span(self._program.source, 0, 0))
         self._opened = self._main
         list(self.parsegen("", None, os.path.abspath(self._program.source.path)))
-        return self._output + self._expander.expand(self._unfinished)
+        self._output += self._expander.expand(self._unfinished)
+        if len(self._output) > MAX_TOKENS:
+            raise LimitReached(too_large(self._output[MAX_TOKENS].span, MAX_TOKENS))
+        return self._output
 
     def removed_kernels(self) -> Gap | None:
         return conditions.removed_kernels(self._main, self._outcomes)

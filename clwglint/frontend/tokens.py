@@ -10,10 +10,12 @@ from itertools import accumulate, chain, repeat
 
 from clwglint.source import Source, Span
 
-# An unclosed comment runs to the end, so that each `/*` is scanned once.
+# An unclosed comment runs to the end of the text, and a quotation to the end of its line, so that nothing
+# is scanned twice.
 BLOCK_COMMENT = r"/\*(?s:.*?)(?:\*/|\Z)"
 COMMENT = rf"{BLOCK_COMMENT}|//[^\n]*"
-QUOTED = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+_CLOSED_QUOTE = r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'[^'\\\n]*(?:\\.[^'\\\n]*)*'"""
+QUOTED = rf"""{_CLOSED_QUOTE}|["'][^\n]*"""
 
 _TOKEN = re.compile(
     rf"(\s*(?:(?:{COMMENT})\s*)*)"
@@ -22,7 +24,7 @@ _TOKEN = re.compile(
     rf"|{QUOTED}|[\w$]+|.|\Z)"
 )
 _BLANK = r"[^\S\n]*(?:/\*[^*]*\*+(?:[^/*][^*]*\*+)*/[^\S\n]*)*"
-_WITHIN_LINE = rf"""[^\n/"']+|{COMMENT}|{QUOTED}|[/"']"""
+_WITHIN_LINE = rf"""[^\n/"']+|{COMMENT}|{QUOTED}|/"""
 _PASSAGE = re.compile(
     rf"{_BLANK}(?P<hash>\#|%:){_BLANK}(?P<name>[^\W\d]\w*|)(?:{_WITHIN_LINE})*\n?"
     rf"|(?:{_WITHIN_LINE}|\n(?!{_BLANK}(?:\#|%:)))+\n?|\n"
@@ -78,7 +80,7 @@ def token_type(value: str) -> str:
         return _TYPES[value]
     if value[0] in "0123456789.":
         return "NUMBER"
-    if value[0] in "\"'" and len(value) > 1:
+    if value[0] in "\"'" and re.fullmatch(_CLOSED_QUOTE, value):
         return "STRING_LITERAL" if value[0] == '"' else "CHAR_CONST"
     return "ID" if is_name(value) else "STRAY"
 

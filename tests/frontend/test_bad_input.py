@@ -9,7 +9,7 @@ from frontend.reading import errors, read
 from linting import invoke, lint
 
 from clwglint.build import BuildOptions
-from clwglint.frontend import macros, read_program
+from clwglint.frontend import macros, preprocessor, read_program
 from clwglint.frontend.tokens import tokenize
 from clwglint.ir import nodes as ir
 from clwglint.ir.walk import walk
@@ -35,9 +35,15 @@ def doubling(first, step):
     ids=["object", "empty", "argument", "paste", "stringify", "unclosed"],
 )
 def test_runaway_macros(text, monkeypatch):
-    monkeypatch.setattr(macros, "MAX_TOKENS", 50_000)  # the real limit takes seconds to reach
+    monkeypatch.setattr(macros, "MAX_WORK", 50_000)  # the real limit takes seconds to reach
     (gap,) = read(text).gaps
     assert gap.whole and "limit of 50,000 tokens" in gap.reason
+
+
+def test_too_many_tokens(monkeypatch):
+    monkeypatch.setattr(preprocessor, "MAX_TOKENS", 100)
+    assert not read(";" * 100).gaps
+    assert "limit of 100 tokens" in read(";" * 101).gaps[0].reason
 
 
 @pytest.mark.parametrize("times", [1, 2])
@@ -50,7 +56,7 @@ def test_a_file_that_includes_itself(times, tmp_path):
 
 
 def test_headers_that_each_include_the_next_twice(tmp_path, monkeypatch):
-    monkeypatch.setattr(macros, "MAX_TOKENS", 50_000)
+    monkeypatch.setattr(macros, "MAX_WORK", 50_000)
     for level in range(40):
         (tmp_path / f"{level}.h").write_text(f'#include "{level + 1}.h"\n' * 2 * (level < 39))
     assert "limit" in read('#include "0.h"', path=tmp_path / "t.cl").gaps[0].reason
@@ -130,8 +136,9 @@ def test_paths_that_are_not_files(tmp_path):
         "typedef struct { char typedef; } S;",
         "__attribute__((aligned(4) int x;",
         "#if 1\n" * 20_000,
+        '\\"' * 100_000,
     ],
-    ids=["storage-in-struct", "open-attribute", "open-conditionals"],
+    ids=["storage-in-struct", "open-attribute", "open-conditionals", "open-quotes"],
 )
 def test_an_error_spares_the_kernel_after_it(text):
     program = read(text + GOOD)

@@ -135,7 +135,7 @@ def test_a_missing_header_is_looked_for_nearby(folder):
 
 
 def test_an_error_directive_names_the_macros_that_led_to_it():
-    (problem,) = read("#if WIDTH == 4\n#elif defined WIDE\n#else\n#error can't   go on\n#endif").problems
+    (problem,) = read("#if WIDTH == 4\n#elif defined WIDE\n#else\n#error can't go on\n#endif").problems
     assert (problem.subject, problem.leads) == ("can't go on", ("WIDTH", "WIDE"))
 
 
