@@ -210,7 +210,7 @@ def test_group_that_the_trace_does_not_run_is_not_cleared(tmp_path):
 
 
 def test_one_branch_answers_for_all_its_barriers():
-    _, uniformity = analyse("if (gid >= n) return; SYNC; if (lid) synced();")
+    _, uniformity = analyse("if (gid >= n) return; SYNC; if (gid < 2 * n) synced();")
     (branch,) = uniformity.divergent_branches
     assert [len(site.path) for site in branch.sites] == [0, 1]
     assert type(branch.jump) is ir.Return

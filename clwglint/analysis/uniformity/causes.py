@@ -9,6 +9,7 @@ from typing import NamedTuple
 from clwglint.ir.nodes import Expr, Node
 
 _LONGEST_CHAIN = 10
+_LARGEST_PORTABLE_GROUP, _LARGEST_USUAL_GROUP = 256, 1024
 
 
 class Step(Enum):
@@ -67,3 +68,14 @@ class Comparison(NamedTuple):
     dimension: int = 0
     limit: int | None = None  # the bound's value; for a prefix, the largest group that it leaves whole
     missing: bool = False  # an undefined name decides whether it divides the group at all
+
+    @property
+    def is_bound(self) -> bool:
+        return self.split in (Split.TAIL, Split.EDGE)
+
+    @property
+    def spares_usual_sizes(self) -> bool:
+        """Whether it takes an odd or huge group, or a name with no definition, to divide a group."""
+        if self.split is Split.PREFIX:
+            return self.missing or (self.limit or 0) >= _LARGEST_USUAL_GROUP
+        return self.missing or (self.split is Split.TAIL and (self.limit or 1) % _LARGEST_PORTABLE_GROUP == 0)

@@ -50,7 +50,7 @@ class Collector:
         self._visited.add(key)
         nodes: list[BuiltinCall | Call] = [*frame.converging, *frame.callees]
         for node in sorted(nodes, key=frame.positions.end.__getitem__):
-            blame = _outermost(
+            blame = _blameworthy(
                 outer, [_Open(fork, frame, node, path) for fork in frame.open_at.get(node, ())]
             )
             if isinstance(node, BuiltinCall):
@@ -63,14 +63,13 @@ class Collector:
     ) -> None:
         needed = audience(call)
         site = Site(call, tuple(entry.call for entry in path))
-        for each in blame:
-            if each.fork.value.scope < needed:
-                if call.builtin.converges:
-                    self._blame(each, site)
-                return
+        if dividing := [each for each in blame if each.fork.value.scope < needed]:
+            if call.builtin.converges:
+                self._blame(max(dividing, key=_gravity), site)
+            return
         for position in call.builtin.uniform_arguments:
             if position < len(arguments) and (value := arguments[position]).scope < needed and value.cause:
-                found = VaryingArgument(site, position, _seen_from_kernel(value.cause, path), value.scope)
+                found = VaryingArgument(site, position, _seen_from_kernel(value.cause, path))
                 self.arguments.setdefault((call, position), found)
 
     def _blame(self, open_: _Open, site: Site) -> None:
@@ -88,10 +87,19 @@ class Collector:
         self.branches[fork.branch].sites.append(site)
 
 
-def _outermost(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, ...]:
-    """The first fork that divides the group, and the first that divides a sub-group."""
+def _gravity(open_: _Open) -> int:
+    """A guard that many launches pass whole must not hide a fault inside it that none does."""
+    comparisons = open_.fork.value.comparisons
+    if comparisons and all(each.spares_usual_sizes for each in comparisons):
+        return 0
+    return 1 if comparisons and all(each.bound for each in comparisons) else 2
+
+
+def _blameworthy(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, ...]:
+    """The forks that are narrower or graver than each one further out."""
     for each in inner:
-        if not outer or each.fork.value.scope < outer[-1].fork.value.scope:
+        scope, gravity = each.fork.value.scope, _gravity(each)
+        if all(scope < other.fork.value.scope or gravity > _gravity(other) for other in outer):
             outer = (*outer, each)
     return outer
 

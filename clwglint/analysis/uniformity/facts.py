@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clwglint.analysis.uniformity.causes import Cause, Comparison, Split
+from clwglint.analysis.uniformity.causes import Cause, Comparison
 from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import (
     BuiltinCall,
@@ -14,8 +14,6 @@ from clwglint.ir.nodes import (
     Node,
     Stmt,
 )
-
-_LARGEST_PORTABLE_GROUP, _LARGEST_USUAL_GROUP = 256, 1024
 
 
 def audience(call: BuiltinCall) -> Scope:
@@ -45,24 +43,14 @@ class DivergentBranch:
     @property
     def tests_a_bound(self) -> bool:
         """Whether the condition tests for the end of a range of ids that spans several groups."""
-        return any(each.split in (Split.TAIL, Split.EDGE) for each in self.comparisons)
+        return any(each.is_bound for each in self.comparisons)
 
     @property
     def spares_usual_sizes(self) -> bool:
-        """Whether it takes an odd or huge group, or a name that we have no definition of, to show."""
-        return bool(self.comparisons) and all(map(_spares_usual_sizes, self.comparisons))
-
-
-def _spares_usual_sizes(comparison: Comparison) -> bool:
-    if comparison.missing:
-        return True
-    if comparison.split is Split.PREFIX:
-        return (comparison.limit or 0) >= _LARGEST_USUAL_GROUP
-    return comparison.split is Split.TAIL and (comparison.limit or 1) % _LARGEST_PORTABLE_GROUP == 0
+        return bool(self.comparisons) and all(each.spares_usual_sizes for each in self.comparisons)
 
 
 class VaryingArgument(NamedTuple):
     site: Site
     position: int
     cause: Cause
-    scope: Scope
