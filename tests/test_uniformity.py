@@ -163,6 +163,7 @@ AT_SIZE_64 = [
     ("if (lid == 63) return; SYNC;", "if (lid == 64) return; SYNC;"),
     ("if ((uint)(lid - 1) < 64) SYNC;", "if (lid - 1 < 64) SYNC;"),
     ("if (gid / 32 < n) SYNC;", "if (gid / 64 < n && gid >> 7 < n) SYNC;"),
+    ("if (max(lid, 62) < n) SYNC;", "if (max(lid, 63) < n && min(lid, 99) < 64) SYNC;"),
     ("if (gid & 32) SYNC;", "if (gid & 64) SYNC;"),
     ("if (lid / 16 < 3) SYNC;", "if (lid / 16 < 4 && lid % 8 < 8) SYNC;"),
     ("if (gid < 32 * n) SYNC;", "if (gid < 64 * n) SYNC;"),

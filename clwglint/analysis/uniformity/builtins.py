@@ -114,6 +114,17 @@ def _pure(geometry: Geometry, call: BuiltinCall, arguments: Sequence[Value]) -> 
         case "mad24", [left, right, addend]:
             product = arithmetic.binary(geometry, "*", left, right, call.type)
             return arithmetic.binary(geometry, "+", product, addend, call.type)
+        case "min" | "max", [left, right]:
+            for low, high in ((left, right), (right, left)):
+                if _is_at_most(geometry, low.form, high.form):
+                    return low if name == "min" else high
         case "select", [left, right, choice] if choice.cause is None:
             return join(geometry, left, right)
     return derived(*arguments)
+
+
+def _is_at_most(geometry: Geometry, low: Form | None, high: Form | None) -> bool:
+    """Only for values that cannot be negative, since an unsigned one would wrap."""
+    if low is None or high is None:
+        return False
+    return geometry.sign(low) is False and geometry.sign(forms.add(high, low, -1)) is False
