@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from itertools import chain
 
 from clwglint.driver.outcome import Outcome
-from clwglint.findings import SEVERITY, Finding
+from clwglint.findings import SEVERITY, Finding, Location
 from clwglint.plugin.rule import Rule
 
 _MOST_FOLDED = 3
@@ -18,8 +19,7 @@ def apply_rule(rule: Rule, check: Callable[[], Iterable[Finding]], outcome: Outc
     by_place: dict[object, list[Finding]] = {}
     try:
         for finding in check():
-            if finding.level not in SEVERITY:
-                raise ValueError(f"{finding.level!r} is not a level")
+            _require_well_formed(finding)
             by_place.setdefault((finding.rule, finding.location.place), []).append(finding)
     except Exception as error:
         message = f"rule {rule.name} failed on {path}: {describe_crash(error)}"
@@ -35,6 +35,18 @@ def describe_crash(error: BaseException) -> str:
         where = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
         trace = trace.tb_next
     return f"{type(error).__name__}: {error}{where}"
+
+
+def _require_well_formed(finding: Finding) -> None:
+    """Here, the rule at fault is still known; a report would only crash."""
+    if finding.level not in SEVERITY:
+        raise ValueError(f"{finding.level!r} is not a level")
+    locations = (finding.location, *finding.related, *finding.flow)
+    if not all(isinstance(at, Location) for at in locations):
+        raise TypeError("a location must come from span.at()")
+    texts = (finding.message, finding.help, *chain(*finding.evidence), *(at.label for at in locations))
+    if not all(isinstance(text, str) for text in texts):
+        raise TypeError("the message, the help, the evidence and the labels must be strings")
 
 
 def _fold(findings: list[Finding]) -> Finding:

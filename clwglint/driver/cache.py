@@ -111,8 +111,9 @@ class Cache:
     def _changed_in_this_run(self, path: str) -> bool:
         try:
             status = os.stat(path)
-        except (OSError, ValueError):
-            return False
+        except (OSError, ValueError):  # if it has just been removed, its folder shows that
+            folder = os.path.dirname(path) or "."
+            return os.path.isdir(folder) and self._changed_in_this_run(folder)
         return any(self._started <= at <= time.time_ns() for at in (status.st_ctime_ns, status.st_mtime_ns))
 
     def _read(self, name: str) -> Any:

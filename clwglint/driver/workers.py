@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _Check: TypeAlias = Callable[[Input], FileResult]
 # About as much source as is checked in the time that a worker takes to start and import the analyses.
 _BYTES_PER_WORKER = 100_000
+# A forked worker starts with the front end and the rules already imported. Elsewhere it is unsafe.
+_CAN_FORK = sys.platform == "linux"
 
 
 def check_in_workers(
@@ -71,12 +73,7 @@ class _Worker:
     def __init__(self, check: _Check, entry: Input) -> None:
         import multiprocessing
 
-        # A forked worker starts with the front end and the rules already imported.
-        context = (
-            multiprocessing.get_context("fork")
-            if sys.platform == "linux"
-            else multiprocessing.get_context("spawn")
-        )
+        context = multiprocessing.get_context("fork") if _CAN_FORK else multiprocessing.get_context("spawn")
         self.pipe, theirs = context.Pipe()
         self.process = context.Process(target=_serve, args=(check, theirs, self.pipe), daemon=True)
         self.process.start()

@@ -40,9 +40,9 @@ class SettingsFile:
     fail_on: str | None
     baseline: str | None
 
-    def layers_for(self, path: str) -> list[Layer]:
-        """The top of the file, then each override that matches, in order."""
-        return [self.top, *(layer for paths, layer in self.overrides if self._matches(paths, path))]
+    def overrides_for(self, path: str) -> tuple[int, ...]:
+        """The positions of the overrides that match."""
+        return tuple(index for index, (paths, _) in enumerate(self.overrides) if self._matches(paths, path))
 
     def excludes(self, path: str, is_folder: bool = False) -> bool:
         return self._matches(self.exclude, path, "/" if is_folder else "")

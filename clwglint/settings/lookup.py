@@ -27,7 +27,7 @@ class Settings:
         self.flags = flags
         self._rules = rules
         self._by_folder: dict[str, tuple[SettingsFile, ...]] = {}
-        self._resolved: dict[tuple[int, ...], FileSettings] = {}
+        self._resolved: dict[tuple[str, tuple[int, ...]], FileSettings] = {}
         self._devices: dict[str, Device] = {}
         self._given = self._load(config) if config else None
         try:
@@ -54,9 +54,9 @@ class Settings:
 
     def for_path(self, path: str) -> FileSettings:
         file = self.file_for(path)
-        layers = file.layers_for(path) if file else []
-        key = tuple(map(id, layers))
+        key = (file.path, file.overrides_for(path)) if file else ("", ())
         if key not in self._resolved:
+            layers = [file.top, *(file.overrides[index][1] for index in key[1])] if file else []
             self._resolved[key] = self._combine(layers)
         return self._resolved[key]
 

@@ -145,3 +145,10 @@ def test_two_runs_at_once(tmp_path):
     outputs = {process.communicate()[0] for process in runs}
     assert outputs == {run(".", *ONE_RULE, cwd=tmp_path).stdout}
     assert outputs.pop().count("\n") == 8
+
+
+def test_settings_name_the_same_entry_in_every_process(tmp_path, cache_folder):
+    write(tmp_path, {"a.cl": CLEAN, ".clwglint.yaml": "devices: [adreno-320, amd-evergreen, apple-cpu]"})
+    for seed in "123":
+        run("a.cl", cwd=tmp_path, env={**os.environ, "PYTHONHASHSEED": seed})
+    assert len(entries(cache_folder)) == 2

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 from contextlib import suppress
 
 import pytest
@@ -54,11 +55,19 @@ def test_a_worker_that_dies_costs_only_its_file(tmp_path):
     assert "c.cl was not checked" in result.stderr
 
 
-def test_a_rule_that_raises_is_named_and_the_others_run(tmp_path):
+@pytest.mark.parametrize(
+    ("statement", "complaint"),
+    [
+        ("1 / 0", "ZeroDivisionError"),
+        ("yield self.finding('x', kernel.function.span)", "TypeError: a location must come from"),
+        ("yield self.finding(kernel, kernel.function.span.at())", "TypeError: the message"),
+    ],
+)
+def test_a_faulty_rule_is_named_and_the_others_run(tmp_path, statement, complaint):
     write(tmp_path, {"a.cl": CLEAN + FAULTY})
-    result = run(".", *ONE_RULE, "--select=extra", cwd=tmp_path, env=kernel_rule(tmp_path, "1 / 0"))
+    result = run(".", *ONE_RULE, "--select=extra", cwd=tmp_path, env=kernel_rule(tmp_path, statement))
     assert (result.returncode, places(result)) == (2, ["a.cl:8"])
-    assert "rule extra failed on a.cl, kernel fill: ZeroDivisionError" in result.stderr
+    assert f"rule extra failed on a.cl, kernel fill: {complaint}" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -136,3 +145,11 @@ def test_ctrl_c_is_quiet_and_leaves_no_worker(tmp_path, jobs):
 def test_completion(line, offer):
     words = {"_CLWGLINT_COMPLETE": "bash_complete", "COMP_WORDS": line, "COMP_CWORD": str(line.count(" "))}
     assert run(env={**os.environ, **words}).stdout.split() == [offer]
+
+
+def test_workers_that_are_spawned_as_on_macos_and_windows(tmp_path):
+    settings = "devices: [amd-tahiti]\noverrides: [{paths: b.cl, ignore: all}]"
+    write(tmp_path, {"a.cl": FAULTY, "b.cl": FAULTY, ".clwglint.yaml": settings})
+    script = "from clwglint.driver import workers; workers._CAN_FORK = False\nfrom clwglint.cli import main; main()"
+    command = [sys.executable, "-c", script, ".", "--jobs=2", "--format=concise"]
+    assert places(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)) == ["a.cl:4"]
