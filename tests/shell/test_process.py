@@ -150,6 +150,7 @@ def test_completion(line, offer):
 def test_workers_that_are_spawned_as_on_macos_and_windows(tmp_path):
     settings = "devices: [amd-tahiti]\noverrides: [{paths: b.cl, ignore: all}]"
     write(tmp_path, {"a.cl": FAULTY, "b.cl": FAULTY, ".clwglint.yaml": settings})
-    script = "from clwglint.driver import workers; workers._CAN_FORK = False\nfrom clwglint.cli import main; main()"
+    script = "from clwglint.driver import workers; workers._CAN_FORK = False\n"
+    script += "from clwglint.cli import main; main()"
     command = [sys.executable, "-c", script, ".", "--jobs=2", "--format=concise"]
     assert places(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)) == ["a.cl:4"]
