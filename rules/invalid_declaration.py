@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clwglint.findings import Finding, Level
 from clwglint.ir import nodes as ir
-from clwglint.ir.types import VOID, Array, Opaque, Pointer, Space, Struct, Type, UnknownType
+from clwglint.ir.types import VOID, Array, Opaque, Pointer, Scalar, Space, Struct, Type, UnknownType, Vector
 from clwglint.plugin import FileContext, Rule
 
 _SHARED_SPACES = (Space.GLOBAL, Space.LOCAL, Space.CONSTANT)
@@ -42,7 +42,7 @@ class InvalidDeclaration(Rule):
                     fault = _kernel_parameter_fault(parameter, is_1_x)
                 yield from self._report(parameter, fault)
             for variable in function.variables:
-                if variable.qualifiers or variable.runtime_length:
+                if variable.qualifiers or not isinstance(variable.type, Scalar | Vector):
                     yield from self._report(
                         variable, _body_fault(variable, function) or _variable_fault(variable)
                     )
@@ -63,6 +63,16 @@ def _access_fault(variable: ir.Variable) -> _Fault | None:
     )
 
 
+def _image_fault(variable: ir.Variable) -> _Fault | None:
+    kind = variable.type
+    while isinstance(kind, Pointer | Array):
+        kind = kind.target if isinstance(kind, Pointer) else kind.element
+    if not isinstance(kind, Opaque) or not kind.is_image or (variable.is_parameter and kind is variable.type):
+        return None
+    message = f"`{variable.name}` is declared as `{variable.type}`, but an image can only be a parameter"
+    return _Fault(message, f"pass each image as a plain `{kind}` parameter")
+
+
 def _parameter_fault(parameter: ir.Variable, is_1_x: bool) -> _Fault | None:
     name, kind = parameter.name, parameter.type
     if space := next((space for space in _SHARED_SPACES if space in parameter.qualifiers), None):
@@ -74,7 +84,7 @@ def _parameter_fault(parameter: ir.Variable, is_1_x: bool) -> _Fault | None:
     if is_1_x and "read_write" in parameter.qualifiers and isinstance(kind, Opaque):
         advice = "build with -cl-std=CL2.0, or read one image and write another"
         return _Fault(f"`{name}` is `read_write`, which needs OpenCL C 2.0", advice)
-    return _access_fault(parameter)
+    return _image_fault(parameter) or _access_fault(parameter)
 
 
 def _kernel_parameter_fault(parameter: ir.Variable, is_1_x: bool) -> _Fault | None:
@@ -125,7 +135,7 @@ def _banned_type(kind: Type, is_1_x: bool, seen: set[Struct]) -> Type | None:
 
 def _variable_fault(variable: ir.Variable) -> _Fault | None:
     if variable.runtime_length is None:
-        return _access_fault(variable)
+        return _image_fault(variable) or _access_fault(variable)
     advice = "use a constant, or one given with -D"
     if variable.space is Space.LOCAL:
         advice += ", or take a `__local` pointer parameter that the host sizes"

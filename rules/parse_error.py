@@ -36,7 +36,7 @@ class ParseError(Rule):
 
 
 def _advice(error: Problem, missing_header: Problem | None) -> str:
-    if missing_header:
+    if error.leads and missing_header:
         return f"a missing header is the likely cause: {header_advice(missing_header)}"
     if error.leads:
         return f"nothing defines {listed(error.leads)}; if the host does, pass {define_options(error.leads)}"

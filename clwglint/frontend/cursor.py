@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from itertools import accumulate, compress
+from types import SimpleNamespace
 from typing import NoReturn
 
 from pycparser import CParser
@@ -37,11 +38,11 @@ class Unreadable(Exception):
 
 class Cursor(CParser):  # type: ignore[misc]
     _dialect = "legacy"
+    clex = SimpleNamespace(filename="")  # pycparser asks its lexer for the place of some errors
 
     def __init__(self, tokens: list[Token]) -> None:
         """There must be at least one token. pycparser's constructor only sets up its own lexer."""
         self.problems: list[Problem] = []
-        self.clex, self.filename = self, ""  # pycparser asks its lexer for the place of some errors
         self._attributes: dict[int, list[list[Token]]] = {}  # by the position of the token that follows
         end = Token("END", "", "", tokens[-1].span)
         self._all = self._without_attributes(tokens) + [end] * _LOOKAHEAD

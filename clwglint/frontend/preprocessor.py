@@ -96,6 +96,12 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     def removed_kernels(self) -> Gap | None:
         return conditions.removed_kernels(self._main, self._outcomes)
 
+    def close(self) -> None:
+        """Break the cycles that hold the tokens, which the garbage collector is slow to find."""
+        self._main.passages.clear()
+        self.macros.clear()
+        vars(self).clear()
+
     def _report(self, span: Span, message: str, leads: Sequence[str] = ()) -> None:
         self._program.problems.append(Problem(Trouble.SYNTAX, span, message, tuple(leads)))
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import closing
 
 from clwglint.build import BuildOptions
 from clwglint.frontend.limits import LimitReached, too_deep
@@ -22,21 +23,24 @@ def read_program(source: Source, build: BuildOptions, macros: Sequence[str] = ()
     `macros` are those that a device predefines, as NAME=VALUE.
     """
     program = Program(source=source, version=build.version or DEFAULT_VERSION)
-    preprocessor = Preprocessor(program, build, macros)
-    try:
-        tokens = preprocessor.run()
-    except LimitReached as error:
-        program.gaps.append(error.gap)
-    except RecursionError:
-        program.gaps.append(too_deep(Span(source, 0, 0)))
-    else:
-        if tokens:
+    with closing(Preprocessor(program, build, macros)) as preprocessor:
+        if tokens := _preprocess(preprocessor, program):
             _read_tokens(tokens, program)
         if not program.kernels and not program.gaps and (gap := preprocessor.removed_kernels()):
             program.gaps.append(gap)
     program.problems = list(dict.fromkeys(program.problems))
     program.gaps = list(dict.fromkeys(program.gaps))
     return program
+
+
+def _preprocess(preprocessor: Preprocessor, program: Program) -> list[Token]:
+    try:
+        return preprocessor.run()
+    except LimitReached as error:
+        program.gaps.append(error.gap)
+    except RecursionError:
+        program.gaps.append(too_deep(Span(program.source, 0, 0)))
+    return []
 
 
 def _read_tokens(tokens: list[Token], program: Program) -> None:
