@@ -114,7 +114,7 @@ class _HostCheck:
             described = Launch(origin=described.origin, site=described.site)
             if describe(launch, None).local_size:
                 self._add(launch, self._stand_in(launch), None)
-        asks_device = any(
+        asks_device = self._program.retries or any(
             test.limits("group", "item", "kernel", "local memory") for test in launch.conditions
         )
         job = self._jobs.setdefault((build, asks_device), _Job(is_stand_in=kernel is None))

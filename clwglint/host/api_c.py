@@ -243,7 +243,10 @@ def _enqueue_args(call: Invocation) -> Value:
     has_queue = len(arguments) > 1 and isinstance(arguments[0], Queue | Unknown)
     first = int(has_queue)
     listed = call.get(first)
-    has_events = isinstance(listed, Event) or (isinstance(listed, Array) and listed.kind == "vector")
+    is_list = isinstance(listed, Array) and (
+        listed.kind == "vector" or isinstance(listed.slots.get(0), Event)
+    )
+    has_events = is_list or isinstance(listed, Event)
     waits = opencl.events(call.machine, listed) if has_events else 0
     first += has_events
     if isinstance(call.get(first), Unknown) and len(arguments) > first + 1:
@@ -305,8 +308,9 @@ def _new_context(call: Invocation) -> Value:
 
 
 def _new_queue(call: Invocation) -> Value:
-    if len(call.arguments) == 1 and not isinstance(call.get(0), Number | Record):
-        return call.get(0)
+    first = call.get(0)
+    if isinstance(first, Queue) or (isinstance(first, Unknown) and "queue" in first.name.lower()):
+        return first
     _succeed_by_pointer(call)
     return opencl.new_queue(call, next((a for a in call.arguments[:3] if isinstance(a, Number)), None))
 

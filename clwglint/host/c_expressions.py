@@ -15,7 +15,7 @@ from clwglint.host.form import CType, Expr, Range
 _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|"}
 _BINDINGS_CLASS = re.compile(
-    r"Buffer|Image[123]D|CommandQueue|Kernel(?:Functor)?|make_kernel|Program|NDRange|NullRange|EnqueueArgs"
+    r"Buffer|Image[123]D|CommandQueue|Kernel(?:Functor)?|make_kernel|Program(?:::Sources)?|NDRange|NullRange|EnqueueArgs"
     r"|Event|Local|LocalSpaceArg|copy|QueueProperties::\w+|WaitForEvents"
 )
 _DEEPEST = 1000

@@ -15,6 +15,7 @@ from typing import NamedTuple
 
 from clwglint.host import c_macros
 from clwglint.host.c_macros import Macro, Macros, Token, read_arguments, read_definition, tokens
+from clwglint.host.detect import is_khronos_header
 from clwglint.host.form import Range
 from clwglint.source import Source, SourceError, Span, load_source
 
@@ -25,7 +26,6 @@ _LANDMARK = re.compile(
 )
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)", re.M)
 _OPENCL_WORK = re.compile(r"nqueueNDRangeKernel|EnqueueArgs|clCreateProgramWith|clCreateKernel|__kernel\s")
-_KHRONOS_HEADER = re.compile(r"(?:cl2?|opencl|cl_(?:platform|ext|gl|gl_ext|version|half))\.h(?:pp)?")
 _BUILT_IN_TYPE = re.compile(r"u?(?:char|short|int|long)|float|double|unsigned|signed|bool|cl_\w+|\w+_t")
 # `TIMER_START(t)` on a line of its own: an undefined macro that brings its own semicolon.
 _BARE_MACRO = re.compile(r"^([ \t]*[A-Z][A-Z0-9_]+\([^;()\n\"]*\) *)\n(?=\s*+[\w}])", re.M)
@@ -168,7 +168,7 @@ class Preprocessor:
 
     def _include(self, name: str, includer: Source) -> None:
         """Each header is read once, which also ends a cycle."""
-        if _KHRONOS_HEADER.fullmatch(os.path.basename(name)) or "\0" in name:
+        if "\0" in name:
             return
         for folder in (os.path.dirname(includer.path), *self._folders):
             path = os.path.normpath(os.path.join(folder, name))
@@ -183,6 +183,8 @@ class Preprocessor:
         try:
             header = load_source(path)
         except SourceError:
+            return
+        if is_khronos_header(path, header.text):
             return
         if sum(len(other.text) for other in (header, *self.headers)) <= _MOST_HEADER_TEXT:
             self.headers.append(header)

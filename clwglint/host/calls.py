@@ -19,7 +19,6 @@ from clwglint.host.paths import HANDLES, Exit, is_null
 from clwglint.host.records import Buffer, Queue
 from clwglint.host.text import Text
 from clwglint.host.values import (
-    LENGTH,
     TEXT,
     UNSET,
     Alias,
@@ -167,14 +166,9 @@ class Calls(Expressions):
             result = library.array_method(receiver, call)
         elif written := self.text_of(receiver):
             result = library.string_method(written, call)
-        elif isinstance(receiver, Unknown) and not call.arguments and not self.is_python:
-            result = self._getter(receiver, call.name)
+        elif isinstance(receiver, Unknown):
+            result = library.unknown_method(call)
         return self.call_unknown(call) if result is None else result
-
-    def _getter(self, receiver: Unknown, name: str) -> Value | None:
-        if name in ("size", "length"):
-            return self.load(Pointer(receiver, LENGTH))
-        return receiver if name in ("data", "get", "begin", "c_str") else None
 
     def call_unknown(self, call: Invocation) -> Value:
         """It may change what it can reach. Given a kernel file, it is taken to read it."""
@@ -354,14 +348,15 @@ class Calls(Expressions):
 
 
 def _successes(exits: list[Exit]) -> list[Exit]:
-    """Leave out the early returns that report a failure: the caller is taken not to go on after one."""
-    last = exits[-1].value
+    """Leave out the returns that give up early with another status than the one that gets furthest."""
+    best = max(reversed(exits), key=lambda path: len(path.changes))
 
-    def fails(value: Value) -> bool:
-        if isinstance(last, (*HANDLES, Record, Pointer)):
-            return is_null(value)
-        if not isinstance(value, Number) or not isinstance(last, Number) or value.integer is None:
+    def fails(path: Exit) -> bool:
+        if isinstance(best.value, (*HANDLES, Record, Pointer)):
+            return is_null(path.value)
+        status, good = (v.integer if isinstance(v, Number) else None for v in (path.value, best.value))
+        if status is None or good not in (0, 1) or status == good:
             return False
-        return last.integer in (0, 1) and (value.integer < 0 or value.integer == 1 - last[0])
+        return status < 0 or (status in (0, 1) and len(path.changes) < len(best.changes))
 
-    return [path for path in exits if not fails(path.value)]
+    return [path for path in exits if not fails(path)]

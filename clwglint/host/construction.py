@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clwglint.host import api_c, form, numbers
+from clwglint.host import api_c, form, library_c, numbers
 from clwglint.host.c_types import arithmetic_type, scalar_type
 from clwglint.host.form import CType
 from clwglint.host.machine import Invocation, Machine
@@ -82,7 +82,8 @@ class Construction(Machine):
         made = self.lookup(declared.name)
         if isinstance(made, Class) and declared.name not in made.slots:
             return self._struct(made, initializer, at)
-        if initializer is None and api_c.is_binding(declared) and declared.name != "cl::NDRange":
+        starts_empty = declared.name == "cl::NDRange" or declared.name in library_c.FUNCTIONS
+        if initializer is None and not isinstance(made, Class) and not starts_empty:
             return UNSET
         return self.call(made, self.invocation(declared.name, items, at, declared.arguments))
 

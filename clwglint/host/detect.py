@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import re
+
 HOST_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".py"})
 KERNEL_SUFFIXES = (".cl", ".ocl", ".opencl")
+_KHRONOS_HEADER = re.compile(r"(?:cl2?|opencl|cl_\w+)\.h(?:pp)?")
 
 _SIGNS = (
     b"clEnqueue",
@@ -27,3 +31,8 @@ _SIGNS = (
 def uses_opencl(data: bytes) -> bool:
     """Whether a file may call OpenCL or hold a kernel."""
     return any(sign in data for sign in _SIGNS)
+
+
+def is_khronos_header(path: str, text: str) -> bool:
+    """Whether this is a project's copy of one of the API's own headers. What they declare is built in."""
+    return bool(_KHRONOS_HEADER.fullmatch(os.path.basename(path))) and "The Khronos Group" in text[:500]

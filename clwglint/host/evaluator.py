@@ -12,7 +12,7 @@ from functools import partial
 
 from clwglint.host import form, opencl
 from clwglint.host.c_macros import ExpansionError
-from clwglint.host.detect import KERNEL_SUFFIXES
+from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header
 from clwglint.host.machine import Frame, OutOfStepsError
 from clwglint.host.ordering import EVERYTHING
 from clwglint.host.records import HostProgram
@@ -35,6 +35,8 @@ _SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with
 
 def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
     """Never raises on bad input: what could not be read is in `gaps`."""
+    if is_khronos_header(source.path, source.text):
+        return HostProgram(source=source)
     line = 1
     try:
         if len(source.text) > LARGEST_FILE:
@@ -90,11 +92,12 @@ class _Evaluator(Statements):
             span = unit.locate(match.span())
             if span.source is unit.source and not any(start <= match.start() < end for start, end in calls):
                 program.unreached.append(span)
+        program.retries |= self.tests_for_refusal and bool(program.unreached)
+        if program.gaps and not program.launches and (program.unreached or self.is_python):
+            # What was given up on has cost every launch.
+            program.gaps[0] = program.gaps[0]._replace(whole=True)
         if not program.unreached or self._gave_up:
             return
-        if program.gaps:
-            # A syntax error that costs a launch is serious.
-            program.gaps[0] = program.gaps[0]._replace(whole=not program.launches)
         reason = "this launch was not checked: no path that could be followed gets to it"
         advice = "if it does run, lint its kernel with --local-size and --global-size"
         program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
@@ -110,7 +113,7 @@ class _Evaluator(Statements):
                 )
                 start = self.unit.locate((at[0], at[0] + 1))
                 where = start if start.source is self.unit.source else Span(self.unit.source, 0, 0)
-                self.program.gaps.append(Gap(where, reason, _SPLIT_IT, whole=not self.program.launches))
+                self.program.gaps.append(Gap(where, reason, _SPLIT_IT, whole=False))
             self._gave_up = True
             self.frames, self.branches = [Frame(self.globals)], ()
         self.alive = True

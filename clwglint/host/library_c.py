@@ -192,6 +192,15 @@ def array_method(array: Array, call: Invocation) -> Value | None:
     return Unknown()
 
 
+def unknown_method(call: Invocation) -> Value | None:
+    """Methods that any container or smart pointer has."""
+    if call.arguments:
+        return None
+    if call.name in ("size", "length"):
+        return call.machine.length(call.receiver)
+    return call.receiver if call.name in ("data", "get", "begin", "c_str") else None
+
+
 def string_method(written: text.Text | Contents, call: Invocation) -> Value:
     machine = call.machine
     if call.name in ("c_str", "data", "str", "string", "rdbuf"):

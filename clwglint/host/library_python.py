@@ -19,8 +19,9 @@ from clwglint.host.values import LENGTH, Array, Contents, External, Record, Unkn
 
 _FLOAT_NAMES = {"float16": "half", "float32": "float", "float64": "double", "single": "float"}
 _NUMPY_NAMES = {**_FLOAT_NAMES, "intc": "int", "uintc": "uint", "intp": "long", "uintp": "ulong"}
+_FLOAT, _INTEGER = External("numpy.float64"), External("numpy.int64")
 # Functions that look at an array's shape and type, and not at its data.
-_METADATA = re.compile(r"(?:empty|zeros|ones|full)_like|len|shape|size|id|type|isinstance|asarray")
+_METADATA = re.compile(r"(?:empty|zeros|ones|full)_like|len|shape|size|id|type|isinstance")
 
 
 def _type_name(dtype: Value) -> str:
@@ -69,7 +70,7 @@ def same_shape(machine: Machine, array: Array, dtype: Value = None) -> Array:
 
 
 def _filled(position: int, call: Invocation) -> Value:
-    default = External("numpy.float64") if position == 1 else Unknown()
+    default = _FLOAT if position == 1 else Unknown()
     return new_array(call.machine, _shape(call, call.get(0, "shape")), call.get(position, "dtype", default))
 
 
@@ -87,14 +88,38 @@ def _like(call: Invocation) -> Value:
 
 
 def _arange(call: Invocation) -> Value:
-    count = call.number(0) if len(call.arguments) == 1 else None
-    return new_array(call.machine, count or Unknown(), call.keywords.get("dtype"))
+    count = {1: call.number(0), 2: numbers.combine("-", call.number(1), call.number(0))}.get(
+        len(call.arguments)
+    )
+    is_whole = count and all(isinstance(sample, int) for sample in count.samples)
+    dtype = call.keywords.get("dtype", _INTEGER)
+    return (
+        new_array(call.machine, count, dtype) if is_whole else new_array(call.machine, Unknown(), Unknown())
+    )
 
 
 def _random(call: Invocation) -> Value:
-    if not call.arguments:
-        return Unknown()
-    return new_array(call.machine, Array("tuple", call.arguments), External("numpy.float64"))
+    return new_array(call.machine, Array("tuple", call.arguments), _FLOAT) if call.arguments else Unknown()
+
+
+def _drawn(position: int, dtype: Value, call: Invocation) -> Value:
+    """`position` is that of the size, without which a single number is drawn."""
+    size = call.get(position, "size", call.keywords.get("num"))
+    return (
+        Unknown()
+        if size is None
+        else new_array(call.machine, _shape(call, size), call.keywords.get("dtype", dtype))
+    )
+
+
+def _from_data(call: Invocation) -> Value:
+    machine, data, dtype = call.machine, call.get(0), call.get(1, "dtype")
+    if isinstance(data, Array) and data.kind == "numpy":
+        if call.name == "numpy.array":
+            machine.touch(data, "read", call.at)
+        return same_shape(machine, data, dtype)
+    is_flat = isinstance(data, Array) and isinstance(machine.load(machine.element(data, ZERO)), Number)
+    return new_array(machine, machine.length(data) if is_flat else Unknown(), dtype)
 
 
 def _range(call: Invocation) -> Value:
@@ -161,6 +186,14 @@ def _getattr(call: Invocation) -> Value:
     return new_kernel(call, call.get(0), call.get(1)) if as_program(call.get(0)) else Unknown()
 
 
+# Of `numpy.random`, and of a generator.
+RANDOM: dict[str, Callable[[Invocation], Value]] = {
+    **dict.fromkeys(("random", "random_sample", "standard_normal"), partial(_drawn, 0, _FLOAT)),
+    **dict.fromkeys(("uniform", "normal"), partial(_drawn, 2, _FLOAT)),
+    **dict.fromkeys(("randint", "integers"), partial(_drawn, 2, _INTEGER)),
+    **dict.fromkeys(("rand", "randn"), _random),
+}
+
 FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     **{
         module + name: handler
@@ -193,7 +226,9 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     "numpy.full": partial(_filled, 2),
     **{f"numpy.{name}_like": _like for name in ("empty", "zeros", "ones", "full")},
     "numpy.arange": _arange,
-    **dict.fromkeys(("numpy.random.rand", "numpy.random.randn"), _random),
+    "numpy.linspace": partial(_drawn, 2, _FLOAT),
+    **{f"numpy.{name}": _from_data for name in ("array", "asarray", "ascontiguousarray")},
+    **{f"numpy.random.{name}": handler for name, handler in RANDOM.items()},
 }
 
 
@@ -236,6 +271,13 @@ def array_method(array: Array, call: Invocation) -> Value | None:
     if call.name in ("astype", "copy"):
         return same_shape(machine, array, call.get(0, "dtype") if call.name == "astype" else None)
     return Unknown()
+
+
+def unknown_method(call: Invocation) -> Value | None:
+    """Methods whose names show that they make an array."""
+    if call.name == "astype":
+        return new_array(call.machine, Unknown(), call.get(0, "dtype"))
+    return RANDOM[call.name](call) if call.name in RANDOM else None
 
 
 def string_method(written: Text | Contents, call: Invocation) -> Value | None:

@@ -81,7 +81,7 @@ def device_limit_taken(program: HostProgram, launch: HostLaunch) -> Limit | None
     """The query that a local size follows, if on a large device it goes above what is safe everywhere."""
     total = product(launch.locals)
     limits = total.limits("group", "item") if total else []
-    if not total or not limits or total.limits("kernel") or program.weighs_kernel_limit:
+    if not total or not limits or total.limits("kernel") or program.weighs_kernel_limit or program.retries:
         return None
     ceiling = numbers.limit("group", limits[0].span)
     worlds = launch.worlds(total)

@@ -95,6 +95,8 @@ class Machine(Paths, ABC):
         self.globals = Scope(None)
         self.frames = [Frame(self.globals)]
         self.has_unseen_caller = False
+        self.loop_depth = 0
+        self.tests_for_refusal = False  # it compares an error code with CL_INVALID_WORK_GROUP_SIZE
         self.steps = 0
         self.step_limit = 0
         self.built: set[int] = set()  # the places of the characters that went into programs

@@ -74,8 +74,10 @@ def _division(machine: Machine, op: str, left: Number, right: Number, at: form.R
 def _limit_checks(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[LimitCheck]:
     checks = []
     for value, bound in ((left, right), (right, left)):
-        is_retry = value.constant == CONSTANTS["CL_INVALID_WORK_GROUP_SIZE"]
-        if is_retry or (value.marks and value.limits("kernel") and bound.limits("group", "item")):
+        if value.constant == CONSTANTS["CL_INVALID_WORK_GROUP_SIZE"]:
+            machine.tests_for_refusal = True
+            machine.program.retries |= machine.loop_depth > 0
+        if value.marks and value.limits("kernel") and bound.limits("group", "item"):
             machine.program.weighs_kernel_limit = True
         for limit in bound.limits("group", "item")[:1] if bound.marks and op not in ("==", "!=") else ():
             if bound.same(numbers.limit(limit.kind, limit.span)) and not value.same(bound):

@@ -144,7 +144,8 @@ class HostProgram:
     limit_checks: list[LimitCheck] = field(default_factory=list)
     # What is left over from a division is computed or tested here, so the program may deal with it.
     remainders: list[Division] = field(default_factory=list)
-    weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's, or tests for -54
+    weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's
+    retries: bool = False  # it tries another group size when one is refused
     gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import le
 
 from clwglint.host import form, numbers
 from clwglint.host.calls import Calls
@@ -40,8 +41,6 @@ _DEEPEST_LOOP = 2  # further in, each loop would multiply the work
 
 
 class Statements(Calls):
-    _loop_depth = 0
-
     def run(self, body: Sequence[form.Stmt]) -> None:
         for statement in body:
             if not self.alive:
@@ -157,13 +156,13 @@ class Statements(Calls):
         self._repeat(test, one_round)
 
     def _repeat(self, test: Callable[[], Number], one_round: Callable[[], None]) -> None:
-        self._loop_depth += 1
+        self.loop_depth += 1
         try:
             going = self._unroll(test, one_round)
             if self.alive and any(going.samples if going.limits(*_SIZE_LIMITS) else (going.constant != 0,)):
                 self.branch(going, partial(self._sum_up, test, one_round, going), lambda: None, is_loop=True)
         finally:
-            self._loop_depth -= 1
+            self.loop_depth -= 1
 
     def _unroll(self, test: Callable[[], Number], one_round: Callable[[], None]) -> Number:
         """Gives the test of the first round that was not run."""
@@ -179,7 +178,7 @@ class Statements(Calls):
                 allowed = _ALLOWANCES[: 3 if self.queried > queried else 2]
                 goes_on = any(rounds < most and spent < steps for most, steps in allowed)
                 goes_on |= spent < min(_COUNTING_STEPS, 11 * rounds)
-            if not goes_on or (self._loop_depth > _DEEPEST_LOOP and rounds):
+            if not goes_on or (self.loop_depth > _DEEPEST_LOOP and rounds):
                 break
             self.branch(going, one_round, lambda: None, is_loop=True)
             rounds += 1
@@ -187,7 +186,7 @@ class Statements(Calls):
 
     def _sum_up(self, test: Callable[[], Number], one_round: Callable[[], None], going: Number) -> None:
         assumed = self.assumed
-        for is_last in (False, True) if self._loop_depth <= _DEEPEST_LOOP else (True,):
+        for is_last in (False, True) if self.loop_depth <= _DEEPEST_LOOP else (True,):
             with self.remembering() as point:
                 if is_last:
                     self.assumed += (test(),)
@@ -207,8 +206,12 @@ def _after_loop(old: Value, new: Value, going: Number, is_last: bool) -> Value:
     if new is old or new is None or isinstance(new, Event | Contents | Closure):
         return new
     if isinstance(new, Number):
+        # A device's limit that is being brought down stays a size that follows from it.
+        shrinks = (
+            isinstance(old, Number) and new.limits(*_SIZE_LIMITS) and all(map(le, new.spread, old.spread))
+        )
         unchanged = isinstance(old, Number) and old.same(new)
-        return new if unchanged else Unknown(new.name, new.marks | going.marks)
+        return new if unchanged or shrinks else Unknown(new.name, new.marks | going.marks)
     if isinstance(old, Text) and isinstance(new, Text):
         return common_start(old, new)
     if isinstance(new, Argument):

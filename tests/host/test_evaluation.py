@@ -78,6 +78,11 @@ def test_a_global_that_another_function_assigns_is_unknown():
     }
 
 
+def test_a_set_up_function_is_taken_to_succeed():
+    set_up = "int set_up() { if (busy()) goto fail; clFinish(q); size = 8; return 0; fail: return 1; }"
+    assert sizes("a.c", f"size_t size = 0; {set_up} int main() {{ if (set_up()) return 1; {LAUNCH} }}") == {8}
+
+
 def test_a_condition_that_hides_all_opencl_code_is_entered():
     assert sizes("a.c", f"#ifdef WITH_GPU\nvoid run() {{ size_t size = 8; {LAUNCH} }}\n#endif") == {8}
 
@@ -101,6 +106,8 @@ def test_a_helper_gives_one_launch_for_each_call():
         ("size = 1\nwhile size < 100:\n    size *= 2", 128),
         ("size = 8\nif len(sys.argv) > 1:\n    size = int(sys.argv[1])", None),
         ("sizes = [8]\ntune(sizes)\nsize = sizes[0]", None),
+        ("size = np.random.default_rng().random(10).astype(np.int16).nbytes", 20),
+        ("size = np.array([1, 2, 3], dtype=np.int32).nbytes + np.arange(2, 7).size", 17),
         ("from settings import size", None),
     ],
 )

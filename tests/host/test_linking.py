@@ -71,6 +71,30 @@ def test_options_that_c_prints_into_a_buffer(tmp_path):
     assert alarms(tmp_path, files | {"sizes.h": "#define TILE 32"}) == []
 
 
+def test_a_file_and_options_that_cpp_takes_from_streams(tmp_path):
+    host = """#include <CL/opencl.hpp>
+    using namespace cl;
+    std::string slurp(const std::string &path) {
+        std::ifstream file(path);
+        if (file.fail()) throw 1;
+        std::stringstream text;
+        text << file.rdbuf();
+        return text.str();
+    }
+    int main() {
+        const std::string text = slurp("k.cl");
+        Program::Sources sources;
+        sources.push_back({text.c_str(), text.size()});
+        Program program(context, sources);
+        std::ostringstream options;
+        options << "-DN=" << 64;
+        program.build({device}, options.str().c_str());
+        queue.enqueueNDRangeKernel(Kernel(program, "k"), NullRange, NDRange(128), NDRange(32));
+    }"""
+    files = {"a.cpp": host, "k.cl": REQUIRES.format("N"), "other.cl": REQUIRES.format(32)}
+    assert summary(alarms(tmp_path, files)) == MISMATCH
+
+
 @pytest.mark.parametrize(
     ("launch", "diverges"),
     [
