@@ -80,23 +80,26 @@ def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
 
 def _advice(race: Race) -> str:
     barrier, divide = f"barrier({fence_flag(race)})", race.divide
+    start, end = divide.before.span.line, divide.after.span.line
+    fences = [c for c in race.barriers if c.builtin.kind is Kind.FENCE and start < c.span.line < end]
     if is_update(race):
         return "use an atomic, or give each work-item an element of its own and combine them after a barrier"
     if is_one_store(race):
-        return "give each work-item an element of its own, or let only one of them write it; no barrier helps here"
-    start, end = divide.before.span.line, divide.after.span.line
+        return "no barrier helps here: give each work-item an element of its own, or let only one write it"
     if divide.is_divergent:
         return (
-            f"only some work-items get here, so a barrier cannot go here: restructure the code so that all "
+            "only some work-items get here, so a barrier cannot go here: restructure the code so that all "
             f"of them reach a {barrier} between the two accesses, and guard only the accesses"
         )
-    if fence := next((call for call in race.barriers if call.builtin.kind is Kind.FENCE), None):
-        if divide.before.span.line < fence.span.line < end:
-            return f"replace {fence.builtin.name} on line {fence.span.line} with {barrier}"
     if divide.back_edge:
-        return f"add {barrier} at the end of the loop on line {divide.back_edge.span.line}, before the next pass begins"
+        return f"add {barrier} at the end of the loop on line {divide.back_edge.span.line}"
     if divide.before is divide.after:
-        return f"split the statement on line {start} in two, one for each access, with a {barrier} between that all items reach"
+        return (
+            f"split the statement on line {start} in two, one for each access, "
+            f"and put a {barrier} that all items reach between them"
+        )
+    if fences and divide.before.span.end <= fences[0].span.start:
+        return f"replace {fences[0].builtin.name} on line {fences[0].span.line} with {barrier}"
     if start == end:
         return f"add {barrier} between the two statements on line {start}"
-    return f"add {barrier} between lines {start} and {end}, outside any branch or loop that only some items enter"
+    return f"add {barrier} just before line {end}"

@@ -32,5 +32,5 @@ class AsyncCopyWait(Rule):
                     call.span.at("its event never reaches wait_group_events"),
                     level=level_of(scenario),
                     evidence=launch_evidence(kernel, scenario),
-                    help="keep the event that the copy returns, and pass it to wait_group_events on every path",
+                    help="keep the copy's event, and pass it to wait_group_events on every path",
                 )

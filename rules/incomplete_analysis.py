@@ -40,7 +40,8 @@ class IncompleteAnalysis(Rule):
             )
         elif trace.gave_up:
             yield self.finding(
-                f"kernel {name} was {'only partly' if trace.ran else 'not'} checked for races: it {trace.gave_up}",
+                f"kernel {name} was {'only partly' if trace.ran else 'not'} checked for races: "
+                f"it {trace.gave_up}",
                 kernel.function.span.at(),
                 level="note" if trace.ran else "warning",
                 help="check the rest of its memory accesses by other means, such as a run on Oclgrind",
@@ -51,5 +52,5 @@ class IncompleteAnalysis(Rule):
                 f"part of kernel {name} was not checked for races: no launch that was tried gets here",
                 first.span.at("never reached"),
                 related=[node.span.at("nor this") for node in others[:_MOST_SHOWN]],
-                help="give a launch that does, with --local-size, --global-size and --arg, or in the settings",
+                help="name one that does, with --local-size, --global-size and --arg or in the settings",
             )

@@ -19,7 +19,8 @@ class LocalOutOfBounds(Rule):
             size = f"is given {overrun.capacity} bytes" if variable.is_parameter else f"is a {variable.type}"
             side = "before the start" if is_before else "past the end"
             yield self.finding(
-                f"work-item {item_name(touch.item, scenario)} accesses {overrun.element}, {side} of {variable.name}",
+                f"work-item {item_name(touch.item, scenario)} accesses {overrun.element}, "
+                f"{side} of {variable.name}",
                 touch_at(touch, scenario),
                 level=level_of(scenario),
                 related=[

@@ -21,5 +21,5 @@ class NeedlessGlobalFence(Rule):
                 "no two work-items can share global memory across this barrier",
                 barrier.span.at("CLK_GLOBAL_MEM_FENCE orders nothing here"),
                 related=[call.span.at("nor here") for call in needless if call is not barrier],
-                help="leave CLK_GLOBAL_MEM_FENCE out: on some devices it waits for every store still in flight",
+                help="leave CLK_GLOBAL_MEM_FENCE out: on some devices it waits for all pending stores",
             )

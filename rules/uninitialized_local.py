@@ -14,7 +14,8 @@ class UninitializedLocal(Rule):
         for unset in kernel.trace.unset_reads:
             touch, scenario = unset.touch, unset.scenario
             yield self.finding(
-                f"work-item {item_name(touch.item, scenario)} reads {unset.element}, which no item has written",
+                f"work-item {item_name(touch.item, scenario)} reads {unset.element}, "
+                "which no item has written",
                 touch_at(touch, scenario),
                 level=level_of(scenario),
                 related=[

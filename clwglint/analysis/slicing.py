@@ -13,6 +13,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
+from weakref import proxy
 
 from clwglint.analysis.accesses import PLACES, Accesses, Site, Storage, goes_through_pointer, pointer_operands
 from clwglint.ir import nodes as ir
@@ -74,7 +75,8 @@ class Slice:
         self.inputs: set[str] = set()  # scalar arguments of the kernel, and undefined macros
         self.reads_data = False  # from a buffer or an image
         self.is_opaque = False  # it rests on code that we cannot see
-        self._slicer, self._accesses, self._outline = slicer, slicer.accesses, slicer.outline
+        self._slicer: Slicer = proxy(slicer)  # no cycle, so that no collector is needed to free the slices
+        self._accesses, self._outline = slicer.accesses, slicer.outline
         self._depth = depth
         self._pending: list[ir.Expr] = []
         self._calls: dict[ir.Function, list[ir.Call]] = defaultdict(list)
@@ -190,6 +192,9 @@ class Slice:
             self.need(place)
 
     def _need_builtin(self, call: ir.BuiltinCall) -> None:
+        if name := image_query(call):
+            self.inputs.add(name)
+            return
         loads = [pointer for pointer, writes in pointer_operands(call) if not writes]
         if call.builtin.kind is Kind.ATOMIC and call.arguments:
             # A ticket follows from the other atomics, whatever the buffer held.
@@ -259,7 +264,7 @@ class Slice:
             self.keep_everywhere(writer)
 
     def _need_choice(self, writer: ir.Node, declaration: ir.Declare | None) -> None:
-        """Need the conditions between a variable's declaration and an assignment to it."""
+        """Need the conditions between an assignment and the point where its variable starts afresh."""
         scope = self._outline.parent[declaration] if declaration else None
         for above in self._outline.ancestors(writer):
             if above is scope and type(above) is not ir.Loop:
@@ -267,7 +272,7 @@ class Slice:
             self.kept.add(above)
             if (condition := _condition(above)) is not None:
                 self.need(condition)
-            if above is scope:
+            if above is scope or _restarts(above, writer):
                 break
 
     def _keep(self, node: ir.Node) -> None:
@@ -297,9 +302,8 @@ class Slice:
         jumps = self._slicer.jumps.get(function, ())
         limit = outline.end(node) if type(node) is ir.Loop else outline.position[node]
         while (at := self._jumps_kept[function]) < len(jumps):
-            if type(jumps[at]) is ir.Return and type(jumps[0]) is ir.Return:
-                if outline.position[jumps[at]] > limit:
-                    break
+            if type(jumps[0]) is ir.Return and outline.position[jumps[at]] > limit:
+                break
             self._jumps_kept[function] += 1
             self._keep(jumps[at])
 
@@ -314,12 +318,30 @@ _ADDRESS_ARGUMENTS = {
 }
 
 
+def image_query(call: ir.BuiltinCall) -> str | None:
+    """The size of an image is an input like any argument. This is its name."""
+    if call.builtin.name.startswith("get_image_") and call.arguments:
+        return f"{call.builtin.name}({call.arguments[0].span.text})"
+    return None
+
+
 def _condition(node: ir.Node) -> ir.Expr | None:
     if isinstance(node, ir.If | ir.Loop | ir.Conditional):
         return node.condition
     if type(node) is ir.Logical:
         return node.left
     return node.value if type(node) is ir.Switch else None
+
+
+def _restarts(loop: ir.Node, writer: ir.Node) -> bool:
+    """Whether this is a `for (i = ...;;)`, and the writer assigns that `i`."""
+    match loop, writer:
+        case (
+            ir.Loop(init=ir.Evaluate(expression=ir.Assign(target=ir.VarRef(variable=counter)))),
+            ir.Assign(target=ir.VarRef(variable=assigned)),
+        ):
+            return counter is assigned
+    return False
 
 
 def _has_rivals(writer: ir.Node, writers: list[ir.Node], storage: Storage) -> bool:

@@ -11,7 +11,7 @@ from clwglint.analysis.subject import Subject
 if TYPE_CHECKING:
     from clwglint.analysis.resources import Resources
     from clwglint.analysis.tracing.facts import SizeSurvey, Trace
-    from clwglint.analysis.uniformity import Uniformity
+    
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
     from clwglint.ir.nodes import Function
@@ -35,12 +35,6 @@ class KernelContext(Subject):
     def __init__(self, file: FileContext, function: Function, launch: Launch) -> None:
         super().__init__(file.program, function, launch, file.lock_step)
         self.file = file
-
-    @cached_property
-    def uniformity(self) -> Uniformity:
-        from clwglint.analysis.uniformity import analyse_uniformity
-
-        return analyse_uniformity(self)
 
     @cached_property
     def resources(self) -> Resources:

@@ -8,19 +8,19 @@ import numpy as np
 
 from clwglint.analysis.tracing.machine import Machine
 from clwglint.analysis.tracing.values import BYTE, INT32, Value, constant, dtype_of, from_bytes, to_bytes
-from clwglint.ir.nodes import Variable
 from clwglint.ir.types import Array, Struct, Type, Vector
 
 _MOST_ELEMENTS = 64
 
 
-def argument_value(machine: Machine, parameter: Variable) -> Value:
+def argument_value(machine: Machine, name: str, type_: Type) -> Value:
     """A scalar as given or guessed. Each part of a vector or struct is a guess of its own."""
-    type_, parts = parameter.type, machine.inputs.setdefault(parameter.name, {})
+    parts = machine.inputs.setdefault(name, {})
     data = np.zeros((min(max(type_.size, 8), 1 << 12), 1), BYTE)
-    for name, offset, part_type in _parts(parameter.name, type_, 0):
-        value = constant(_number(machine, parameter.name, part_type), dtype_of(part_type))
-        parts[name] = value.item()
+    for part, offset, part_type in _parts(name, type_, 0):
+        number = parts[part] if part in parts else _number(machine, name, part_type)
+        value = constant(number, dtype_of(part_type))
+        parts[part] = value.item()
         if part_type is type_:
             return value
         data[offset : offset + part_type.size] = to_bytes(value)[: max(len(data) - offset, 0)]

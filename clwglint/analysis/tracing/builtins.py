@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clwglint.analysis.slicing import image_query
 from clwglint.analysis.tracing import library
+from clwglint.analysis.tracing.arguments import argument_value
 from clwglint.analysis.tracing.machine import Machine
 from clwglint.analysis.tracing.memory_builtins import MEMORY_BUILTINS, store_through_pointer
 from clwglint.analysis.tracing.values import (
@@ -51,6 +53,8 @@ def compile_builtin(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
 
 
 def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
+    if query := image_query(call):
+        return lambda machine: argument_value(machine, query, call.type)
     name, convert = library.plain_name(call.builtin.name), converter(call.type)
     if not call.arguments or not all(isinstance(a.type, Scalar | Vector | Pointer) for a in call.arguments):
         if name not in ("min", "max", "clamp", "mad24", "mul24"):

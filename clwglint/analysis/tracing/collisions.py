@@ -202,9 +202,9 @@ class Collisions:
             before = (
                 (position < copy.parts[0]) & (epoch == epoch[own[0]]) & (table.group == table.group[own[0]])
             )
+            before &= machine.sample.items > 1
             for fault, when in ((Fault.UNFINISHED_COPY, during), (Fault.RACE, before)):
                 for row in np.flatnonzero(touches & when)[-1:].tolist():
-                    if len(self._lanes.index) > len(self._lanes.group_starts) or fault is not Fault.RACE:
-                        if (fault, copy.call) not in seen:
-                            seen.add((fault, copy.call))
-                            yield self._suspect(fault, (row, int(own[np.argmax(key[own] == key[row])])))
+                    if (fault, copy.call) not in seen:
+                        seen.add((fault, copy.call))
+                        yield self._suspect(fault, (row, int(own[np.argmax(key[own] == key[row])])))

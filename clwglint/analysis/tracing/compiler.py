@@ -40,7 +40,7 @@ from clwglint.analysis.tracing.values import (
 )
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
-from clwglint.ir.types import Pointer, Scalar, Type, Vector
+from clwglint.ir.types import LONG, Pointer, Scalar, Type, Vector
 
 Code: TypeAlias = Callable[[Machine], Value]
 
@@ -126,7 +126,8 @@ class Compiler:
         value = self.value(node)
         if isinstance(node.type, Pointer):
             return value
-        return lambda machine: first_row(value(machine)).astype(INT64)
+        cast = np.int64 if isinstance(node.type, Scalar) else converter(LONG)
+        return lambda machine: cast(value(machine))
 
     def test(self, node: ir.Expr) -> Code:
         """The truth of a scalar condition. The outcomes of its smallest parts are recorded."""
@@ -171,10 +172,13 @@ class Compiler:
         assert isinstance(node, ir.Binary)
         apply = self.operator(node.op, node.left.type, node.right.type)
         left, right = self.value(node.left), self.value(node.right)
+        if type(node.right) is ir.IntLiteral:
+            number = _literal(node.right)
+            return lambda machine: apply(left(machine), number)
         return lambda machine: apply(left(machine), right(machine))
 
     def _value_of_IntLiteral(self, node: ir.IntLiteral | ir.FloatLiteral) -> Code:
-        value = converter(node.type)(constant(node.value, dtype_of(node.type)))
+        value = _literal(node)
         return lambda machine: value
 
     _value_of_FloatLiteral = _value_of_IntLiteral
@@ -192,6 +196,8 @@ class Compiler:
 
     def _value_of_Cast(self, node: ir.Cast) -> Code:
         operand, convert = self.value(node.operand), converter(node.type)
+        if isinstance(node.type, Pointer) and isinstance(node.operand.type, Pointer):
+            return operand
         return lambda machine: convert(operand(machine))
 
     def _value_of_Unary(self, node: ir.Unary) -> Code:
@@ -310,6 +316,10 @@ class Compiler:
             return result(machine)
 
         return run
+
+
+def _literal(node: ir.IntLiteral | ir.FloatLiteral) -> Value:
+    return converter(node.type)(constant(node.value, dtype_of(node.type)))
 
 
 def _is_comparison(node: ir.Expr) -> bool:

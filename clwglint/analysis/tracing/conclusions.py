@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from math import prod
+
+import numpy as np
 
 from clwglint.analysis.accesses import Storage
 from clwglint.analysis.subject import Subject
@@ -14,16 +17,19 @@ from clwglint.analysis.tracing.local_memory import bank_conflict, capacity
 from clwglint.analysis.tracing.policies import Case
 from clwglint.analysis.tracing.races import gather_races, other_touches, scenario_of
 from clwglint.analysis.tracing.search import Search
-from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions
+from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.sizes import Sizes
 from clwglint.analysis.tracing.suspects import Fault
 from clwglint.ir import nodes as ir
 
 
+@np.errstate(all="ignore")
 def survey(kernel: Subject) -> SizeSurvey:
     return Sizes(Search(kernel)).survey()
 
 
+# Lanes wrap around and divide by zero as C lets them.
+@np.errstate(all="ignore")
 def conclude(kernel: Subject) -> Trace:
     search = Search(kernel)
     cases, sizes = search.upheld, Sizes(search)
@@ -109,13 +115,14 @@ def _converged(search: Search) -> Iterator[ir.BuiltinCall]:
     runner, run = search.runner, search.base
     if search.kernel.local_size is None or run.failure:
         return
+    runs_every_group = search.shapes.global_size and run.machine.lanes.count == prod(run.sample.global_size)
     for call in runner.meetings:
         control = runner.slicer.control(call)
-        if call in run.machine.partings or "sub_group" in call.builtin.name:
+        if call in run.machine.partings or is_sub_group_call(call):
             continue
-        if search.shapes.global_size or not dimensions(control.builtins, GROUP_IDS):
-            if witness.scenario(runner, run, [control], [0], len(run.machine.log)).certain:
-                yield call
+        stands_for_all = runs_every_group or not dimensions(control.builtins, GROUP_IDS)
+        if stands_for_all and witness.scenario(runner, run, [control], [0], len(run.machine.log)).certain:
+            yield call
 
 
 def _unreached(search: Search) -> Iterator[ir.Expr]:

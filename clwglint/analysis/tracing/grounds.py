@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 
 from clwglint.analysis.accesses import Site
-from clwglint.analysis.slicing import Slice
+from clwglint.analysis.slicing import Slice, image_query
 from clwglint.analysis.tracing import library
 from clwglint.analysis.tracing.builtins import is_modelled_collective
 from clwglint.analysis.tracing.runner import Runner
@@ -23,7 +23,8 @@ def builtins_of(slices: Iterable[Slice]) -> list[ir.BuiltinCall]:
 def is_made_up(call: ir.BuiltinCall) -> bool:
     if call.builtin.kind is Kind.COLLECTIVE:
         return not is_modelled_collective(call)
-    return call.builtin.kind is Kind.PURE and not library.is_computed(library.plain_name(call.builtin.name))
+    is_known = library.is_computed(library.plain_name(call.builtin.name)) or image_query(call)
+    return call.builtin.kind is Kind.PURE and not is_known
 
 
 def is_unseen(part: Slice) -> bool:

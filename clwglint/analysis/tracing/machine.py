@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clwglint.analysis.accesses import Site, Storage
-from clwglint.analysis.tracing.sample import Sample, lanes_for
+from clwglint.analysis.tracing.sample import Data, Sample, lanes_for
 from clwglint.analysis.tracing.values import BYTE, INT64, DType, Mask, Value
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Scope
@@ -129,6 +129,9 @@ class Contents:
         return self._view(dtype)[self._start + offsets % max(self.size, 1)]
 
     def store(self, offsets: Value, value: Value, mask: Mask) -> None:
+        if not offsets.ndim and self._start.ndim and 0 <= offsets <= self.size - value.dtype.itemsize:
+            self._view(value.dtype)[(self._start + offsets)[mask]] = value[mask] if value.ndim else value
+            return
         inside = mask & (offsets >= 0) & (offsets <= self.size - value.dtype.itemsize)
         where, value, inside = np.broadcast_arrays(self._start + offsets, value, inside)
         self._view(value.dtype)[where[inside]] = value[inside]
@@ -155,6 +158,7 @@ class Machine:
         self.declared_under: dict[ir.Variable, Mask] = {}
         self.counters: dict[tuple[int, int], int] = {}  # cells of buffers that atomics have changed
         self._contents: dict[Storage, Contents] = {}
+        self._data: dict[Storage, Data] = {}
 
         self.inputs: dict[str, dict[str, float]] = {}  # what each argument, or each part of it, was given
         self.log: list[Access] = []
@@ -172,7 +176,12 @@ class Machine:
 
     def load(self, storage: Storage, offsets: Value, dtype: DType) -> Value:
         if storage.space is Space.GLOBAL:
-            return self.sample.contents(storage.number, offsets, dtype)
+            if storage not in self._data:
+                # What a whole group reads alike is a count or a bound, and must leave loops to run.
+                first = offsets.reshape(-1)[: min(2, offsets.shape[-1]) if offsets.ndim else 1]
+                is_table = self.sample.data is Data.SMALL and first[0] == first[-1]
+                self._data[storage] = Data.ASCENDING if is_table else self.sample.data
+            return self.sample.contents(storage.number, self._data[storage], offsets, dtype)
         return self.contents(storage).load(offsets, dtype)
 
     def declare(self, variable: ir.Variable, value: Value) -> None:

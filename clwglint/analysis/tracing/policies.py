@@ -9,6 +9,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from clwglint.analysis.accesses import Site
 from clwglint.analysis.slicing import Depth, Slice
 from clwglint.analysis.tracing.grounds import Grounds, builtins_of, is_unseen, uses_data
@@ -16,7 +18,7 @@ from clwglint.analysis.tracing.runner import Run, Runner
 from clwglint.analysis.tracing.sample import Data, Sample, Scale
 from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.suspects import MISFITS, Fault, Hit, Suspect
-from clwglint.analysis.tracing.values import at_lane
+from clwglint.analysis.tracing.values import Value, at_lane
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
@@ -41,6 +43,10 @@ class Case(NamedTuple):
     @property
     def is_misfit(self) -> bool:
         return self.suspect.fault in MISFITS
+
+    @property
+    def is_indirect(self) -> bool:
+        return any(map(uses_data, self.grounds.addresses))
 
     @property
     def is_one_store(self) -> bool:
@@ -96,8 +102,7 @@ def is_made_by_data(case: Case) -> bool:
     suspect, grounds = case.suspect, case.grounds
     indirect = [uses_data(address) for address in grounds.addresses]
     if case.is_misfit:
-        is_exempt = suspect.fault is Fault.UNSET and is_first_use(case)
-        return not is_exempt and (any(indirect) or any(map(uses_data, grounds.controls)))
+        return any(indirect) and not (suspect.fault is Fault.UNSET and is_first_use(case))
     if not any(indirect):
         return False
     first, second = suspect.sites
@@ -176,17 +181,13 @@ def was_loaded_before_the_barrier(case: Case) -> bool:
 
 def follows_a_cut_loop(case: Case) -> bool:
     """A loop that was left early leaves its variables as no real run would."""
-    for hit, address, control in zip(
-        case.suspect.hits, case.grounds.addresses, case.grounds.controls, strict=False
-    ):
-        for loop, at in case.run.machine.cuts.items():
-            if (
-                at <= hit.position
-                and not _is_inside(hit, loop)
-                and _leaks(case.runner, loop, address, control)
-            ):
-                return True
-    return False
+    cuts = case.run.machine.cuts
+    return any(
+        cuts[loop] <= hit.position and not _is_inside(hit, loop) and _leaks(case.runner, loop, address)
+        for hit, address in zip(case.suspect.hits, case.grounds.addresses, strict=False)
+        for loop in cuts
+        if loop in address.kept and not uses_data(address)
+    )
 
 
 def _is_inside(hit: Hit, loop: ir.Loop) -> bool:
@@ -196,14 +197,14 @@ def _is_inside(hit: Hit, loop: ir.Loop) -> bool:
     return frame is not None
 
 
-def _leaks(runner: Runner, loop: ir.Loop, *slices: Slice) -> bool:
-    """Whether the slices use a variable that the loop changes, and that no later loop starts afresh."""
-    outline, writers = runner.outline, runner.kernel.accesses.writers
-    for storage in {storage for part in slices if loop in part.kept for storage in part.storages}:
-        inside = [writer for writer in writers[storage] if outline.contains(loop, writer)]
-        if inside and not any(type(writer) is ir.Declare for writer in inside):
-            if sum(_starts_a_loop(runner, writer) for writer in writers[storage]) < 2:
-                return True
+def _leaks(runner: Runner, loop: ir.Loop, address: Slice) -> bool:
+    """Whether an address uses a variable that the loop changes, and that no other loop starts afresh."""
+    for storage in address.storages:
+        writers = runner.kernel.accesses.writers[storage]
+        inside = [writer for writer in writers if runner.outline.contains(loop, writer)]
+        outlives = inside and not any(type(writer) is ir.Declare for writer in inside)
+        if outlives and sum(_starts_a_loop(runner, writer) for writer in writers) < 2:
+            return True
     return False
 
 
@@ -237,10 +238,10 @@ EXCUSES: tuple[Callable[[Case], bool], ...] = (
 
 def misfit_is_a_wrong_guess(case: Case) -> bool:
     """A guess that does not fit the kernel's arrays says more about the guess than about the kernel."""
+    is_guessed = bool(case.grounds.address_inputs) or any(map(uses_data, case.grounds.controls))
     if case.suspect.fault is Fault.UNSET:
-        is_guessed = case.runner.kernel.local_size is None or bool(case.grounds.address_inputs)
-        return is_guessed and not is_first_use(case)
-    return case.suspect.fault is Fault.OVERRUN and bool(case.grounds.address_inputs)
+        return (is_guessed or case.runner.kernel.local_size is None) and not is_first_use(case)
+    return is_guessed
 
 
 # Dimensions that are probably not used
@@ -248,33 +249,42 @@ def misfit_is_a_wrong_guess(case: Case) -> bool:
 
 def flattened(case: Case, shapes: Shapes) -> Sample | None:
     """`out[x] = f(x, y)` is meant for one row, and `out[0] = sum` for one group."""
-    suspect, sample, lanes = case.suspect, case.run.sample, case.run.machine.lanes
-    if case.is_misfit or not all(site.writes for site in suspect.sites):
+    sample, lanes = case.run.sample, case.run.machine.lanes
+    if case.is_misfit:
         return None
-    calls = builtins_of(case.grounds.addresses)
-    first, second = (hit.lane for hit in suspect.hits)
     one_group = {d for d in range(3) if sample.global_size[d] == sample.local_size[d]}
-    if suspect.fault is Fault.CROSS_GROUP:
-        apart = {d for d, ids in enumerate(lanes.group_id) if at_lane(ids, first) != at_lane(ids, second)}
-        unused = apart - dimensions(calls, GROUP_IDS)
-        if shapes.global_size or not unused or not case.is_one_store or _adds_up_groups(case, unused):
+    if case.suspect.fault is Fault.CROSS_GROUP:
+        unused = _repeated_along(case, lanes.group_id, GROUP_IDS)
+        if shapes.global_size or not unused or (0 in unused and _adds_up_groups(case)):
             return None
         return shapes.resized(sample, sample.local_size, one_group | unused)
-    apart = {d for d, ids in enumerate(lanes.local_id) if at_lane(ids, first) != at_lane(ids, second)}
-    unused = apart - dimensions(calls, ITEM_IDS) - {0}
+    unused = _repeated_along(case, lanes.local_id, ITEM_IDS) - {0}
     if case.runner.kernel.local_size or not unused:
         return None
     local_size = as_shape([1 if d in unused else size for d, size in enumerate(sample.local_size)])
     return shapes.resized(sample, local_size, one_group)
 
 
-def _adds_up_groups(case: Case, unused: set[int]) -> bool:
+def _repeated_along(case: Case, ids: list[Value], names: tuple[str, ...]) -> set[int]:
+    """The dimensions that part the two witnesses, and along which a store only repeats itself."""
+    first, second = (hit.lane for hit in case.suspect.hits)
+    apart = [d for d in range(3) if at_lane(ids[d], first) != at_lane(ids[d], second)]
+    return {
+        d
+        for hit, address in zip(case.suspect.hits, case.grounds.addresses, strict=True)
+        if hit.access.site.writes and not hit.access.site.atomic
+        for d in apart
+        if d not in dimensions(address.builtins, names) and np.ptp(ids[d][hit.access.mask])
+    }
+
+
+def _adds_up_groups(case: Case) -> bool:
     """`*total += sum` is there to be run by many groups."""
-    store = case.suspect.sites[0].operation
-    if 0 not in unused or type(store) is not ir.Assign:
+    if dimensions(builtins_of(case.grounds.addresses), ITEM_IDS):
         return False
-    value = case.runner.slicer.value(store, Depth.DIRECT)
-    return any(s.node in value.needed for s in case.runner.sites if case.suspect.storage in s.storages)
+    stores = [site.operation for site in case.suspect.sites if site.writes]
+    used = {node for store in stores for node in case.runner.slicer.value(store, Depth.DIRECT).needed}
+    return any(site.node in used for site in case.runner.sites if case.suspect.storage in site.storages)
 
 
 # Challenges
@@ -290,12 +300,11 @@ def challenges(case: Case, shapes: Shapes) -> Iterator[Sample]:
 def _with_unrelated_strides(case: Case) -> Iterator[Sample]:
     """`i*a + j*b` collides for some strides, whatever the kernel."""
     if not case.is_local and case.grounds.address_inputs:
-        scales = (scale for scale in (Scale.LARGE, Scale.HUGE) if scale is not case.run.sample.scale)
-        yield from (case.run.sample._replace(scale=scale) for scale in scales)
+        yield case.run.sample._replace(scale=Scale.HUGE)
 
 
 def _with_other_shapes(case: Case, shapes: Shapes) -> Iterator[Sample]:
-    if case.runner.kernel.local_size is None:
+    if case.runner.kernel.local_size is None and not case.is_indirect:
         others = [*shapes.guesses, *([(1, 1, 1)] if case.suspect.fault is Fault.OVERRUN else [])]
         yield from (shapes.resized(case.run.sample, shape) for shape in others)
 
@@ -307,11 +316,8 @@ def _with_other_sub_groups(case: Case, shapes: Shapes) -> Iterator[Sample]:
     if any(map(is_sub_group_call, builtins_of(case.grounds.paths))):
         yield from (sample._replace(sub_group_size=size) for size in (64, 32, 16) if size < sample.items)
     # A kernel that never asks which sub-group it is in, is meant to have one.
-    if not any(
-        call.builtin.name in ("get_sub_group_id", "get_num_sub_groups") for call in kernel.builtin_calls
-    ):
-        if kernel.local_size is None or not case.is_local:
-            yield sample._replace(sub_group_size=sample.items)
+    if not shapes.counts_sub_groups and (kernel.local_size is None or not case.is_local):
+        yield sample._replace(sub_group_size=sample.items)
 
 
 def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterator[Sample]:
@@ -334,6 +340,13 @@ def refutes(other: Run, case: Case) -> bool:
         return False
     if case.is_misfit:
         return suspect.sites[0] in other.by_site
+    if case.is_indirect and other.sample.local_size != case.run.sample.local_size:
+        return False
+    newly_cut = other.machine.cuts.keys() - case.run.machine.cuts.keys()
+    if case.is_local and any(
+        loop in address.kept for loop in newly_cut for address in case.grounds.addresses
+    ):
+        return False
     if suspect.fault is Fault.CROSS_GROUP and len(other.sample.groups) < len(case.run.sample.groups):
         return False
     return other.sample.data is case.run.sample.data and all(

@@ -42,6 +42,10 @@ def other_touches(cases: list[Case], shown: Case) -> tuple[Touch, ...]:
 
 def gather_races(cases: list[Case]) -> Iterator[Race]:
     cases = [case for case in cases if not case.is_misfit and not _is_safe_as_declared(case)]
+    # What collides at one store within a group does so between groups too, and one change cures both.
+    within = {_operations(case) for case in cases if case.suspect.fault is Fault.RACE}
+    alone = {operations for operations in within if len(operations) == 1}
+    cases = [case for case in cases if case.suspect.fault is Fault.RACE or _operations(case) not in alone]
     for cause in _causes(cases):
         # A read shows the harm better than a second store does.
         shown = min(cause, key=lambda case: (not scenario_of(case).certain, case.is_one_store))
@@ -62,6 +66,10 @@ def gather_races(cases: list[Case]) -> Iterator[Race]:
             divide=witness.divide(shown.runner, first, second),
             lock_step=max(filter(None, widths)) if all(widths) else None,
         )
+
+
+def _operations(case: Case) -> frozenset[ir.Expr]:
+    return frozenset(site.operation for site in case.suspect.sites)
 
 
 def _causes(cases: list[Case]) -> list[list[Case]]:
@@ -117,7 +125,7 @@ def _is_safe_as_declared(case: Case) -> bool:
 
 
 def _lock_step_width(case: Case) -> int | None:
-    """In a group of one wavefront every race would qualify, so there it takes `volatile` as a sign of intent."""
+    """In a group of one wavefront every race would qualify, so there it takes `volatile` to show intent."""
     is_meant = "volatile" in case.suspect.storage.variable.qualifiers or any(
         isinstance(node, ir.Expr) and isinstance(node.type, Pointer) and node.type.volatile
         for site in case.suspect.sites

@@ -11,10 +11,11 @@ from typing import TypeAlias
 
 from clwglint.analysis.slicing import Depth
 from clwglint.analysis.tracing.runner import Run, Runner
-from clwglint.analysis.tracing.sample import Data, Sample
+from clwglint.analysis.tracing.sample import Data, Sample, Scale
 from clwglint.analysis.tracing.shapes import ITEM_IDS, Shapes, dimensions, literal_operand
 from clwglint.analysis.tracing.statements import matches
 from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Scope
 
 _MOST_RUNS = 14
 _MOST_RUNS_FOR_BUFFERS = 3
@@ -70,10 +71,12 @@ class Reach:
                 yield sample.with_inputs(values)
         if is_optional:
             return
+        if len(runner.guessed(whole)) > 2:
+            yield sample._replace(scale=Scale.MODERATE)
         if whole.reads_data and sample.data is not Data.SMALL:
             yield sample._replace(data=Data.SMALL)
         # Forcing a test of an id would let every item do what one was meant to.
-        if not dimensions(direct.builtins, ITEM_IDS):
+        if not dimensions(direct.builtins, ITEM_IDS) or (whole.reads_data and self._is_uniform(test)):
             if whole.reads_data or whole.is_opaque or runner.guessed(whole):
                 yield sample._replace(forced=(*sample.forced, (test, _outcome(wanted))))
         elif whole.reads_data:
@@ -81,6 +84,9 @@ class Reach:
         if runner.kernel.local_size is None and whole.builtins:
             larger = [shape for shape in self._shapes.guesses if shape != sample.local_size]
             yield from (self._shapes.resized(sample, shape) for shape in sorted(larger)[-1:])
+
+    def _is_uniform(self, test: ir.Expr) -> bool:
+        return self._runner.kernel.uniformity.scope(test) >= Scope.GROUP
 
     def _solutions(self, sample: Sample, test: ir.Expr, wanted: bool | ir.Case) -> Iterator[dict[str, int]]:
         """Values of the guessed inputs that may turn a test, the likeliest first."""

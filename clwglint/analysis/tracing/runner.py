@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from functools import cached_property
 
-import numpy as np
-
 from clwglint.analysis.accesses import Site, Storage
 from clwglint.analysis.slicing import Depth, Slice, Slicer
 from clwglint.analysis.subject import Subject
@@ -28,9 +26,9 @@ _KERNEL_STEPS = 60_000
 _MOST_RUNS = 48
 # What one execution of a loop may take before it is cut short.
 _GUESSED_LOOP_STEPS = 64  # its length comes from a guess
-_READING_LOOP_STEPS = 256
-_LOOP_STEPS = 1024
-_GIVEN_LAUNCH_FACTOR = 6
+_READING_LOOP_STEPS = 128
+_LOOP_STEPS = 768
+_GIVEN_LAUNCH_FACTOR = 8
 
 
 class Run:
@@ -54,7 +52,22 @@ class Run:
 
     def table(self, storage: Storage) -> Table:
         """Not kept, since the tables of a kernel's runs could take hundreds of megabytes."""
-        return Table(self.machine, storage, self.by_storage[storage])
+        positions, lanes = self.by_storage[storage], self.machine.lanes
+        count = lanes.count
+        if (
+            storage.space is Space.LOCAL
+            and not self.machine.launch.global_size
+            and self._first_group_does_all
+        ):
+            count = int(lanes.group_sizes[0])
+        return Table(self.machine, storage, positions, count)
+
+    @cached_property
+    def _first_group_does_all(self) -> bool:
+        """Then the groups that were added to find races between them need not be read for local memory."""
+        log, size = self.machine.log, self.machine.lanes.group_sizes[0]
+        local = (positions for site, positions in self.by_site.items() if site.is_local)
+        return all(log[positions[0]].mask[:size].any() for positions in local)
 
     def colliding_at_width(self, storage: Storage, width: int) -> set[int]:
         if (storage, width) not in self._colliding:
@@ -116,8 +129,7 @@ class Runner:
     def run(self, sample: Sample) -> Run:
         while sample not in self.runs:
             run = self._execute(sample)
-            with np.errstate(all="ignore"):
-                lacking = run.check() - self._valued
+            lacking = run.check() - self._valued
             if lacking:
                 self._valued |= lacking
                 self.slice, self._program = self._slice(), None
@@ -128,10 +140,9 @@ class Runner:
     def _execute(self, sample: Sample) -> Run:
         machine, failure = Machine(sample, self.kernel.launch, _RUN_STEPS + self._spare), None
         try:
-            with np.errstate(all="ignore"):
-                self._program = self._program or self._compile()
-                for step in self._program:
-                    step(machine)
+            self._program = self._program or self._compile()
+            for step in self._program:
+                step(machine)
         except Untraceable as error:
             failure = str(error)
         except (TypeError, ValueError, IndexError, OverflowError):
@@ -179,7 +190,7 @@ class Runner:
         elif isinstance(variable.type, Pointer):
             value = compiler.places.start_of(self.kernel.accesses.storage(variable, is_argument=True))
         else:
-            return lambda machine: initialise(machine, argument_value(machine, variable))
+            return lambda machine: initialise(machine, argument_value(machine, variable.name, variable.type))
         return lambda machine: initialise(machine, value(machine))
 
     @cached_property

@@ -20,9 +20,9 @@ from clwglint.launch import Shape
 class Scale(Enum):
     """How large the made-up integer arguments are: the least, and the gap between two."""
 
-    MODERATE = (1024, 32)  # above any traced id, yet a product of three still fits an int
     LARGE = (8192, 1504)  # strides too far apart for rows to overlap
     HUGE = (1 << 20, 300_016)
+    MODERATE = (1024, 32)  # a product of three still fits an int
 
 
 class Data(Enum):
@@ -38,7 +38,7 @@ class Sample(NamedTuple):
     global_size: Shape
     groups: tuple[Shape, ...]
     sub_group_size: int
-    scale: Scale
+    scale: Scale = Scale.LARGE
     data: Data = Data.ASCENDING
     inputs: tuple[tuple[str, int], ...] = ()  # guesses that replace those of `scale`
     forced: tuple[tuple[Expr, int], ...] = ()  # outcomes of tests that no input was found for
@@ -58,15 +58,15 @@ class Sample(NamedTuple):
         uneven = ordinal * ordinal * 7 % 23 * (gap // 400 * 16)
         return max(least, 2 * widest) + 16 + ordinal * gap + uneven
 
-    def contents(self, buffer: int, offsets: Value, dtype: DType) -> Value:
+    def contents(self, buffer: int, data: Data, offsets: Value, dtype: DType) -> Value:
         """What a buffer holds at some byte offsets."""
-        if self.data is Data.ZEROS:
+        if data is Data.ZEROS:
             return (offsets * 0).astype(dtype)
         noise = mix(offsets + (buffer << 40))
         if dtype.kind == "f":
             fraction = (noise % 4093 + 1) / 4096
-            return (fraction if self.data is Data.ASCENDING else fraction * 16 - 4).astype(dtype)
-        if self.data is Data.SMALL:
+            return (fraction if data is Data.ASCENDING else fraction * 16 - 4).astype(dtype)
+        if data is Data.SMALL:
             return (noise % 61 * (noise >> 8 & 3 != 0)).astype(dtype)
         if dtype.itemsize == 1:
             return noise.astype(dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from clwglint.analysis.accesses import Site
+from clwglint.analysis.slicing import Depth
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing import policies
 from clwglint.analysis.tracing.grounds import Grounds, uses_data
@@ -53,6 +54,11 @@ class Search:
             if case.suspect.fault is Fault.OVERRUN or (case.is_misfit and case.suspect.sites[0] not in racing)
         ]
 
+    def size_problems(self, run: Run) -> list[Case]:
+        """Collisions at made-up indices, or in a buffer at guessed strides, say nothing about the size."""
+        direct = (case for case in self.cases(run) if not case.is_indirect)
+        return [case for case in direct if case.is_local or not case.grounds.address_inputs]
+
     @cached_property
     def essentials(self) -> list[ir.Expr]:
         """What must run for the check to be complete."""
@@ -65,13 +71,13 @@ class Search:
         tried = []
         for shape in [self.kernel.local_size] if self.kernel.local_size else self.shapes.guesses:
             tried.append(self._fitted(self.shapes.sample(shape)))
-            if not self.cases(tried[-1]) or not self.runner.has_budget:
+            if not self.size_problems(tried[-1]) or not self.runner.has_budget:
                 break
         return min(tried, key=self._badness)
 
     def _badness(self, run: Run) -> tuple[int, ...]:
         unreached = sum(node not in run.reached for node in self.essentials)
-        return run.failure is not None, bool(self.misfits(run)), unreached, bool(self.cases(run))
+        return run.failure is not None, bool(self.misfits(run)), unreached, bool(self.size_problems(run))
 
     def _fitted(self, sample: Sample) -> Run:
         """Drop unused dimensions, and shrink the arguments that index past an array."""
@@ -107,6 +113,13 @@ class Search:
         scattered = (site for site in sites if site.is_local or site.atomic or policies.is_count(site))
         if any(uses_data(self.runner.slicer.address(site)) for site in scattered if site.writes):
             reach.add(self.base.sample._replace(data=Data.SMALL))
+        # Large arguments keep the items far apart in a local array, and its loops from finishing.
+        sample = self.base.sample
+        names = self.runner.guessed(*(self.runner.slicer.address(site) for site in sites if site.is_local))
+        if self.base.machine.cuts and (free := set(names) - dict(sample.inputs).keys()):
+            direct = (self.runner.slicer.address(site, Depth.DIRECT) for site in sites if site.is_local)
+            if small := free.intersection(self.runner.guessed(*direct)):
+                reach.add(sample.with_inputs(dict.fromkeys(small, 2)))
         return reach
 
     @cached_property

@@ -10,7 +10,7 @@ from math import isqrt, prod
 
 from clwglint.analysis.slicing import Depth, Slice
 from clwglint.analysis.tracing.runner import Runner
-from clwglint.analysis.tracing.sample import Sample, Scale
+from clwglint.analysis.tracing.sample import Sample
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Array, Space
@@ -18,12 +18,15 @@ from clwglint.launch import Shape, as_shape
 
 MOST_SHAPES = 6
 _LARGEST_GUESS = 1024
+_PORTABLE = 256  # most kernels keep to what every GPU can run
 _GUESSED_GROUPS = 4
 _LANES_FOR_ALL_GROUPS = 4096
 _MOST_HINTS = 200
+_PLAIN_INDEX = 3  # operators
 _TOTAL = 3  # the pseudo-dimension of hints about the number of items
 _DEFAULTS = {1: (64, 256, 16), 2: (16, 8, 32), 3: (4, 8)}  # by the number of dimensions
 
+_SUB_GROUP_IDS = ("get_sub_group_id", "get_num_sub_groups")
 ITEM_IDS = ("get_local_id", "get_global_id")
 GROUP_IDS = ("get_group_id", "get_global_id")
 
@@ -76,6 +79,7 @@ class Shapes:
         calls = kernel.calls(Kind.WORK_ITEM, Kind.COLLECTIVE, Kind.BARRIER, Kind.BLOCK_READ)
         self.shares_memory = any(site.is_local for site in runner.sites)
         self.uses_sub_groups = any(map(is_sub_group_call, calls))
+        self.counts_sub_groups = any(call.builtin.name in _SUB_GROUP_IDS for call in calls)
         self.group_dimensions = dimensions(calls, GROUP_IDS)
         self.item_dimensions = dimensions(calls, ITEM_IDS)
         if self.shares_memory:
@@ -92,12 +96,10 @@ class Shapes:
         return 64 if "qcom_reqd_sub_group_size" in attributes else 32
 
     def sample(self, local_size: Shape) -> Sample:
-        # Strides must be far apart for buffers, while indices into local memory need plausible values.
-        scale = Scale.MODERATE if self.shares_memory else Scale.LARGE
-        return self.resized(Sample(local_size, local_size, (), self.sub_group_size, scale), local_size)
+        return self.resized(Sample(local_size, local_size, (), self.sub_group_size), local_size)
 
     def resized(self, sample: Sample, local_size: Shape, one_group: set[int] | None = None) -> Sample:
-        """The same sample at another local size; with one group in some dimensions, unless the user gave more."""
+        """The same sample at another local size. A guessed grid has one group in the dimensions named."""
         spread = self.group_dimensions - (one_group or set())
         counts = [_GUESSED_GROUPS if d in spread else 1 for d in range(3)]
         global_size = as_shape([count * size for count, size in zip(counts, local_size, strict=True)])
@@ -128,11 +130,13 @@ class Shapes:
         used = sorted(self.item_dimensions)
         if not used:
             return [(1, 1, 1)]
-        votes: dict[int, Counter[int]] = defaultdict(Counter)
+        weights: dict[tuple[int, int], list[int]] = defaultdict(list)
         for dimension, size, weight in islice(self._hints(), 4 * _MOST_HINTS):
             if 1 < size <= _LARGEST_GUESS:
-                at = used[0] if dimension == _TOTAL and len(used) == 1 else dimension
-                votes[at][size] = max(votes[at][size], weight) + 1
+                weights[used[0] if dimension == _TOTAL and len(used) == 1 else dimension, size].append(weight)
+        votes: dict[int, Counter[int]] = defaultdict(Counter)
+        for (dimension, size), given in weights.items():
+            votes[dimension][size] = max(given) + min(sum(weight > 0 for weight in given), 3)
         options = [self._options(votes[d], len(used), d) for d in used]
         if len(used) == 2:
             for total in list(votes[_TOTAL])[:3]:
@@ -141,13 +145,18 @@ class Shapes:
                     {total // x: options[1].get(total // x, 0) for x in options[0] if x < total}
                 )
         scored = {}
+        # Local memory is there to join sub-groups, so with one alone it would hide its races.
+        least = (
+            min(2 * self.sub_group_size, _PORTABLE) if self.shares_memory and self.counts_sub_groups else 1
+        )
         for sizes in product(*options):
-            if prod(sizes) <= _LARGEST_GUESS:
+            if least <= prod(sizes) <= _LARGEST_GUESS:
                 score = sum(option[size] for option, size in zip(options, sizes, strict=True))
                 score += votes[_TOTAL][prod(sizes)] + (len(set(sizes)) == 1) / 2
+                score -= 3 * (prod(sizes) > _PORTABLE) + (prod(sizes) > 2 * _PORTABLE)
                 shape = as_shape([sizes[used.index(d)] if d in used else 1 for d in range(3)])
                 scored[self._dividing(shape)] = score
-        return sorted(scored, key=lambda shape: -scored[shape])[:MOST_SHAPES]
+        return sorted(scored, key=lambda shape: -scored[shape])[:MOST_SHAPES] or [(1, 1, 1)]
 
     def _options(self, votes: Counter[int], rank: int, dimension: int) -> dict[int, float]:
         defaults = _DEFAULTS[rank] if self.shares_memory else sorted(_DEFAULTS[rank][:2])
@@ -198,13 +207,18 @@ class Shapes:
                 yield from self._constant_hints(node, *found)
 
     def _extent_hints(self, place: ir.Expr) -> Iterator[tuple[int, int, int]]:
-        while isinstance(place, ir.Index | ir.Member | ir.Swizzle | ir.AddressOf):
+        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
             if type(place) is ir.Index and (length := self._length(place)):
-                if dimension := _sole(self.ids_in(place.index)[0]):
-                    yield dimension[0], length, 4
-                    yield from ((dimension[0], size, 2) for size in (length - 1, length - 2, length // 2))
-                    yield dimension[0], 1 << length.bit_length() - 1, 2
-            place = place.place if type(place) is ir.AddressOf else place.base
+                index = self._runner.slicer.value(place.index, Depth.DIRECT)
+                # An index with a loop counter or much arithmetic in it says less about the group.
+                doubt = 2 * (sum(type(node) is ir.Binary for node in index.needed) > _PLAIN_INDEX)
+                padded = () if is_power_of_two(length) else (length - 1, length - 2)
+                for dimension in _sole(dimensions(index.builtins, ("get_local_id",))):
+                    yield dimension, length, 4 - 2 * doubt
+                    for size in (*padded, length // 2, 1 << length.bit_length() - 1):
+                        yield dimension, size, 2 - doubt
+            base = place.base
+            place = base.place if type(base) is ir.AddressOf else base
 
     def _length(self, index: ir.Index) -> int | None:
         if isinstance(index.base.type, Array):
@@ -225,7 +239,10 @@ class Shapes:
         dimension = _sole(local)[0]
         if is_product(node):
             if dimension in (1, 2):
-                yield from ((dimension - 1, number - pad, 3 - pad) for pad in (0, 1, 2))
+                yield from (
+                    (dimension - 1, number - pad, 3 - pad)
+                    for pad in range(1 if is_power_of_two(number) else 3)
+                )
         elif type(node) is ir.Assign and op == "+":
             yield dimension, number, 5
         elif op == "==":

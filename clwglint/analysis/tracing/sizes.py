@@ -131,7 +131,7 @@ class Sizes:
         base, width = self._base, self._shape[self._axis]
         fixed = any(s.space is Space.LOCAL and not s.is_argument and s.type.exact for s in base.by_storage)
         if (
-            self._search.cases(base)
+            self._search.size_problems(base)
             or base.failure
             or width < 2
             or not (fixed or self._folds or self._strides)
@@ -189,7 +189,7 @@ class Sizes:
 
     def _against(self, good: Run, cases: list[Case]) -> SizeAssumption | None:
         base, shape = self._base, good.sample.local_size
-        if self._search.cases(good) or good.failure or not good.reached >= base.reached:
+        if self._search.size_problems(good) or good.failure or not good.reached >= base.reached:
             return None
         if not all(self._is_natural(good, case) for case in cases):
             return None

@@ -16,12 +16,12 @@ _MOST_ROWS = 1 << 21
 
 
 class Table:
-    def __init__(self, machine: Machine, storage: Storage, positions: list[int]) -> None:
+    def __init__(self, machine: Machine, storage: Storage, positions: list[int], lane_count: int) -> None:
         self.machine = machine
         self.storage = storage
         self.is_complete = True
         lanes, offsets = [], []
-        active: dict[int, Value] = {id(machine.lanes.everyone): machine.lanes.index}
+        active: dict[int, Value] = {}
         rows = 0
         for kept, position in enumerate(positions):
             access = machine.log[position]
@@ -30,10 +30,10 @@ class Table:
                 break
             members = active.get(id(access.mask))
             if members is None:
-                members = active[id(access.mask)] = np.flatnonzero(access.mask)
+                members = active[id(access.mask)] = access.mask[:lane_count].nonzero()[0]
             offset = access.offset
             lanes.append(members)
-            offsets.append(offset[members] if offset.ndim else np.full(len(members), offset))
+            offsets.append(offset[members] if offset.ndim else offset.repeat(len(members)))
             rows += len(members) * (1 + access.size // 8)
 
         # Columns with an entry for each access.

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -25,6 +26,7 @@ _HALF_WORD = np.uint64(29)
 _MOST_ROWS = 1 << 12
 
 
+@lru_cache(maxsize=1024)
 def dtype_of(type_: Type) -> DType:
     if isinstance(type_, Vector):
         type_ = type_.element
@@ -42,17 +44,20 @@ def rows_of(type_: Type) -> int:
     return max(1, min(type_.size, _MOST_ROWS)) if isinstance(type_, Struct | Array) else 0
 
 
+@lru_cache(maxsize=1024)
 def zero(type_: Type) -> Value:
     rows, dtype = rows_of(type_), dtype_of(type_)
     return np.zeros((rows, 1), dtype) if rows else dtype.type(0)
 
 
+@lru_cache(maxsize=4096)
 def constant(number: float, dtype: DType) -> Value:
     if dtype.kind == "f":
         return dtype.type(number)
     return np.uint64(int(number) % (1 << 64)).astype(dtype)
 
 
+@lru_cache(maxsize=1024)
 def converter(type_: Type) -> Callable[[Value], Value]:
     """Converts any value to a type, even where missing definitions leave the two unrelated."""
     if isinstance(type_, UnknownType):
@@ -62,7 +67,8 @@ def converter(type_: Type) -> Callable[[Value], Value]:
         return lambda value: (first_row(value) != 0).astype(BYTE)
     if rows:
         return lambda value: with_rows(value.astype(dtype), rows)
-    return lambda value: (row(value, 0) if value.ndim == 2 else value).astype(dtype)
+    cast = dtype.type  # several times faster than astype() on a scalar
+    return lambda value: cast(row(value, 0) if value.ndim == 2 else value)
 
 
 def first_row(value: Value) -> Value:
@@ -76,7 +82,7 @@ def row(vector: Value, at: int) -> Value:
 
 def with_rows(value: Value, rows: int) -> Value:
     if value.ndim < 2:
-        return np.broadcast_to(value, (rows, value.size))
+        return value.reshape(1, -1).repeat(rows, axis=0)
     return value if len(value) == rows else value[np.arange(rows) % len(value)]
 
 
@@ -84,7 +90,9 @@ def stack(parts: list[Value]) -> Value:
     """Scalars and vectors, one below the other."""
     blocks = [part if part.ndim == 2 else part.reshape(1, -1) for part in parts]
     width = max(block.shape[1] for block in blocks)
-    return np.concatenate([np.broadcast_to(block, (len(block), width)) for block in blocks])
+    return np.concatenate(
+        [block if block.shape[1] == width else block.repeat(width, axis=1) for block in blocks]
+    )
 
 
 def to_bytes(value: Value) -> Value:
@@ -133,7 +141,7 @@ def _divide(left: Value, right: Value) -> Value:
 
 
 def _shift_count(left: Value, right: Value) -> Value:
-    return right.astype(left.dtype) & (left.dtype.itemsize * 8 - 1)
+    return left.dtype.type(right) & (left.dtype.itemsize * 8 - 1)
 
 
 Operator: TypeAlias = Callable[[Value, Value], Value]

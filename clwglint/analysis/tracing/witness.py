@@ -93,7 +93,7 @@ def scenario(
     position: int,
     values: list[Slice] | None = None,
 ) -> Scenario:
-    """The launch behind something that `lanes` did at a position of the log, as far as `paths` depend on it."""
+    """The launch behind what `lanes` did at a position of the log, as far as `paths` depend on it."""
     kernel, sample, machine = runner.kernel, run.sample, run.machine
     slices = paths + (values or [])
     calls, groups = builtins_of(slices), {item(run, lane).group for lane in lanes}
