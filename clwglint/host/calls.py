@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from clwglint.host import api_c, api_python, form, library_c, library_python, opencl
+from clwglint.host import api_c, api_cpp, api_python, form, library_c, library_python, opencl
 from clwglint.host.c_types import scalar_type
 from clwglint.host.expressions import PLACES, Expressions
 from clwglint.host.machine import Frame, Invocation, OutOfStepsError
@@ -41,13 +41,14 @@ _BYSTANDER_STEPS = 3000  # for a function that has nothing to do with OpenCL
 _LOADER_PREFIX = re.compile(
     r"^(?:\w+_|::)(?=cl[A-Z])"
 )  # as in my_clFinish, a pointer that is looked up at run time
+_C_FUNCTIONS = api_c.FUNCTIONS | api_cpp.FUNCTIONS
 _C_API = re.compile(r"cl[A-Z]\w+")
 
 
 class Calls(Expressions):
     def __init__(self, unit: form.Unit) -> None:
         super().__init__(unit)
-        self.defined: list[Closure] = []
+        self.defined: dict[str, list[Closure]] = {}
         self.entered: set[form.Function] = set()
         self.instances: dict[Class, Record] = {}  # the latest of each class
         self.opencl_calls: set[form.Range] = set()
@@ -102,7 +103,7 @@ class Calls(Expressions):
             owner = receiver.parent if isinstance(receiver, Record) else None
             if node.name in receiver.slots or (owner and node.name in owner.slots):
                 return self.member(receiver, node)
-        methods = api_python.METHODS if self.is_python else api_c.METHODS
+        methods = api_python.METHODS if self.is_python else api_cpp.METHODS
         is_kernel = self.is_python and node.name not in methods and node.name != "all_kernels"
         return (
             self.member(receiver, node)
@@ -130,10 +131,10 @@ class Calls(Expressions):
 
     def _opencl_handler(self, callee: Value, call: Invocation) -> Callable[[Invocation], Value] | None:
         functions, methods = (
-            (api_python.FUNCTIONS, api_python.METHODS) if self.is_python else (api_c.FUNCTIONS, api_c.METHODS)
+            (api_python.FUNCTIONS, api_python.METHODS) if self.is_python else (_C_FUNCTIONS, api_cpp.METHODS)
         )
-        if isinstance(call.get(0), api_c.EnqueueArgs) and call.name != "cl::EnqueueArgs":
-            return partial(api_c.call_functor, callee)
+        if isinstance(call.get(0), api_cpp.EnqueueArgs) and call.name != "cl::EnqueueArgs":
+            return partial(api_cpp.call_functor, callee)
         if handler := (functions if call.receiver is None else methods).get(call.name):
             return handler
         if self.is_python:
@@ -246,6 +247,7 @@ class Calls(Expressions):
         return self.call_unknown(replace(call, receiver=closure.receiver))
 
     def forget_variables(self, scope: Scope) -> None:
+        self.tick(len(self.unit.rewritten) >> 5)
         for name in sorted(name for name in self.unit.rewritten if name in scope.slots):
             self.forget(Pointer(scope, name))
 

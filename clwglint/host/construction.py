@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from clwglint.host import api_c, form, library_c, numbers
+from clwglint.host import api_cpp, form, library_c, numbers
 from clwglint.host.c_types import arithmetic_type, scalar_type
 from clwglint.host.form import CType
 from clwglint.host.machine import Invocation, Machine
@@ -220,7 +220,7 @@ class Construction(Machine):
         return Number(converted.samples, value.marks, value.name) if converted else Unknown()
 
     def _from_braces(self, value: Array, items: list[Value], declared: CType, at: form.Range) -> Value:
-        if api_c.is_binding(declared):
+        if api_cpp.is_binding(declared):
             return self.call(UNSET, Invocation(self, declared.name, at, items))
         if isinstance(made := self.lookup(declared.name), Class):
             return self.call(made, Invocation(self, declared.name, at, items))

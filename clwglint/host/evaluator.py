@@ -7,7 +7,7 @@ unknown arguments. Between those, OpenCL objects and values that are assigned on
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from clwglint.host import form, opencl
@@ -79,7 +79,7 @@ class _Evaluator(Statements):
         self.step_limit = _MOST_STEPS
         for statement in unit.body:
             self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
-        while root := self._next_root():
+        for root in self._roots():
             self._guarded(partial(self._run_root, root), root.overloads[0].at)
         self._note_unreached_launches()
         self._add_unbuilt_kernels()
@@ -87,10 +87,12 @@ class _Evaluator(Statements):
 
     def _note_unreached_launches(self) -> None:
         unit, program = self.unit, self.program
-        calls = [at for at in self.opencl_calls if _LAUNCH.search(unit.text, at[0], at[1] + 1)]
+        reached = {
+            m.start() for start, end in self.opencl_calls for m in _LAUNCH.finditer(unit.text, start, end)
+        }
         for match in _LAUNCH.finditer(unit.text) if not self.is_python else ():
             span = unit.locate(match.span())
-            if span.source is unit.source and not any(start <= match.start() < end for start, end in calls):
+            if span.source is unit.source and match.start() not in reached:
                 program.unreached.append(span)
         program.retries |= self.tests_for_refusal and bool(program.unreached)
         if program.gaps and not program.launches and (program.unreached or self.is_python):
@@ -129,37 +131,34 @@ class _Evaluator(Statements):
         if function not in self._relevant:
             self._relevant[function] = bool(_OPENCL.search(self.unit.text, *function.at))
             if not self._relevant[function]:
-                names = self._names_in(function)
-                called = (other.overloads[0] for other in self.defined if other.overloads[0].name in names)
-                self._relevant[function] = any(map(self.uses_opencl, called))
+                called = (
+                    other for name in sorted(self._names_in(function)) for other in self.defined.get(name, ())
+                )
+                self._relevant[function] = any(self.uses_opencl(other.overloads[0]) for other in called)
         return self._relevant[function]
 
-    def _next_root(self) -> Closure | None:
-        """`main`; else a function that no waiting one calls, first of all one that makes kernels."""
-        self.defined[:] = dict.fromkeys(self.defined)
-        waiting = [root for root in self.defined if self._is_waiting(root.overloads[0])]
-        if not waiting or self.steps > self.step_limit:
-            return None
-        named = [(root.overloads[0].name, self._names_in(root.overloads[0])) for root in waiting]
+    def _roots(self) -> Iterator[Closure]:
+        """`main`; then the functions that no waiting one calls, first of all those that make kernels."""
+        while waiting := [
+            root for roots in self.defined.values() for root in roots if self._is_waiting(root.overloads[0])
+        ]:
+            functions = [root.overloads[0] for root in waiting]
+            called = {name for function in functions for name in self._names_in(function) - {function.name}}
+            for root in sorted(waiting, key=partial(self._rank, called)):
+                if self.steps > self.step_limit:
+                    return
+                if root.overloads[0] not in self.entered:
+                    yield root
 
-        def rank(root: Closure) -> tuple[bool, bool, bool]:
-            function = root.overloads[0]
-            is_constructor = function.name in (root.scope.name, "__init__")
-            is_called = any(function.name in names for name, names in named if name != function.name)
-            creates = is_constructor or _CREATES_KERNELS.search(self.unit.text, *function.at)
-            return function.name != "main", is_called and not is_constructor, not creates
-
-        return min(waiting[:200], key=rank)
+    def _rank(self, called: set[str], root: Closure) -> tuple[bool, bool, bool]:
+        function = root.overloads[0]
+        is_constructor = function.name in (root.scope.name, "__init__")
+        creates = is_constructor or _CREATES_KERNELS.search(self.unit.text, *function.at)
+        return function.name != "main", function.name in called and not is_constructor, not creates
 
     def _is_waiting(self, function: form.Function) -> bool:
-        if function in self.entered:
-            return False
-        if self.unit.locate(function.at).source is self.unit.source and (
-            function.name == "main" or self.uses_opencl(function)
-        ):
-            return True
-        self.entered.add(function)
-        return False
+        is_own = function not in self.entered and self.unit.locate(function.at).source is self.unit.source
+        return is_own and (function.name == "main" or self.uses_opencl(function))
 
     def _run_root(self, root: Closure) -> None:
         function, scope = root.overloads[0], root.scope
@@ -178,6 +177,7 @@ class _Evaluator(Statements):
 
     def _start_afresh(self, scope: Scope) -> None:
         """Any other function may have run by now."""
+        self.tick(len(scope.slots) >> 4)
         opencl.may_wait(self, list(scope.slots.values()))
         self.forget_variables(scope)
 

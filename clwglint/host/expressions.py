@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clwglint.host import api_c, api_python, form, library_python, numbers, operators
+from clwglint.host import api_cpp, api_python, form, library_python, numbers, operators
 from clwglint.host.c_types import arithmetic_type
 from clwglint.host.construction import Construction
 from clwglint.host.library_c import push
@@ -123,7 +123,7 @@ class Expressions(Construction):
         if node.name in CONSTANTS:
             return constant(CONSTANTS[node.name])
         value = self.lookup(node.name)
-        return (api_c.null_range(node.name) or self._undefined(node)) if value is UNSET else value
+        return (api_cpp.null_range(node.name) or self._undefined(node)) if value is UNSET else value
 
     def _undefined(self, node: form.Name) -> Value:
         if self.is_python and node.name in library_python.FUNCTIONS:

@@ -103,7 +103,7 @@ class Statements(Calls):
             else ()
         )
         self.write(scope, function.name, Closure((*own, function), scope))
-        self.defined.append(Closure((function,), scope))
+        self.defined.setdefault(function.name, []).append(Closure((function,), scope))
 
     def _new_class(self, name: str) -> Class:
         made = Class(self.scope, name)
