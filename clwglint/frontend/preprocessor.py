@@ -100,7 +100,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         """Break the cycles that hold the tokens, which the garbage collector is slow to find."""
         self._main.passages.clear()
         self.macros.clear()
-        vars(self).clear()
+        self.__dict__.clear()
 
     def _report(self, span: Span, message: str, leads: Sequence[str] = ()) -> None:
         self._program.problems.append(Problem(Trouble.SYNTAX, span, message, tuple(leads)))
