@@ -28,7 +28,7 @@ from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source, Span
 
 _STAND_IN = "kernel void {}(void) {{}}"
-_MOST_PER_CALL = 4  # different launches that are checked for one call in the host
+_MOST_PER_CALL = 4  # rounds of a host loop that a kernel is checked under; then, only the sizes
 
 
 def check_host(
@@ -92,8 +92,8 @@ class _HostCheck:
                 linked.add(launch.site.span)
             if link and not self._linker.is_fragment(link[0]):
                 self._add(launch, *link)
-            elif describe(launch, None).local_size:
-                self._add(launch, self._stand_in(launch), None)
+            else:
+                self._add_sizes(launch)
         calls = {launch.site.span for launch in self._program.launches}
         self.outcome.launches_found = len(calls) + len(self._program.unreached)
         self.outcome.launches_linked = len(linked)
@@ -101,19 +101,20 @@ class _HostCheck:
         for (build, asks_device), job in self._jobs.items():
             self._run(build, asks_device, job)
 
-    def _stand_in(self, launch: HostLaunch) -> Build:
-        """An empty kernel, placed at the call, so that the size rules can judge the sizes alone."""
+    def _add_sizes(self, launch: HostLaunch) -> None:
+        """Let the size rules judge the sizes alone, by means of an empty kernel placed at the call."""
+        if not describe(launch, None).local_size:
+            return
         span, text = launch.site.span, _STAND_IN.format(_stand_in_name(launch.kernel_name or ""))
         made = Source(span.source.path, text, span.source, [span.start] * (len(text) + 1))
         source = self._linker.shared(made)
-        return Build(source, *self._linker.options_of(launch.program), text_whole=True)
+        self._add(launch, Build(source, *self._linker.options_of(launch.program), text_whole=True), None)
 
     def _add(self, launch: HostLaunch, build: Build, kernel: Function | None) -> None:
         described = describe(launch, kernel)
         if kernel and _may_differ(build):
             described = Launch(origin=described.origin, site=described.site)
-            if describe(launch, None).local_size:
-                self._add(launch, self._stand_in(launch), None)
+            self._add_sizes(launch)
         asks_device = self._program.retries or any(
             test.limits("group", "item", "kernel", "local memory") for test in launch.conditions
         )
@@ -123,8 +124,10 @@ class _HostCheck:
         )
         if same := next((calls for known, calls in entries if known == described), None):
             same.append(launch)
-        elif self._per_call[launch.site] < _MOST_PER_CALL:
-            self._per_call[launch.site] += 1
+        elif kernel and self._per_call[launch.site, kernel] >= _MOST_PER_CALL:
+            self._add_sizes(launch)
+        else:
+            self._per_call[launch.site, kernel] += 1
             entries.append((described, [launch]))
 
     def _add_unlaunched(self) -> None:

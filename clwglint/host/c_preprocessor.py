@@ -11,6 +11,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from clwglint.host import c_macros
@@ -29,6 +30,7 @@ _OPENCL_WORK = re.compile(r"nqueueNDRangeKernel|EnqueueArgs|clCreateProgramWith|
 _BUILT_IN_TYPE = re.compile(r"u?(?:char|short|int|long)|float|double|unsigned|signed|bool|cl_\w+|\w+_t")
 # `TIMER_START(t)` on a line of its own: an undefined macro that brings its own semicolon.
 _BARE_MACRO = re.compile(r"^([ \t]*[A-Z][A-Z0-9_]+\([^;()\n\"]*\) *)\n(?=\s*+[\w}])", re.M)
+_MOST_INNER_DIRECTIVES = 300
 _MOST_HEADER_TEXT = 1_000_000
 
 
@@ -164,7 +166,9 @@ class Preprocessor:
         else:
             holds = self._macros.holds(rest)
         names = {token.text for token in rest if token.text.isidentifier()} - {"defined"}
-        return holds or (bool(names - self._macros.table.keys()) and _hides_the_work(word))
+        if holds or all(name in self._macros.table for name in names):
+            return holds
+        return _hides_the_work(word)
 
     def _include(self, name: str, includer: Source) -> None:
         """Each header is read once, which also ends a cycle."""
@@ -206,7 +210,7 @@ def _looks_like_cast(before: str, _opening: str, name: str, closing: str, after:
 def _hides_the_work(directive: Token) -> bool:
     """Whether the arm that starts here uses OpenCL, and the later arms of its group do not."""
     text, depth, arm_end = directive.source.text, 0, None
-    for match in _CONDITIONAL.finditer(text, directive.end):
+    for match in islice(_CONDITIONAL.finditer(text, directive.end), _MOST_INNER_DIRECTIVES):
         if depth == 0 and match[1] != "if":
             arm_end = arm_end or match.start()
             if match[1] == "endif":

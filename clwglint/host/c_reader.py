@@ -64,8 +64,10 @@ def read_c(source: Source, include_dirs: Sequence[str]) -> form.Unit:
 def _kernel_strings(root: Node, text: str) -> Iterator[Node]:
     end = 0
     for match in KERNEL_START.finditer(text):
-        node = root.descendant_for_byte_range(match.start(), match.start() + 1)
-        if match.start() < end or node is None:
+        node = (
+            root.descendant_for_byte_range(match.start(), match.start() + 1) if match.start() >= end else None
+        )
+        if node is None:
             continue
         while node.parent and node.parent.type in STRING_NODES:
             node = node.parent

@@ -12,10 +12,10 @@ from functools import partial
 from clwglint.host import api_c, api_cpp, api_python, form, library_c, library_python, opencl
 from clwglint.host.c_types import scalar_type
 from clwglint.host.expressions import PLACES, Expressions
-from clwglint.host.machine import Frame, Invocation, OutOfStepsError
+from clwglint.host.machine import Frame, Invocation
 from clwglint.host.numbers import Number
 from clwglint.host.ordering import EVERYTHING
-from clwglint.host.paths import HANDLES, Exit, is_null
+from clwglint.host.paths import HANDLES, Exit, OutOfStepsError, is_null
 from clwglint.host.records import Buffer, Queue
 from clwglint.host.text import Text
 from clwglint.host.values import (

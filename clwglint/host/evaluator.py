@@ -13,8 +13,9 @@ from functools import partial
 from clwglint.host import form, opencl
 from clwglint.host.c_macros import ExpansionError
 from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header
-from clwglint.host.machine import Frame, OutOfStepsError
+from clwglint.host.machine import Frame
 from clwglint.host.ordering import EVERYTHING
+from clwglint.host.paths import OutOfStepsError
 from clwglint.host.records import HostProgram
 from clwglint.host.statements import Statements
 from clwglint.host.text import Text

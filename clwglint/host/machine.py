@@ -35,10 +35,6 @@ from clwglint.host.values import (
 _MOST_ITEMS = 64
 
 
-class OutOfStepsError(Exception):
-    pass
-
-
 @dataclass
 class Frame:
     scope: Scope
@@ -97,8 +93,6 @@ class Machine(Paths, ABC):
         self.has_unseen_caller = False
         self.loop_depth = 0
         self.tests_for_refusal = False  # it compares an error code with CL_INVALID_WORK_GROUP_SIZE
-        self.steps = 0
-        self.step_limit = 0
         self.built: set[int] = set()  # the places of the characters that went into programs
         self.queried = 0  # counts OpenCL calls, to tell the loops that are worth following
 
@@ -119,11 +113,6 @@ class Machine(Paths, ABC):
 
     @abstractmethod
     def size_of(self, declared: form.CType) -> Number: ...
-
-    def tick(self, steps: int = 1) -> None:
-        self.steps += steps
-        if self.steps > self.step_limit:
-            raise OutOfStepsError
 
     def site(self, at: form.Range) -> Site:
         callers = (frame.called_at for frame in reversed(self.frames))

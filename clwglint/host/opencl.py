@@ -257,6 +257,7 @@ def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits:
         has_unseen_caller=machine.has_unseen_caller,
         conditions=machine.assumed,
     )
+    machine.tick(len(machine.program.launches) >> 1)  # the rules compare launches in pairs
     machine.program.launches.append(record)
     return event_of(
         machine.timeline.enqueue("launch", record.site, as_queue(queue), waits, machine.branches, (), record)

@@ -121,8 +121,8 @@ def _on_sequences(machine: Machine, op: str, left: Value, right: Value) -> Value
         return Unknown()
     if op == "+" and (more := machine.items(right)) is not None:
         return Array(left.kind, items + more)
-    if op == "*" and isinstance(right, Number) and right.integer is not None and right.integer <= 64:
-        return Array(left.kind, items * right.integer)
+    if op == "*" and isinstance(right, Number) and right.integer is not None and right.integer >= 0:
+        return Array(left.kind, items * right.integer) if len(items) * right.integer <= 64 else Unknown()
     return Unknown()
 
 

@@ -38,6 +38,10 @@ Changes: TypeAlias = dict[tuple[Store, Hashable], Value]
 HANDLES = (Kernel, Program, Buffer, Queue, Event, Contents)
 
 
+class OutOfStepsError(Exception):
+    pass
+
+
 class Point(NamedTuple):
     """A moment to come back to. Stores made after it need no trail."""
 
@@ -67,6 +71,13 @@ class Paths:
         self._floor = -1
         self._regions: list[_Region] = []
         self._serials = count(1)
+        self.steps = 0
+        self.step_limit = 0
+
+    def tick(self, steps: int = 1) -> None:
+        self.steps += steps
+        if self.steps > self.step_limit:
+            raise OutOfStepsError
 
     def number(self, value: Value) -> Number | None:
         if isinstance(value, Unknown):
@@ -175,6 +186,7 @@ class Paths:
         *others, last = exits
         columns = zip(*(path.assumed for path in exits), strict=False)
         shared = sum(1 for _ in takewhile(lambda tests: len(set(tests)) == 1, columns))
+        self.tick((shared >> 5) + (sum(len(path.assumed) - shared for path in exits) >> 1))
         tests = [_fold("&&", path.assumed[shared:]) for path in exits]
         pairs = list(zip(tests, others, strict=False))[::-1]
         for store, key in dict.fromkeys(slot for path in exits for slot in path.changes):
@@ -192,6 +204,7 @@ class Paths:
             return then
         if then is UNSET:
             return otherwise
+        self.tick()
         for one, other in ((then, otherwise), (otherwise, then)):
             if _stands_in_for(one, other):
                 return one

@@ -18,7 +18,9 @@ _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"?\n", [*"\a\b\f\n\r\t\v\\'\"?", ""], str
 KERNEL_START = re.compile(
     r"(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b[^;{}]{0,200}?void\b[^;{}]{0,200}?\("
 )
-_KERNEL_BODY = re.compile(r"\b(?:__kernel|kernel)\s+(?:__attribute__[^;{}]{0,200}?)?void\s[^;{}]*\)\s*\{")
+_KERNEL_BODY = re.compile(
+    r"\b(?:__kernel|kernel)\s+(?:__attribute__[^;{}]{0,200}?)?void\s[^;{}]{0,8000}\)\s*\{"
+)
 
 
 class Text(NamedTuple):
@@ -31,7 +33,7 @@ class Text(NamedTuple):
 
     @property
     def holds_kernel(self) -> bool:
-        return _KERNEL_BODY.search(self.value) is not None
+        return "{" in self.value and _KERNEL_BODY.search(self.value) is not None
 
     def part(self, start: int, end: int | None = None) -> Text:
         return Text(self.value[start:end], self.places[start:end])

@@ -19,6 +19,7 @@ DOUBLING = "".join(f"#define M{i + 1} M{i} M{i}\n" for i in range(40))
         ("garbled.c", C + f"int main( {{ ]] {LAUNCH[:-9]}", "warning"),
         ("slip.c", C + f"int main() {{ int x = ; {LAUNCH} }}", "note"),
         ("dead.c", C + f"int main() {{ return 0; {LAUNCH} }}", "note"),
+        ("returns.c", C + "int g; int main() { " + "if (h()) return g++;" * 3000 + f"{LAUNCH} }}", "warning"),
         ("deep.c", C + "int main() { n = " + "(-" * 5000 + "1" + ")" * 5000 + f"; {LAUNCH} }}", "warning"),
     ],
     ids=lambda value: value[:12],

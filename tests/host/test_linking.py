@@ -119,6 +119,13 @@ def test_sizes_alone_are_judged_without_a_kernel(tmp_path):
     assert alarms(tmp_path, {"a.py": python(options='"-cl-std=CL2.0"', launch="(100,), (64,), a")}) == []
 
 
+def test_the_sizes_of_every_round_of_a_loop_are_judged(tmp_path):
+    host = python(launch="(64,), (size,), a, 64").replace("p.k(", "for size in (1, 2, 4, 8, 16, 24): p.k(")
+    assert summary(alarms(tmp_path, {"a.py": host, "k.cl": EARLY_RETURN})) == [
+        ("error", "indivisible-global-size")
+    ]
+
+
 def test_a_launch_that_asks_the_device_first_is_not_held_to_the_target(tmp_path):
     host = "import pyopencl as cl\nif {}:\n    p.kernel(queue, (1024,), (1024,))\n"
     args = "--device", "amd-tahiti", "a.py"
