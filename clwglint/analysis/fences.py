@@ -24,7 +24,7 @@ def needless_global_fences(kernel: Subject) -> list[ir.BuiltinCall]:
     outline = kernel.outline
     if not barriers or kernel.accesses.has_wild_store or kernel.accesses.escaped:
         return []
-    if outline.of(ir.UnknownCall) or outline.of(ir.Unread) or outline.of(ir.Goto):
+    if any(isinstance(node, ir.UnknownCall | ir.Unread | ir.Goto) for node in outline.nodes):
         return []
     earliest: dict[_Use, int] = {}
     latest: dict[_Use, int] = {}
@@ -54,7 +54,7 @@ def _fences_global_memory(call: ir.BuiltinCall) -> bool:
 def _reach(kernel: Subject, node: ir.Node) -> tuple[int, int]:
     """The stretch of the kernel's body in which a node may run."""
     outline = kernel.outline
-    outermost = [(outline.loops_around(top) or [top])[-1] for top in outline.in_kernel(node)]
+    outermost = [[top, *outline.loops_around(top)][-1] for top in outline.in_kernel(node)]
     return min(outline.position[top] for top in outermost), max(outline.end(top) for top in outermost)
 
 

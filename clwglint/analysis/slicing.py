@@ -8,6 +8,7 @@ Slices ignore the order of assignments, so they hold too much rather than too li
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable
 from enum import Enum, auto
@@ -47,6 +48,7 @@ class Slicer:
             for at, parameter in enumerate(function.parameters)
         }
         self._slices: dict[tuple[object, ...], Slice] = {}
+        self._first_under: dict[tuple[ir.Node, int], ir.Node] = {}
 
     def _cached(self, start: Callable[[Slice, Any], None], root: object, depth: Depth) -> Slice:
         key = (start, root, depth)
@@ -63,8 +65,15 @@ class Slicer:
         return self._cached(Slice.need_site, site, depth)
 
     def control(self, node: ir.Node) -> Slice:
-        """What decides whether, and how often, a node runs."""
-        return self._cached(Slice.keep_everywhere, node, Depth.RUN)
+        """What decides whether, and how often, a node runs. Nodes under the same guards share one."""
+        outline, arm = self.outline, node
+        while type(arm) is not ir.Loop and (above := outline.parent.get(arm)) and _condition(above) is None:
+            arm = above
+        jumps = self.jumps.get(outline.function_of(node), ())
+        passed = bisect_left(jumps, outline.position[node], key=outline.position.__getitem__)
+        is_sorted = not jumps or type(jumps[0]) is ir.Return
+        first = self._first_under.setdefault((arm, passed if is_sorted else 0), node)
+        return self._cached(Slice.keep_everywhere, first, Depth.RUN)
 
 
 class Slice:
@@ -299,7 +308,7 @@ class Slice:
         """Keep the gotos, and the returns that can come before a node."""
         outline = self._outline
         function = outline.function_of(node)
-        jumps = self._slicer.jumps.get(function, ())
+        jumps = self._slicer.jumps[function]
         limit = outline.end(node) if type(node) is ir.Loop else outline.position[node]
         while (at := self._jumps_kept[function]) < len(jumps):
             if type(jumps[0]) is ir.Return and outline.position[jumps[at]] > limit:

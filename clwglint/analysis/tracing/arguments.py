@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from clwglint.analysis.tracing.machine import Machine
+from clwglint.analysis.tracing.sample import Scale
 from clwglint.analysis.tracing.values import BYTE, INT32, Value, constant, dtype_of, from_bytes, to_bytes
 from clwglint.ir.types import Array, Struct, Type, Vector
 
@@ -29,7 +30,9 @@ def argument_value(machine: Machine, name: str, type_: Type) -> Value:
 
 def macro_value(machine: Machine, name: str) -> Value:
     """An undefined macro is most often the group's width."""
-    number = dict(machine.sample.inputs).get(name, machine.sample.local_size[0])
+    sample = machine.sample
+    default = sample.made_up(0) if sample.scale is Scale.HUGE else sample.local_size[0]
+    number = dict(sample.inputs).get(name, default)
     machine.inputs[name] = {name: number}
     return constant(number, INT32)
 

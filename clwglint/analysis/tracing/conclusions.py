@@ -132,6 +132,8 @@ def _unreached(search: Search) -> Iterator[ir.Expr]:
         if node not in reach.reached:
             guard = reach.blocker(node, search.base)
             tests = [runner.slicer.value(guard[0]) if guard else runner.slicer.control(node)]
-            asks_size = bool(dimensions(builtins_of(tests), (*ITEM_IDS, "get_local_size")))
+            calls = builtins_of(tests)
+            # A test of the size itself is there for other launches than ours.
+            asks_size = bool(dimensions(calls, ITEM_IDS)) and not dimensions(calls, ("get_local_size",))
             if runner.guessed(*tests) or uses_data(tests[0]) or (asks_size and not search.kernel.local_size):
                 yield node

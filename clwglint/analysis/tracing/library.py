@@ -58,7 +58,8 @@ def _rotate(value: Value, count: Value) -> Value:
 
 def select(otherwise: Value, then: Value, condition: Value) -> Value:
     truth: Value = _sign_bit(condition) if condition.ndim == 2 else condition != 0
-    return np.where(truth, then, otherwise)[()]
+    chosen: Value = np.where(truth, then, otherwise)
+    return chosen[()]
 
 
 def _test(compute: Function) -> Function:

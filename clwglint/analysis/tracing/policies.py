@@ -25,7 +25,7 @@ from clwglint.ir.types import Space
 from clwglint.launch import as_shape
 
 _MOST_SINGLE_INPUTS = 4
-_LOCKS = ("xchg", "cmpxchg", "compare_exchange", "load")
+_EXCHANGES = ("xchg", "cmpxchg", "compare_exchange", "load")
 
 
 class Case(NamedTuple):
@@ -47,6 +47,10 @@ class Case(NamedTuple):
     @property
     def is_indirect(self) -> bool:
         return any(map(uses_data, self.grounds.addresses))
+
+    @property
+    def is_overlap(self) -> bool:
+        return not self.is_misfit and all(site.writes for site in self.suspect.sites)
 
     @property
     def is_one_store(self) -> bool:
@@ -133,41 +137,29 @@ def is_optimistic_read(case: Case) -> bool:
     return False
 
 
-def is_ordered_by_atomics(case: Case) -> bool:
-    """Under a lock, or in the group that draws the last ticket."""
+def is_ordered_by_waiting(case: Case) -> bool:
+    """Under a lock, or after a home-made barrier. The fault there is the wait, which has its own rule."""
     if case.is_misfit:
         return False
-    atomics = [call for call in case.runner.kernel.calls(Kind.ATOMIC) if _steers(case, call)]
-    if any(call.builtin.operation in _LOCKS for call in atomics):
+    if case.suspect.fault is Fault.CROSS_GROUP:
+        return any(wait.space is Space.GLOBAL for wait in case.runner.waits)
+    polls = (wait.poll for wait in case.runner.waits if wait.is_lock or wait.space is Space.LOCAL)
+    return any(site.node is poll for poll in polls for site in case.run.by_site)
+
+
+def is_ordered_by_atomics(case: Case) -> bool:
+    """In the item that wins an exchange, or in the group that draws the last ticket."""
+    atomics = [call for call in builtins_of(case.grounds.controls) if call.builtin.kind is Kind.ATOMIC]
+    if case.is_misfit or not atomics:
+        return False
+    if any(call.builtin.operation in _EXCHANGES for call in atomics):
         return True
     uses_ticket = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(case.grounds.addresses))
-    return bool(atomics) and case.suspect.fault is Fault.CROSS_GROUP and not uses_ticket
-
-
-def _steers(case: Case, atomic: ir.BuiltinCall) -> bool:
-    """Whether an atomic decides that one of the accesses runs, or ends a wait that comes before them."""
-    if any(atomic in control.needed for control in case.grounds.controls):
-        return True
-    runner, sites = case.runner, case.suspect.sites
-    if any(site.node is atomic for site in sites) or case.suspect.hits[-1].position < _first_run_of(
-        case, atomic
-    ):
-        return False
-    for loop in runner.outline.loops_around(atomic)[:1]:
-        exits = [runner.slicer.control(jump) for jump in (loop, *runner.slicer.exits.get(loop, ()))]
-        exits += [runner.slicer.value(loop.condition)] if loop.condition else []
-        expects = {read.node for read in runner.sites if not read.writes} & _operands(runner, atomic)
-        return not expects and any(atomic in part.needed for part in exits)
-    return False
+    return case.suspect.fault is Fault.CROSS_GROUP and not uses_ticket
 
 
 def _operands(runner: Runner, call: ir.BuiltinCall) -> set[ir.Expr]:
     return {node for argument in call.arguments[1:] for node in runner.slicer.value(argument).needed}
-
-
-def _first_run_of(case: Case, call: ir.BuiltinCall) -> int:
-    runs = (positions[0] for site, positions in case.run.by_site.items() if site.node is call)
-    return min(runs, default=len(case.run.machine.log))
 
 
 def was_loaded_before_the_barrier(case: Case) -> bool:
@@ -214,25 +206,35 @@ def _starts_a_loop(runner: Runner, writer: ir.Node) -> bool:
 
 
 def comes_of_a_forced_path(case: Case) -> bool:
-    """A degenerate argument or a forced test reaches code, but is trusted for a missing barrier alone."""
+    """A contrived argument or a forced test reaches code, but is trusted for a missing barrier alone."""
     sample = case.run.sample
-    degenerate = {name for name, value in sample.inputs if value < 2}
-    if degenerate.intersection(case.grounds.address_inputs) and not case.is_misfit:
+    contrived = {name for name, value in sample.inputs if value < 2 or not case.is_local}
+    if contrived.intersection(case.grounds.address_inputs) and not case.is_misfit:
         return True
     is_strained = bool(sample.forced) or sample.data is Data.ZEROS
-    return is_strained and (not case.is_local or case.is_misfit or all(s.writes for s in case.suspect.sites))
+    return is_strained and (not case.is_local or case.is_misfit or case.is_overlap)
 
 
+def needs_macros_that_agree(case: Case) -> bool:
+    """Undefined tile sizes keep stores apart by how they relate, which no guess of ours will match."""
+    if case.is_misfit or (case.is_local and not case.is_overlap):
+        return False
+    return len(case.runner.macros.intersection(case.grounds.address_inputs)) > 1
+
+
+# The cheapest first.
 EXCUSES: tuple[Callable[[Case], bool], ...] = (
-    rests_on_unseen_code,
     may_have_been_set_unseen,
     is_made_by_data,
+    needs_macros_that_agree,
+    comes_of_a_forced_path,
+    follows_a_cut_loop,
+    was_loaded_before_the_barrier,
+    is_ordered_by_waiting,
+    rests_on_unseen_code,
     data_picks_the_writer,
     is_optimistic_read,
     is_ordered_by_atomics,
-    was_loaded_before_the_barrier,
-    follows_a_cut_loop,
-    comes_of_a_forced_path,
 )
 
 
@@ -258,11 +260,19 @@ def flattened(case: Case, shapes: Shapes) -> Sample | None:
         if shapes.global_size or not unused or (0 in unused and _adds_up_groups(case)):
             return None
         return shapes.resized(sample, sample.local_size, one_group | unused)
-    unused = _repeated_along(case, lanes.local_id, ITEM_IDS) - {0}
+    unused = _repeated_along(case, lanes.local_id, ITEM_IDS)
+    if not (case.is_local and _is_written_for_one_item(case)):
+        unused -= {0}
     if case.runner.kernel.local_size or not unused:
         return None
     local_size = as_shape([1 if d in unused else size for d, size in enumerate(sample.local_size)])
     return shapes.resized(sample, local_size, one_group)
+
+
+def _is_written_for_one_item(case: Case) -> bool:
+    """It shares out its work by groups, and has no barrier and no local id, as kernels for CPUs do."""
+    names = {call.builtin.name for call in case.runner.kernel.builtin_calls}
+    return not case.runner.meetings and "get_group_id" in names and "get_local_id" not in names
 
 
 def _repeated_along(case: Case, ids: list[Value], names: tuple[str, ...]) -> set[int]:
@@ -335,8 +345,7 @@ def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterato
 def refutes(other: Run, case: Case) -> bool:
     """A run refutes a suspect if it gave it every chance, and does not show it."""
     suspect = case.suspect
-    shown = {site for found in other.suspects if found.fault is suspect.fault for site in found.sites}
-    if other.failure or shown.issuperset(suspect.sites):
+    if other.failure or other.suspected[suspect.fault].issuperset(suspect.sites):
         return False
     if case.is_misfit:
         return suspect.sites[0] in other.by_site

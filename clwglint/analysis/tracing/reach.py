@@ -17,8 +17,8 @@ from clwglint.analysis.tracing.statements import matches
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Scope
 
-_MOST_RUNS = 14
-_MOST_RUNS_FOR_BUFFERS = 3
+_MOST_RUNS = 12
+_MOST_RUNS_FOR_BUFFERS = 2
 _DEEPEST = 5
 _FAR = 1 << 20
 
@@ -30,7 +30,7 @@ class Reach:
     def __init__(self, runner: Runner, shapes: Shapes, base: Run) -> None:
         self._runner, self._shapes, self._base = runner, shapes, base
         self._outline = runner.outline
-        self._first_run = len(runner.runs)
+
         self._opened: dict[tuple[Sample, Guard], Run | None] = {}
         self._exits: dict[ir.Block, list[tuple[ir.If, bool]]] = {}
         self.runs = [base]
@@ -38,7 +38,7 @@ class Reach:
 
     def cover(self, targets: list[ir.Expr], is_optional: bool = False) -> None:
         """Optional targets get a few tries with other arguments, and no more."""
-        limit = self._first_run + (_MOST_RUNS_FOR_BUFFERS if is_optional else _MOST_RUNS)
+        limit = len(self._runner.runs) + (_MOST_RUNS_FOR_BUFFERS if is_optional else _MOST_RUNS)
         for target in targets:
             run: Run | None = self._base
             for _ in range(_DEEPEST):

@@ -14,8 +14,9 @@ from clwglint.analysis.tracing.compiler import Code, Compiler
 from clwglint.analysis.tracing.local_memory import LocalMemory
 from clwglint.analysis.tracing.machine import Machine, Untraceable
 from clwglint.analysis.tracing.sample import Sample
-from clwglint.analysis.tracing.suspects import Suspect
+from clwglint.analysis.tracing.suspects import Fault, Suspect
 from clwglint.analysis.tracing.table import Table
+from clwglint.analysis.waits import Wait, find_waits
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Space
@@ -49,6 +50,13 @@ class Run:
     @cached_property
     def epochs(self) -> Epochs:
         return Epochs(self.machine)
+
+    @cached_property
+    def suspected(self) -> dict[Fault, set[Site]]:
+        sites: dict[Fault, set[Site]] = {fault: set() for fault in Fault}
+        for suspect in self.suspects:
+            sites[suspect.fault].update(suspect.sites)
+        return sites
 
     def table(self, storage: Storage) -> Table:
         """Not kept, since the tables of a kernel's runs could take hundreds of megabytes."""
@@ -166,6 +174,14 @@ class Runner:
             made.need_stores(storage)
         made.close()
         return made
+
+    @cached_property
+    def waits(self) -> list[Wait]:
+        return list(find_waits(self.kernel))
+
+    @cached_property
+    def macros(self) -> set[str]:
+        return {name.name for name in self.outline.of(ir.UnknownName)}
 
     @cached_property
     def unseen_statements(self) -> list[ir.Node]:

@@ -73,7 +73,19 @@ class Search:
             tried.append(self._fitted(self.shapes.sample(shape)))
             if not self.size_problems(tried[-1]) or not self.runner.has_budget:
                 break
-        return min(tried, key=self._badness)
+        best = min(tried, key=self._badness)
+        return best if self.kernel.local_size else self._narrowed(best)
+
+    def _narrowed(self, run: Run) -> Run:
+        """Rows of items that store over one another may only mean that there are fewer rows."""
+        overlapping = any(case.is_overlap for case in self.size_problems(run))
+        x, y, z = run.sample.local_size
+        for rows in (y // 2, y // 4, y // 8) if overlapping and x > 1 else ():
+            if rows > 1 and self.runner.has_budget:
+                other = self.runner.run(self.shapes.resized(run.sample, (x, rows, z)))
+                if not any(case.is_overlap or case.is_misfit for case in self.size_problems(other)):
+                    return other
+        return run
 
     def _badness(self, run: Run) -> tuple[int, ...]:
         unreached = sum(node not in run.reached for node in self.essentials)
@@ -107,8 +119,8 @@ class Search:
         reach, sites = Reach(self.runner, self.shapes, self.base), self.runner.sites
         if self.base.failure:
             return reach
-        reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
         reach.cover(self.essentials)
+        reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
         # Distinct indices never collide, so try repeating ones where those could be a fault.
         scattered = (site for site in sites if site.is_local or site.atomic or policies.is_count(site))
         if any(uses_data(self.runner.slicer.address(site)) for site in scattered if site.writes):
@@ -140,7 +152,7 @@ class Search:
         if policies.flattened(case, self.shapes):
             return False
         misfit = self.kernel.local_size is None and bool(self.misfits(case.run))
-        return not (misfit and all(site.writes for site in case.suspect.sites))
+        return not (misfit and case.is_overlap)
 
     def _survives(self, case: Case) -> bool:
         if any(self._refutes(run, case) for run in list(self.runner.runs.values())):

@@ -241,11 +241,14 @@ class Sizes:
 
     def survey(self) -> SizeSurvey:
         kernel, base = self._search.kernel, self._base
-        shapes = [self._shape]
-        if not kernel.function.required_size:
-            shapes += [shape for shape in map(self._widened, _SURVEYED_WIDTHS) if prod(shape) <= _LARGEST]
+        x, y, z = self._shape
+        shapes = [self._shape, *map(self._widened, _SURVEYED_WIDTHS)]
+        if x > 1 and y > 1:
+            halved = [(max(x >> (step + 1) // 2, 1), max(y >> step // 2, 1), z) for step in range(1, 5)]
+            shapes = [self._shape, *halved, (2 * x, y, z), (2 * x, 2 * y, z)]
+        shapes = [shape for shape in shapes if prod(shape) <= max(_LARGEST, prod(self._shape))]
         assumption = self.broken() if kernel.local_size else None
-        assumption = assumption or (None if kernel.function.required_size else self.tied_to)
+        assumption = assumption or self.tied_to
         runs = [base if shape == self._shape else self._run(shape) for shape in sorted(set(shapes), key=prod)]
         reference = self._run(assumption.size) if assumption and assumption.broken_by else base
         runs = [run for run in runs if run.failure is None]
