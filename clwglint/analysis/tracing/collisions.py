@@ -19,11 +19,25 @@ from clwglint.analysis.tracing.values import INT64, Value
 from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
 from clwglint.ir.types import Space
 
+_DENSE_SLOTS = 1 << 19
 _SCOPES = (1 << 26) + 15  # odd, and more than any run has
 
 
 def fence_for(storage: Storage) -> int:
     return IMAGE_FENCE if storage.is_image else LOCAL_FENCE if storage.space is Space.LOCAL else GLOBAL_FENCE
+
+
+def _has_one_owner_each(cell: Value, scope: Value, owner: Value, writes: Value) -> bool:
+    """Clears the usual case without sorting, where the cells are few enough to list."""
+    lowest = int(cell.min())
+    cells = int(cell.max()) - lowest + 1
+    size = cells * (int(np.max(scope)) + 1)
+    if size > _DENSE_SLOTS:
+        return False
+    slot, writer = cell + (scope * cells - lowest), np.zeros(size, np.int16)
+    writer[slot[writes]] = owner[writes] + 1
+    found = writer[slot]
+    return not ((found != 0) & (found != owner + 1)).any()
 
 
 class Epochs:
@@ -116,7 +130,7 @@ class Collisions:
     def _scope(self, rows: Value, fence: int | None, scope: Scope) -> Value:
         syncs, sub_group = self._at(rows)
         part = sub_group if scope is Scope.SUB_GROUP else self._table.group[rows]
-        return self._epochs.counts(fence, scope)[syncs, sub_group] * len(self._lanes.sub_group_starts) + part
+        return self._epochs.counts(fence, scope)[syncs, sub_group] * (part.max(initial=0) + 1) + part
 
     def _within_groups(self, fence: int | None) -> list[tuple[int, int]]:
         rows = self._rows_near_writes
@@ -129,8 +143,10 @@ class Collisions:
     def _pairs(self, rows: Value, scope: Value, owner: Value) -> list[tuple[int, int]]:
         """The first collision for each pair of sites."""
         table = self._table
-        key = table.cell[rows] * _SCOPES + scope
-        writes, atomic = table.is_write[rows], table.atomic[table.access[rows]]
+        cell, writes = table.cell[rows], table.is_write[rows]
+        if not len(rows) or _has_one_owner_each(cell, scope, owner, writes):
+            return []
+        key, atomic = cell * _SCOPES + scope, table.atomic[table.access[rows]]
         found = self._against(rows, key, owner, np.flatnonzero(writes & ~atomic), np.arange(len(rows)))
         if table.atomic.any():
             plain_reads = np.flatnonzero(~writes & ~atomic)

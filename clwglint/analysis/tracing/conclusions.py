@@ -16,24 +16,31 @@ from clwglint.analysis.tracing.grounds import builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.local_memory import bank_conflict, capacity
 from clwglint.analysis.tracing.policies import Case
 from clwglint.analysis.tracing.races import gather_races, other_touches, scenario_of
-from clwglint.analysis.tracing.search import Search
+from clwglint.analysis.tracing.search import Search, search_kernel
 from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.sizes import Sizes
 from clwglint.analysis.tracing.suspects import Fault
 from clwglint.ir import nodes as ir
 
+# Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.
+_STEPS_WORTH_A_NOTE = 500
+
 
 @np.errstate(all="ignore")
 def survey(kernel: Subject) -> SizeSurvey:
-    return Sizes(Search(kernel)).survey()
+    return Sizes(search_kernel(kernel)).survey()
 
 
 # Lanes wrap around and divide by zero as C lets them.
 @np.errstate(all="ignore")
 def conclude(kernel: Subject) -> Trace:
-    search = Search(kernel)
+    search = search_kernel(kernel)
     cases, sizes = search.upheld, Sizes(search)
-    assumption = sizes.broken() if kernel.local_size else sizes.tied_to
+    assumption = None
+    if kernel.local_size:
+        assumption = sizes.broken()
+    elif search.base.machine.steps <= _STEPS_WORTH_A_NOTE:
+        assumption = sizes.tied_to
     cases = [case for case in cases if case not in sizes.explained]
     return Trace(
         races=list(gather_races(cases)),
@@ -44,12 +51,21 @@ def conclude(kernel: Subject) -> Trace:
         divergences=dict(_divergences(search)),
         converged=set(_converged(search)),
         assumption=assumption,
-        ran=bool(search.base.machine.log),
+        ran=any(run.machine.log for run in search.reach.runs),
         local_use=dict(sizes.local_use(search.base)) if kernel.local_size else {},
         unreached=[] if search.base.failure else list(_unreached(search)),
-        gave_up=search.base.failure
-        or ("makes more accesses than are recorded" if search.base.partly_checked else None),
+        gave_up=_gave_up(search),
     )
+
+
+def _gave_up(search: Search) -> str | None:
+    if search.base.failure:
+        return search.base.failure
+    if search.base.partly_checked:
+        return "makes more accesses than are recorded"
+    if search.unjudged - {case.suspect.storage for case in search.upheld}:
+        return "has accesses that may collide, and the budget ran out on them"
+    return None
 
 
 def _misfits(cases: list[Case], fault: Fault) -> Iterator[Misfit]:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 PIXEL_BITS = 21
 _MOST_STRIDED_ELEMENTS = 256
 _MOST_EVENTS = 64
+_SIGN = 1 << 63
 
 
 def _target(pointer: ir.Expr) -> Type | None:
@@ -148,24 +149,27 @@ def _in_lane_order(
     """Apply an atomic lane by lane, and give each the value that it found. Counters in buffers start at 0."""
     lanes = machine.lanes
     is_local = any(storage.space is Space.LOCAL for storage in storages)
-    found, addresses, operands, groups = (
-        np.broadcast_to(value, lanes.count).astype(INT64).tolist()
+    active = machine.mask.nonzero()[0]
+    found, final = np.zeros((2, lanes.count), INT64)
+    initial, addresses, operands, groups = (
+        value[active].astype(INT64).tolist() if value.ndim else [int(value.astype(INT64))] * len(active)
         for value in (
-            cell.load(machine, address) if is_local else 0,
+            cell.load(machine, address) if is_local else found,
             address,
             operand,
             lanes.group * is_local,
         )
     )
-    cells = {} if is_local else machine.counters
-    keys = list(zip(groups, addresses, strict=True))
-    for lane in np.flatnonzero(machine.mask).tolist():
-        found[lane] = cells.get(keys[lane], found[lane])
-        cells[keys[lane]] = (update(found[lane], operands[lane]) + (1 << 63)) % (1 << 64) - (1 << 63)
+    cells, keys, olds = {} if is_local else machine.counters, list(zip(groups, addresses, strict=True)), []
+    for key, first, given in zip(keys, initial, operands, strict=True):
+        olds.append(old := cells.get(key, first))
+        cells[key] = (update(old, given) + _SIGN) % (2 * _SIGN) - _SIGN
+    found[active] = olds
     if is_local:
-        cell.store(machine, address, np.array([cells.get(key, 0) for key in keys], INT64), set(storages))
-    machine.steps += lanes.count // 32
-    return np.array(found, INT64)
+        final[active] = [cells[key] for key in keys]
+        cell.store(machine, address, final, set(storages))
+    machine.steps += len(active) // 16
+    return found
 
 
 def _image(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:

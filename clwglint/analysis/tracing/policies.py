@@ -19,6 +19,7 @@ from clwglint.analysis.tracing.sample import Data, Sample, Scale
 from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.suspects import MISFITS, Fault, Hit, Suspect
 from clwglint.analysis.tracing.values import Value, at_lane
+from clwglint.analysis.waits import only_reads
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
@@ -142,7 +143,9 @@ def is_ordered_by_waiting(case: Case) -> bool:
     if case.is_misfit:
         return False
     if case.suspect.fault is Fault.CROSS_GROUP:
-        return any(wait.space is Space.GLOBAL for wait in case.runner.waits)
+        reads = (call for call in case.runner.kernel.calls(Kind.ATOMIC) if only_reads(call))
+        is_polled = any(map(case.runner.outline.loops_around, reads))
+        return is_polled or any(wait.space is Space.GLOBAL for wait in case.runner.waits)
     polls = (wait.poll for wait in case.runner.waits if wait.is_lock or wait.space is Space.LOCAL)
     return any(site.node is poll for poll in polls for site in case.run.by_site)
 
@@ -335,10 +338,14 @@ def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterato
     width, pinned = sample.local_size[0], dict(sample.inputs)
     free = [name for name in grounds.inputs if name not in pinned]
     in_address = [name for name in free if name in grounds.address_inputs]
+    if not in_address:
+        yield from (sample.with_inputs(dict.fromkeys(free, value)) for value in (width - 1, width, 1))
+        yield from (sample.with_inputs({name: 0}) for name in free if len(free) <= _MOST_SINGLE_INPUTS)
+        return
     for names in (in_address, free):
         for value in dict.fromkeys((width, sample.items, 2, 1, 2 * width, width - 1)):
             yield sample.with_inputs(dict.fromkeys(names, value))
-    for name in (in_address or free)[:_MOST_SINGLE_INPUTS] if len(free) > 1 else ():
+    for name in in_address[:_MOST_SINGLE_INPUTS] if len(free) > 1 else ():
         yield from (sample.with_inputs({name: value}) for value in (1, width, 0))
 
 

@@ -23,13 +23,13 @@ from clwglint.ir.types import Pointer, Space
 
 # Budgets count steps (statements and accesses), never time, so that results repeat.
 _RUN_STEPS = 30_000
-_KERNEL_STEPS = 60_000
+_KERNEL_STEPS = 20_000
 _MOST_RUNS = 48
 # What one execution of a loop may take before it is cut short.
 _GUESSED_LOOP_STEPS = 64  # its length comes from a guess
-_READING_LOOP_STEPS = 128
+_READING_LOOP_STEPS = 64
 _LOOP_STEPS = 768
-_GIVEN_LAUNCH_FACTOR = 8
+_GIVEN_LOOP_STEPS = 6144  # who gives the launch wants it followed
 
 
 class Run:
@@ -45,6 +45,7 @@ class Run:
             self.by_site[access.site].append(position)
         self._colliding: dict[tuple[Storage, int], set[int]] = {}
         self.partly_checked: set[Storage] = set()
+        self.unvalued: set[Storage] = set()  # stores met there, and their values were not computed
         self.reached: set[ir.Expr] = {site.node for site in self.by_site} | machine.met
 
     @cached_property
@@ -83,9 +84,7 @@ class Run:
             self._colliding[storage, width] = collisions.sites_colliding_at_width(width)
         return self._colliding[storage, width]
 
-    def check(self) -> set[Storage]:
-        """Collect the suspects. Gives the storages whose stored values would have helped."""
-        lacking = set()
+    def check(self) -> None:
         for storage in self.by_storage:
             if storage.space is Space.PRIVATE or storage.space is Space.CONSTANT:
                 continue
@@ -95,12 +94,11 @@ class Run:
             collisions = Collisions(table, self.epochs)
             self.suspects += collisions.suspects()
             if collisions.lacks_values:
-                lacking.add(storage)
+                self.unvalued.add(storage)
             if storage.space is Space.LOCAL:
                 memory = LocalMemory(table)
                 self.suspects += memory.overruns()
                 self.suspects += memory.unset_reads()
-        return lacking
 
 
 def traced_sites(kernel: Subject) -> list[Site]:
@@ -110,8 +108,21 @@ def traced_sites(kernel: Subject) -> list[Site]:
     return [site for site in sites if site.is_local or not written.isdisjoint(site.storages)]
 
 
+def _flags(sites: list[Site]) -> set[Storage]:
+    """The storages that only ever get constants."""
+    constant: dict[Storage, bool] = {}
+    for site in (site for site in sites if site.writes):
+        value = site.operation.value if type(site.operation) is ir.Assign else None
+        value = value.operand if type(value) is ir.Cast else value
+        for storage in site.storages:
+            constant[storage] = constant.get(storage, True) and isinstance(
+                value, ir.IntLiteral | ir.FloatLiteral
+            )
+    return {storage for storage, is_flag in constant.items() if is_flag}
+
+
 class Runner:
-    def __init__(self, kernel: Subject) -> None:
+    def __init__(self, kernel: Subject, valued: frozenset[Storage]) -> None:
         self.kernel = kernel
         self.outline = kernel.outline
         self.slicer = Slicer(kernel.accesses)
@@ -119,15 +130,17 @@ class Runner:
         self.meetings = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
         self.runs: dict[Sample, Run] = {}
         self._steps = 0
-        self._valued: set[Storage] = set()
+        # The storages whose stored values are computed, to tell stores of one value from a race.
+        self._valued = {*valued, *_flags(self.sites)}
         self._allowances: dict[ir.Loop, int] = {}
         self._spare = 4 * len(self.outline.nodes) if self.outline.of(ir.Loop) else len(self.outline.nodes)
+        self._allowed = _KERNEL_STEPS * (8 if kernel.launch.local_size else 1) + self._spare
         self.slice = self._slice()
         self._program: list[Code] | None = None
 
     @property
     def has_budget(self) -> bool:
-        return len(self.runs) < _MOST_RUNS and self._steps < _KERNEL_STEPS + 8 * self._spare
+        return len(self.runs) < _MOST_RUNS and self._steps < self._allowed
 
     def guessed(self, *slices: Slice) -> list[str]:
         """The arguments and macros in some slices that the user did not give."""
@@ -137,7 +150,8 @@ class Runner:
     def run(self, sample: Sample) -> Run:
         while sample not in self.runs:
             run = self._execute(sample)
-            lacking = run.check() - self._valued
+            run.check()
+            lacking = {storage for storage in run.unvalued if storage.space is Space.LOCAL} - self._valued
             if lacking:
                 self._valued |= lacking
                 self.slice, self._program = self._slice(), None
@@ -156,7 +170,7 @@ class Runner:
         except (TypeError, ValueError, IndexError, OverflowError):
             # How NumPy refuses operands that no compiler would accept either.
             failure = "combines values whose types do not fit"
-        self._steps += machine.steps
+        self._steps += machine.steps * max(machine.lanes.count // 256, 1)
         return Run(sample, machine, failure)
 
     def _slice(self) -> Slice:
@@ -231,4 +245,6 @@ class Runner:
         if not tests or self.guessed(*tests) or any(test.reads_data for test in tests):
             return _GUESSED_LOOP_STEPS if matters else _GUESSED_LOOP_STEPS // 4
         steps = _LOOP_STEPS if matters else _READING_LOOP_STEPS
-        return steps * (_GIVEN_LAUNCH_FACTOR if self.kernel.local_size else 1)
+        return (
+            _GIVEN_LOOP_STEPS if self.kernel.launch.local_size else steps * (1 + bool(self.kernel.local_size))
+        )

@@ -62,16 +62,16 @@ class Sample(NamedTuple):
         """What a buffer holds at some byte offsets."""
         if data is Data.ZEROS:
             return (offsets * 0).astype(dtype)
+        if data is Data.ASCENDING and dtype.kind != "f" and dtype.itemsize > 1:
+            # Neighbours lie over two groups apart, so that a loop between them runs again.
+            return dtype.type((offsets // dtype.itemsize + 1) * (2 * self.items + 3))
         noise = mix(offsets + (buffer << 40))
         if dtype.kind == "f":
             fraction = (noise % 4093 + 1) / 4096
             return (fraction if data is Data.ASCENDING else fraction * 16 - 4).astype(dtype)
         if data is Data.SMALL:
             return (noise % 61 * (noise >> 8 & 3 != 0)).astype(dtype)
-        if dtype.itemsize == 1:
-            return noise.astype(dtype)
-        # Neighbours lie over two groups apart, so that a loop between them runs again.
-        return ((offsets // dtype.itemsize + 1) * (2 * self.items + 3)).astype(dtype)
+        return noise.astype(dtype)
 
 
 class Lanes:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from clwglint.analysis.accesses import Site
+from clwglint.analysis.accesses import Site, Storage
 from clwglint.analysis.slicing import Depth
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing import policies
@@ -21,12 +21,21 @@ from clwglint.ir.builtins import Kind
 # A kernel with more is beyond help from a longer list.
 _MOST_SUSPECTS = 48
 _MOST_REFITS = 5
+_STEPS_OF_A_SHORT_RUN = 100
+
+
+def search_kernel(kernel: Subject) -> Search:
+    """What goes into a buffer is most of a kernel's work, so it is computed only if a verdict hangs on it."""
+    search = Search(kernel)
+    unvalued = {case.suspect.storage for case in search.upheld if case.suspect.storage in case.run.unvalued}
+    return Search(kernel, frozenset(unvalued)) if unvalued else search
 
 
 class Search:
-    def __init__(self, kernel: Subject) -> None:
+    def __init__(self, kernel: Subject, valued: frozenset[Storage] = frozenset()) -> None:
         self.kernel = kernel
-        self.runner = Runner(kernel)
+        self.runner = Runner(kernel, valued)
+        self.unjudged: set[Storage] = set()  # the budget ran out on a suspect there
         self.shapes = Shapes(self.runner)
         self._cases: dict[Run, list[Case]] = {}
         self._grounds: dict[tuple[Fault, tuple[Site, ...]], Grounds] = {}
@@ -120,7 +129,8 @@ class Search:
         if self.base.failure:
             return reach
         reach.cover(self.essentials)
-        reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
+        if self.base.machine.steps <= _STEPS_OF_A_SHORT_RUN or self.kernel.launch.local_size:
+            reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
         # Distinct indices never collide, so try repeating ones where those could be a fault.
         scattered = (site for site in sites if site.is_local or site.atomic or policies.is_count(site))
         if any(uses_data(self.runner.slicer.address(site)) for site in scattered if site.writes):
@@ -161,7 +171,8 @@ class Search:
             if sample not in self.runner.runs:
                 if not self.runner.has_budget:
                     # Unchallenged, only a collision that no guess has placed is still believed.
-                    return not case.grounds.address_inputs and not case.is_misfit and not case.is_one_store
+                    self.unjudged.add(case.suspect.storage)
+                    return not (case.grounds.address_inputs or case.is_misfit or case.is_one_store)
                 if self._refutes(self.runner.run(sample), case):
                     return False
         return True

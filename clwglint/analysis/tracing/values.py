@@ -113,7 +113,7 @@ def at_lane(value: Value, lane: int) -> Value:
 
 def mix(bits: Value) -> Value:
     """Scatters 64-bit integers, the same way in every run."""
-    bits = (bits.astype(UINT64) + _MIX) * _MIX
+    bits = (np.uint64(bits) + _MIX) * _MIX
     return (bits ^ (bits >> _HALF_WORD)) * _MIX >> _HALF_WORD
 
 
