@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from ._host import example, sizes_in
 if TYPE_CHECKING:
     from clwglint.plugin.host_context import HostContext
 
+_MOST_ALIKE = 4  # launches by one call that differ only in their buffers, or in sizes that are not constants
+
 
 class UnguardedGlobalId(Rule):
     name = "unguarded-global-id"
@@ -20,7 +23,11 @@ class UnguardedGlobalId(Rule):
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         from clwglint.host.coverage import buffer_overruns
 
+        probed: Counter[object] = Counter()
         for launch, kernel in host.kernels.items():
+            probed[kernel] += 1
+            if probed[kernel] > _MOST_ALIKE:
+                continue
             overrun = max(
                 buffer_overruns(launch, kernel), key=lambda found: found.access.writes, default=None
             )

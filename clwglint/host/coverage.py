@@ -69,7 +69,8 @@ def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
         for dimension, step in enumerate(steps[: len(launch.globals)])
     ]
     within = probe.accesses(kernel.function, launch, inner) if inner else []
-    for item in _edge_items(launch, steps) if within else ():
+    is_measurable = any(safe.end and safe.position in _sized_buffers(launch) for safe in within)
+    for item in _edge_items(launch, steps) if is_measurable else ():
         for access, safe in zip(probe.accesses(kernel.function, launch, item), within, strict=False):
             argument = launch.arguments.get(access.position)
             size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
@@ -83,6 +84,14 @@ def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
             if len(unguarded) * 2 > len(beyond) and is_padding and _is_rounding(launch, worlds, steps):
                 parameter = kernel.function.parameters[access.position]
                 yield Overrun(parameter, argument, access, end, size, unguarded[0])
+
+
+def _sized_buffers(launch: HostLaunch) -> set[int]:
+    return {
+        i
+        for i, argument in launch.arguments.items()
+        if isinstance(argument.value, Buffer) and argument.value.size
+    }
 
 
 def _is_rounding(launch: HostLaunch, worlds: list[int], steps: Sequence[Number]) -> bool:

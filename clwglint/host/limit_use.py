@@ -10,6 +10,7 @@ from clwglint.host.numbers import WORLDS, Limit, LimitCheck, Number, combine, pr
 from clwglint.host.records import HostLaunch, HostProgram
 
 _PORTABLE_GROUP = 256
+_MOST_CHECKS = 64
 
 
 class GlobalCheck(NamedTuple):
@@ -20,9 +21,10 @@ class GlobalCheck(NamedTuple):
 
 def global_size_checks(program: HostProgram) -> Iterator[GlobalCheck]:
     """Comparisons of a global size with a limit on the group, which do not serve to choose the group."""
-    for check in program.limit_checks[:256]:
+    for check in program.limit_checks[:_MOST_CHECKS]:
         if any(_chooses_the_group(check, launch) for launch in program.launches):
             continue
+        is_local = any(_measures(check.value, launch.locals) for launch in program.launches)
         for launch in program.launches:
             if launch.local_size and not launch.locals:
                 continue
@@ -33,7 +35,7 @@ def global_size_checks(program: HostProgram) -> Iterator[GlobalCheck]:
                 if not in_pieces:
                     yield GlobalCheck(check, launch, clamps=True)
                     break
-            elif _is_global(check, launch, program):
+            elif _is_global(check, launch, program, is_local):
                 yield GlobalCheck(check, launch, clamps=False)
                 break
 
@@ -53,9 +55,9 @@ def _is_clamped(size: Number, check: LimitCheck, launch: HostLaunch) -> bool:
     return clamped is not None and all(abs(size[world] - clamped[world]) < step for world in range(WORLDS))
 
 
-def _is_global(check: LimitCheck, launch: HostLaunch, program: HostProgram) -> bool:
+def _is_global(check: LimitCheck, launch: HostLaunch, program: HostProgram, is_local: bool) -> bool:
     value = check.value
-    if any(_measures(value, other.locals) for other in program.launches):
+    if is_local:
         # Equal to a local size: it is the global one only if it is that very variable, and both are tested.
         others = [other.value for other in program.limit_checks if other is not check]
         is_own = any(value is size for size in launch.globals)

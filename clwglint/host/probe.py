@@ -19,7 +19,7 @@ from clwglint.ir.types import Opaque, Pointer, Scalar
 from clwglint.ir.walk import walk
 from clwglint.source import Span
 
-_MOST_STEPS = 20_000
+_MOST_STEPS = 3000
 
 
 class Address(NamedTuple):
@@ -86,7 +86,7 @@ class _Walker:
         self.steps = 0
 
     def run(self, node: nodes.Node | None) -> None:
-        match node:
+        match node if self.steps <= _MOST_STEPS else None:
             case nodes.Expr():
                 self.value(node)
             case nodes.Declare(variable=variable, initializer=initializer):
