@@ -10,7 +10,7 @@ from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
 from clwglint.host import probe
 from clwglint.host.limit_use import is_rounded_up
-from clwglint.host.numbers import ONE, ZERO, Division, Limit, Number, combine, constant, product
+from clwglint.host.numbers import ONE, USUAL_WORLDS, ZERO, Division, Limit, Number, combine, constant, product
 from clwglint.host.records import Argument, Buffer, HostLaunch, HostProgram, LocalBytes
 from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import (
@@ -81,7 +81,8 @@ def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
             beyond = [world for world in worlds if end[world] > size[world]]
             unguarded = [world for world in beyond if reached[world]]
             is_padding = all(safe_end[world] <= size[world] for world in worlds)
-            if len(unguarded) * 2 > len(beyond) and is_padding and _is_rounding(launch, worlds, steps):
+            is_usual = len(unguarded) * 2 > len(beyond) and unguarded[0] < USUAL_WORLDS
+            if is_usual and is_padding and _is_rounding(launch, worlds, steps):
                 parameter = kernel.function.parameters[access.position]
                 yield Overrun(parameter, argument, access, end, size, unguarded[0])
 
@@ -178,9 +179,12 @@ def truncations(program: HostProgram, launch: HostLaunch, kernel: Subject) -> It
 
 
 def _guards(launch: HostLaunch, kernel: Subject, dimension: int, count: Number) -> bool:
-    """Whether the kernel keeps the item with this id from an access that the first item makes."""
-    past = [count if other == dimension else ZERO for other in range(3)]
-    pairs = zip(*(probe.accesses(kernel.function, launch, item) for item in ([ZERO] * 3, past)), strict=False)
+    """Whether some access is made by the item before this id, and not by the one with it."""
+    items = (
+        [edge if other == dimension else ZERO for other in range(3)]
+        for edge in (combine("-", count, ONE), count)
+    )
+    pairs = zip(*(probe.accesses(kernel.function, launch, item) for item in items), strict=False)
     return any(
         a.reached and b.reached and all(a.reached.samples) and not any(b.reached.samples) for a, b in pairs
     )

@@ -93,7 +93,8 @@ class _Evaluator(Statements):
         }
         for match in _LAUNCH.finditer(unit.text) if not self.is_python else ():
             span = unit.locate(match.span())
-            if span.source is unit.source and match.start() not in reached:
+            is_quoted = unit.text.count('"', unit.text.rfind("\n", 0, match.start()) + 1, match.start()) % 2
+            if span.source is unit.source and match.start() not in reached and not is_quoted:
                 program.unreached.append(span)
         program.retries |= self.tests_for_refusal and bool(program.unreached)
         if program.gaps and not program.launches and (program.unreached or self.is_python):

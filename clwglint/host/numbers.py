@@ -18,6 +18,7 @@ from typing import Any, Literal, TypeAlias
 from clwglint.source import Span
 
 WORLDS = 16
+USUAL_WORLDS = 8  # the first ones, in which an unknown is some thousands, and odd
 _LARGEST = 1 << 72
 _MOST_MARKS = 24
 
@@ -123,8 +124,8 @@ def symbol(serial: int, name: str = "", marks: Iterable[Mark] = ()) -> Number:
     """A new unknown: awkward sizes in half of the worlds, and round, small or large ones in the rest."""
     draws = [hash((serial * 7919, world * 104729, serial + world)) >> 8 for world in range(WORLDS)]
     samples = (
-        *(1001 + 2 * (draw % 4000) for draw in draws[:8]),
-        *(16 << draw % 9 for draw in draws[8:11]),
+        *(1001 + 2 * (draw % 4000) for draw in draws[:USUAL_WORLDS]),
+        *(16 << draw % 9 for draw in draws[USUAL_WORLDS:11]),
         *(3 + draw % 120 for draw in draws[11:13]),
         *(76800 * (1 + draw % 13) for draw in draws[13:]),
     )

@@ -86,7 +86,9 @@ class _Walker:
         self.steps = 0
 
     def run(self, node: nodes.Node | None) -> None:
-        match node if self.steps <= _MOST_STEPS else None:
+        if self.steps > _MOST_STEPS:
+            return
+        match node:
             case nodes.Expr():
                 self.value(node)
             case nodes.Declare(variable=variable, initializer=initializer):

@@ -39,3 +39,8 @@ def test_headers_that_include_each_other(tmp_path):
         f'#include "a.h"\nint main() {{ size_t n = GLOBAL, l = LOCAL; {launch} }}'
     )
     assert [finding["rule"] for finding in lint("main.c", cwd=tmp_path)] == ["indivisible-global-size"]
+
+
+def test_a_launch_that_a_message_names_is_not_one(tmp_path):
+    (tmp_path / "a.c").write_text(C + 'int main() { puts("clEnqueueNDRangeKernel() failed"); }')
+    assert lint("a.c", cwd=tmp_path) == []
