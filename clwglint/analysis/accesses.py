@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clwglint.ir import nodes as ir
@@ -119,6 +120,12 @@ class Accesses:
         self._follow_pointers()
         self._collect_writers()
         self._collect_sites()
+
+    @cached_property
+    def contested(self) -> list[Site]:
+        """Leaves out the buffers that the kernel never writes, where nothing can collide."""
+        written = {storage for site in self.sites if site.writes for storage in site.storages}
+        return [site for site in self.sites if site.is_local or not written.isdisjoint(site.storages)]
 
     def storage(self, variable: ir.Variable, is_argument: bool = False) -> Storage:
         found = self._storages.get((variable, is_argument))

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import cached_property
 from typing import Any
@@ -20,6 +20,8 @@ from clwglint.analysis.accesses import PLACES, Accesses, Site, Storage, goes_thr
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Space, UnknownType
+
+_ROOM, _ROOM_PER_NODE = 60_000, 12
 
 
 class Depth(Enum):
@@ -48,14 +50,20 @@ class Slicer:
             for at, parameter in enumerate(function.parameters)
         }
         self._slices: dict[tuple[object, ...], Slice] = {}
+        # Stands in for every further slice once they have taken their share of time.
+        self.fallback: Slice | None = None
+        self._room = _ROOM + _ROOM_PER_NODE * len(outline.nodes)
         self._first_under: dict[tuple[ir.Node, int], ir.Node] = {}
 
     def _cached(self, start: Callable[[Slice, Any], None], root: object, depth: Depth) -> Slice:
         key = (start, root, depth)
         if key not in self._slices:
+            if self._room < 0 and self.fallback is not None:
+                return self.fallback
             self._slices[key] = made = Slice(self, depth)
             start(made, root)
             made.close()
+            self._room -= len(made.needed) + len(made.kept)
         return self._slices[key]
 
     def value(self, expression: ir.Expr, depth: Depth = Depth.VALUE) -> Slice:
@@ -63,6 +71,13 @@ class Slicer:
 
     def address(self, site: Site, depth: Depth = Depth.VALUE) -> Slice:
         return self._cached(Slice.need_site, site, depth)
+
+    def addresses(self, sites: Iterable[Site], depth: Depth = Depth.VALUE) -> Slice:
+        return self._cached(Slice.need_sites, tuple(sites), depth)
+
+    def passage(self, calls: Iterable[ir.Expr]) -> Slice:
+        """What decides whether some calls run, and with which arguments."""
+        return self._cached(Slice.need_runs, tuple(calls), Depth.RUN)
 
     def control(self, node: ir.Node) -> Slice:
         """What decides whether, and how often, a node runs. Nodes under the same guards share one."""
@@ -88,6 +103,7 @@ class Slice:
         self._accesses, self._outline = slicer.accesses, slicer.outline
         self._depth = depth
         self._pending: list[ir.Expr] = []
+        self._variables: set[ir.Variable] = set()
         self._calls: dict[ir.Function, list[ir.Call]] = defaultdict(list)
         self._parameters: dict[ir.Function, list[int]] = defaultdict(list)
         self._everywhere: set[ir.Function] = set()
@@ -112,6 +128,15 @@ class Slice:
             if at < len(call.arguments):
                 self.need(call.arguments[at])
         self.need(site.address)
+
+    def need_sites(self, sites: Iterable[Site]) -> None:
+        for site in sites:
+            self.need_site(site)
+
+    def need_runs(self, calls: Iterable[ir.Expr]) -> None:
+        for call in calls:
+            self.keep_everywhere(call)
+            self.need(call)
 
     def need_stores(self, storage: Storage) -> None:
         """Ask for every value that is ever put in a storage."""
@@ -146,8 +171,21 @@ class Slice:
 
     def _visit(self, node: ir.Expr) -> None:
         if self._depth is Depth.RUN and node not in self.kept:
-            self._keep(node)
-        if isinstance(node, PLACES):
+            above = self._outline.parent[node]
+            if above in self.kept and type(above) in _PLAIN and type(node) is not ir.Call:
+                self.kept.add(node)
+            else:
+                self._keep(node)
+        if type(node) is ir.VarRef:
+            if node.variable not in self._variables:
+                self._variables.add(node.variable)
+                self._need_contents(self._accesses.roots(node))
+        elif type(node) is ir.Binary:
+            self.need(node.left)
+            self.need(node.right)
+        elif type(node) is ir.Cast:
+            self.need(node.operand)
+        elif isinstance(node, PLACES):
             self._need_load(node)
         elif type(node) is ir.AddressOf:
             self._need_address(node.place)
@@ -168,9 +206,6 @@ class Slice:
                     self.need(child)
 
     def _need_load(self, place: ir.Expr) -> None:
-        if type(place) is ir.VarRef:
-            self._need_contents(frozenset((self._accesses.storage(place.variable),)))
-            return
         roots = self._accesses.roots(place)
         if self._depth is not Depth.DIRECT or not roots:
             self._need_address(place)
@@ -309,6 +344,8 @@ class Slice:
         outline = self._outline
         function = outline.function_of(node)
         jumps = self._slicer.jumps[function]
+        if not jumps:
+            return
         limit = outline.end(node) if type(node) is ir.Loop else outline.position[node]
         while (at := self._jumps_kept[function]) < len(jumps):
             if type(jumps[0]) is ir.Return and outline.position[jumps[at]] > limit:
@@ -317,6 +354,10 @@ class Slice:
             self._keep(jumps[at])
 
 
+# They run all their operands, whatever those are.
+_PLAIN = frozenset(
+    (ir.Binary, ir.Cast, ir.Index, ir.Assign, ir.BuiltinCall, ir.Declare, ir.Swizzle, ir.Member)
+)
 # Besides the pointer or image itself.
 _ADDRESS_ARGUMENTS = {
     Kind.VLOAD: (0,),

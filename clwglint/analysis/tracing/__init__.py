@@ -8,6 +8,7 @@ the `facts`. NumPy is loaded only once a kernel needs a run.
 
 from math import prod
 
+from clwglint.analysis.own_elements import writes_only_own_elements
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
 
@@ -21,8 +22,11 @@ def _is_traceable(kernel: Subject) -> bool:
 
 
 def trace_kernel(kernel: Subject) -> Trace:
-    shares = any(site.writes or site.is_local for site in kernel.accesses.sites)
-    if not shares and not any(call.builtin.converges is not None for call in kernel.builtin_calls):
+    sites, meets = (
+        kernel.accesses.contested,
+        any(c.builtin.converges is not None for c in kernel.builtin_calls),
+    )
+    if not meets and (not sites or writes_only_own_elements(kernel, sites)):
         return Trace()
     if not _is_traceable(kernel):
         return Trace(gave_up="has a group size that no device can run")

@@ -72,12 +72,11 @@ class Grounds:
         ends = [top for site in self.sites for top in outline.in_kernel(site.node)]
         ends += [loop for top in ends for loop in outline.loops_around(top)[-1:]]
         first, last = min(map(outline.position.__getitem__, ends)), max(map(outline.end, ends))
-        return [
-            part
-            for call in self._runner.kernel.calls(Kind.BARRIER, Kind.WAIT)
-            if any(first <= outline.position[top] <= last for top in outline.in_kernel(call))
-            for part in (slicer.control(call), slicer.value(call))
-        ]
+        barriers = self._runner.kernel.calls(Kind.BARRIER, Kind.WAIT)
+        between = (
+            c for c in barriers if any(first <= outline.position[t] <= last for t in outline.in_kernel(c))
+        )
+        return [slicer.passage(between)]
 
     @cached_property
     def paths(self) -> list[Slice]:

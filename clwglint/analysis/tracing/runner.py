@@ -101,13 +101,6 @@ class Run:
                 self.suspects += memory.unset_reads()
 
 
-def traced_sites(kernel: Subject) -> list[Site]:
-    """Accesses to a buffer that the kernel never writes cannot collide."""
-    sites = kernel.accesses.sites
-    written = {storage for site in sites if site.writes for storage in site.storages}
-    return [site for site in sites if site.is_local or not written.isdisjoint(site.storages)]
-
-
 def _flags(sites: list[Site]) -> set[Storage]:
     """The storages that only ever get constants."""
     constant: dict[Storage, bool] = {}
@@ -126,7 +119,7 @@ class Runner:
         self.kernel = kernel
         self.outline = kernel.outline
         self.slicer = Slicer(kernel.accesses)
-        self.sites = traced_sites(kernel)
+        self.sites = kernel.accesses.contested
         self.meetings = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
         self.runs: dict[Sample, Run] = {}
         self._steps = 0
@@ -180,13 +173,13 @@ class Runner:
             made.need_site(site)
         for call in self.meetings:
             made.keep_everywhere(call)
-            if call.builtin.kind in (Kind.BARRIER, Kind.ASYNC_COPY, Kind.WAIT):
-                made.need(call)
+        made.need_runs(self.kernel.calls(Kind.BARRIER, Kind.ASYNC_COPY, Kind.WAIT))
         for node in self.unseen_statements:
             made.keep_everywhere(node)
         for storage in self._valued:
             made.need_stores(storage)
         made.close()
+        self.slicer.fallback = made
         return made
 
     @cached_property

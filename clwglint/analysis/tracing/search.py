@@ -132,16 +132,15 @@ class Search:
         if self.base.machine.steps <= _STEPS_OF_A_SHORT_RUN or self.kernel.launch.local_size:
             reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
         # Distinct indices never collide, so try repeating ones where those could be a fault.
-        scattered = (site for site in sites if site.is_local or site.atomic or policies.is_count(site))
-        if any(uses_data(self.runner.slicer.address(site)) for site in scattered if site.writes):
-            reach.add(self.base.sample._replace(data=Data.SMALL))
+        sample, slicer = self.base.sample, self.runner.slicer
+        scattered = [s for s in sites if s.writes and (s.is_local or s.atomic or policies.is_count(s))]
+        if scattered and uses_data(slicer.addresses(scattered)):
+            reach.add(sample._replace(data=Data.SMALL))
         # Large arguments keep the items far apart in a local array, and its loops from finishing.
-        sample = self.base.sample
-        names = self.runner.guessed(*(self.runner.slicer.address(site) for site in sites if site.is_local))
-        if self.base.machine.cuts and (free := set(names) - dict(sample.inputs).keys()):
-            direct = (self.runner.slicer.address(site, Depth.DIRECT) for site in sites if site.is_local)
-            if small := free.intersection(self.runner.guessed(*direct)):
-                reach.add(sample.with_inputs(dict.fromkeys(small, 2)))
+        if self.base.machine.cuts:
+            names = self.runner.guessed(slicer.addresses((s for s in sites if s.is_local), Depth.DIRECT))
+            if free := set(names) - dict(sample.inputs).keys():
+                reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
         return reach
 
     @cached_property

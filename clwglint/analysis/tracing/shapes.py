@@ -201,10 +201,12 @@ class Shapes:
         for site in self._runner.sites[:_MOST_HINTS]:
             if site.is_local:
                 yield from self._extent_hints(site.address)
-        for node in (*outline.of(ir.Assign), *outline.of(ir.Binary), *outline.of(ir.BuiltinCall)):
-            is_used = node in needed or (type(node) is ir.Assign and node.value in needed)
-            if is_used and (found := literal_operand(node)) and 1 < found[1] <= _LARGEST_GUESS:
-                yield from self._constant_hints(node, *found)
+        arithmetic = (*outline.of(ir.Assign), *outline.of(ir.Binary), *outline.of(ir.BuiltinCall))
+        used = (n for n in arithmetic if n in needed or (type(n) is ir.Assign and n.value in needed))
+        with_constant = ((node, found) for node in used if (found := literal_operand(node)))
+        for node, (operand, number) in islice(with_constant, _MOST_HINTS):
+            if 1 < number <= _LARGEST_GUESS:
+                yield from self._constant_hints(node, operand, number)
 
     def _extent_hints(self, place: ir.Expr) -> Iterator[tuple[int, int, int]]:
         while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
