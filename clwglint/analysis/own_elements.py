@@ -60,7 +60,11 @@ class _Indices:
 
     def _pixel(self, site: Site) -> list[forms.Form | None] | None:
         call = site.node
-        at = self._ids.resolve(call.arguments[1]) if isinstance(call, ir.BuiltinCall) and call.arguments[1:] else None
+        at = (
+            self._ids.resolve(call.arguments[1])
+            if isinstance(call, ir.BuiltinCall) and call.arguments[1:]
+            else None
+        )
         if type(at) is not ir.VectorLiteral:
             return None
         axes = [self._form(part) for part in at.parts]
@@ -72,8 +76,10 @@ class _Indices:
         )
 
     def _is_argument(self, node: ir.Expr) -> bool:
-        return type(node) is ir.VarRef and self._ids.definitions[node.variable] == [None] and (
-            node.variable in self._kernel.function.parameters
+        return (
+            type(node) is ir.VarRef
+            and self._ids.definitions[node.variable] == [None]
+            and (node.variable in self._kernel.function.parameters)
         )
 
     def _shared(self, key: object) -> forms.Form:

@@ -11,7 +11,6 @@ from clwglint.analysis.subject import Subject
 if TYPE_CHECKING:
     from clwglint.analysis.resources import Resources
     from clwglint.analysis.tracing.facts import SizeSurvey, Trace
-    
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
     from clwglint.ir.nodes import Function
