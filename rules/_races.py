@@ -26,14 +26,12 @@ def fence_flag(race: Race) -> str:
 
 
 def is_one_store(race: Race) -> bool:
-    """Both items are at the same store, at the same time."""
-    first, second = race.first, race.second
-    return first.node is second.node and race.divide.back_edge is None and first.calls == second.calls
+    return race.is_contended and race.first.action != "read"
 
 
 def is_update(race: Race) -> bool:
-    """Both items are at one `+=` or the like, of one element."""
-    return is_one_store(race) and race.first.action == "read"
+    """Both items read one element and then write it, as `+=` does."""
+    return race.is_contended and race.first.action == "read"
 
 
 def collision(race: Race) -> str:
@@ -62,7 +60,7 @@ def accesses(race: Race, remark: str = "") -> list[Location]:
 
 
 def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
-    first, *related = accesses(race, "" if is_one_store(race) else ", with no barrier between")
+    first, *related = accesses(race, "" if race.is_contended else ", with no barrier between")
     evidence, message = launch_evidence(kernel, race.scenario), collision(race)
     for call in race.barriers:
         is_fence = call.builtin.kind is Kind.FENCE
@@ -70,6 +68,11 @@ def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
             call.span.at("a fence makes no item wait" if is_fence else "this orders one sub-group only")
         )
     advice = _advice(race)
+    if advice.startswith(("add", "replace")):
+        loops = (loop.span.line for loop in race.back_edges if loop is not race.divide.back_edge)
+        advice += "".join(f", and one at the end of the loop on line {line}" for line in loops)
+        if race.first.action == race.second.action == "write":
+            advice += "; or, if the two stores are not meant for the same element, correct the index"
     if race.lock_step:
         message += f", unless each {race.lock_step} items run in lock-step"
         evidence["note"] = "OpenCL does not promise lock-step, and CPUs and many recent GPUs do not give it"

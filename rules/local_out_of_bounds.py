@@ -13,7 +13,7 @@ class LocalOutOfBounds(Rule):
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
         for overrun in kernel.trace.overruns:
             variable, touch, scenario = overrun.variable, overrun.touch, overrun.scenario
-            is_before = "[-" in overrun.element
+            is_before = overrun.is_below
             if variable.is_parameter and kernel.launch.site and not is_before:
                 continue  # local-arg-size reports it at the host's line
             size = f"is given {overrun.capacity} bytes" if variable.is_parameter else f"is a {variable.type}"

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
+from clwglint.ir.named_types import ENUMERATORS
 from clwglint.ir.types import Array, Opaque, Pointer, Scalar, Space, Struct, Type, UnknownType, Vector
 
 if TYPE_CHECKING:
@@ -70,6 +71,23 @@ class Site:
     @property
     def atomic_operation(self) -> str:
         return self.node.builtin.operation if isinstance(self.node, ir.BuiltinCall) else ""
+
+    @property
+    def sets(self) -> bool:
+        """Whether it stores a value that does not depend on the old one."""
+        if self.atomic:
+            return self.atomic_operation in ("xchg", "store")
+        return self.writes and not (type(self.operation) is ir.Assign and self.operation.op)
+
+    @property
+    def is_group_scoped(self) -> bool:
+        """An atomic that is not atomic to other groups."""
+        if not self.atomic or not isinstance(self.node, ir.BuiltinCall):
+            return False
+        name, arguments = self.node.builtin.name, self.node.arguments
+        scope_at = {"load": 2, "compare_exchange": 5}.get(self.atomic_operation, 3)
+        scope = arguments[scope_at] if name.endswith("_explicit") and scope_at < len(arguments) else None
+        return type(scope) is ir.IntLiteral and scope.value == ENUMERATORS["memory_scope_work_group"]
 
     @property
     def is_local(self) -> bool:

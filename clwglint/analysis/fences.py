@@ -8,6 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from clwglint.analysis.accesses import Storage
+from clwglint.analysis.own_elements import is_shared_out
 from clwglint.analysis.subject import Subject
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, Kind
@@ -38,7 +39,7 @@ def needless_global_fences(kernel: Subject) -> list[ir.BuiltinCall]:
         call
         for call in own
         if not any(
-            _may_conflict(before, after)
+            _may_conflict(kernel, before, after)
             for before in earliest
             for after in latest
             if earliest[before] <= outline.position[call] <= latest[after]
@@ -58,8 +59,8 @@ def _reach(kernel: Subject, node: ir.Node) -> tuple[int, int]:
     return min(outline.position[top] for top in outermost), max(outline.end(top) for top in outermost)
 
 
-def _may_conflict(first: _Use, second: _Use) -> bool:
+def _may_conflict(kernel: Subject, first: _Use, second: _Use) -> bool:
     if not (first.writes or second.writes):
         return False
     are_apart = any("restrict" in use.buffer.variable.qualifiers for use in (first, second))
-    return first.buffer is second.buffer or not are_apart
+    return not (is_shared_out(kernel, first.buffer) if first.buffer is second.buffer else are_apart)

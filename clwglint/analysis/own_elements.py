@@ -24,15 +24,22 @@ def writes_only_own_elements(kernel: Subject, sites: list[Site]) -> bool:
     launch = kernel.launch
     if kernel.local_size or launch.global_size or launch.arguments or any(site.is_local for site in sites):
         return False
-    return _Indices(kernel).are_own(sites)
+    asked = [call for call in kernel.calls(Kind.WORK_ITEM) if call.builtin.name not in _SIZES]
+    return _Indices(kernel, asked).are_own(sites)
+
+
+def is_shared_out(kernel: Subject, buffer: Storage) -> bool:
+    """Whether each item keeps to its own element of one buffer, whatever else the kernel does."""
+    asked = [call for call in kernel.calls(Kind.WORK_ITEM) if call.builtin.name == "get_global_id"]
+    sites = [site for site in kernel.accesses.sites if buffer in site.storages]
+    return bool(asked) and _Indices(kernel, asked).are_own(sites)
 
 
 class _Indices:
-    def __init__(self, kernel: Subject) -> None:
+    def __init__(self, kernel: Subject, asked: list[ir.BuiltinCall]) -> None:
         self._kernel = kernel
         self._ids = Ids(kernel)
         self._atoms: dict[object, int] = {}
-        asked = [call for call in kernel.calls(Kind.WORK_ITEM) if call.builtin.name not in _SIZES]
         self._used = [self._form(call) for call in asked]
 
     def are_own(self, sites: list[Site]) -> bool:

@@ -19,7 +19,7 @@ from weakref import proxy
 from clwglint.analysis.accesses import PLACES, Accesses, Site, Storage, goes_through_pointer, pointer_operands
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
-from clwglint.ir.types import Pointer, Space, UnknownType
+from clwglint.ir.types import Opaque, Pointer, Space, UnknownType
 
 _ROOM, _ROOM_PER_NODE = 60_000, 12
 
@@ -111,8 +111,9 @@ class Slice:
 
     @cached_property
     def builtins(self) -> list[ir.BuiltinCall]:
-        """The built-ins whose results it uses."""
-        return [node for node in self.needed if type(node) is ir.BuiltinCall]
+        """The built-ins whose results it uses: one call for each name and constant arguments."""
+        calls = (node for node in self.needed if type(node) is ir.BuiltinCall)
+        return list({_spelling(call): call for call in calls}.values())
 
     def need(self, expression: ir.Expr) -> None:
         if expression not in self.needed:
@@ -245,6 +246,8 @@ class Slice:
             for storage in self._accesses.targets(call.arguments[0]):
                 self.need_stores(storage)
             loads = []
+        if call.builtin.kind is Kind.ASYNC_COPY:
+            loads = []  # its result is an event
         for pointer in loads:
             self._need_contents(self._accesses.targets(pointer))
         self.reads_data |= call.builtin.kind in (Kind.BLOCK_READ, Kind.IMAGE_READ, Kind.OTHER)
@@ -272,7 +275,7 @@ class Slice:
             return
         if variable in self._slicer.parameters:
             function, at = self._slicer.parameters[variable]
-            if function is self._outline.kernel and not isinstance(variable.type, Pointer):
+            if function is self._outline.kernel and not isinstance(variable.type, Pointer | Opaque):
                 self.inputs.add(variable.name)
             self._parameters[function].append(at)
             calls = self._calls[function]
@@ -366,6 +369,10 @@ _ADDRESS_ARGUMENTS = {
     Kind.IMAGE_WRITE: (1,),
     Kind.ASYNC_COPY: (0, 1, 2, 3),
 }
+
+
+def _spelling(call: ir.BuiltinCall) -> tuple[object, ...]:
+    return call.builtin.name, call.type, *(a.value for a in call.arguments if type(a) is ir.IntLiteral)
 
 
 def image_query(call: ir.BuiltinCall) -> str | None:

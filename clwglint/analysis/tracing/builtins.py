@@ -35,11 +35,11 @@ def compile_builtin(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
         code = MEMORY_BUILTINS[kind](compiler, call)
     elif kind is Kind.PURE and len(call.arguments) > 1 and isinstance(call.arguments[-1].type, Pointer):
         code = store_through_pointer(compiler, call)
-    elif call in compiler.slice.needed:
+    elif call in compiler.needed:
         code = _COMPUTED[kind](compiler, call) if kind in _COMPUTED else None
     else:
         code = compiler.effects_below(call)
-    if code is None and call in compiler.slice.needed:
+    if code is None and call in compiler.needed:
         code = compiler.made_up_result(call)
     scope = call.builtin.converges
     if scope is None:

@@ -85,17 +85,20 @@ class Collisions:
             yield from self._copy_conflicts()
         if table.storage.space is Space.GLOBAL:
             everything = np.arange(len(table.lane))
-            if not self._pairs(everything, 0, table.lane):
+            atomic = table.atomic & [not access.site.is_group_scoped for access in table.accesses]
+            if not self._pairs(everything, 0, table.lane, atomic):
                 return
-            for pair in self._pairs(everything, 0, table.group):
+            for pair in self._pairs(everything, 0, table.group, atomic):
                 yield self._suspect(Fault.CROSS_GROUP, pair)
         if self._epochs.all_fence(self._fence):
             yield from (self._suspect(Fault.RACE, pair) for pair in self._within_groups(self._fence))
         elif unfenced := self._within_groups(self._fence):
             yield from (self._suspect(Fault.RACE, pair) for pair in self._within_groups(None))
-            passed = self._epochs.counts(None, Scope.GROUP)
             for pair in unfenced:
-                if len({int(passed[self._at(row)]) for row in pair}) == 2:
+                places = [self._at(row) for row in pair]
+                scope = Scope.SUB_GROUP if places[0][1] == places[1][1] else Scope.GROUP
+                passed = self._epochs.counts(None, scope)
+                if passed[places[0]] != passed[places[1]]:
                     yield self._suspect(Fault.UNFENCED, pair)
 
     def sites_colliding_at_width(self, width: int) -> set[int]:
@@ -140,13 +143,13 @@ class Collisions:
         between = self._pairs(rows, scope, self._lanes.sub_group[lane])
         return between + self._pairs(rows, self._scope(rows, fence, Scope.SUB_GROUP), lane)
 
-    def _pairs(self, rows: Value, scope: Value, owner: Value) -> list[tuple[int, int]]:
+    def _pairs(self, rows: Value, scope: Value, owner: Value, atomic: Value = None) -> list[tuple[int, int]]:
         """The first collision for each pair of sites."""
         table = self._table
         cell, writes = table.cell[rows], table.is_write[rows]
         if not len(rows) or _has_one_owner_each(cell, scope, owner, writes):
             return []
-        key, atomic = cell * _SCOPES + scope, table.atomic[table.access[rows]]
+        key, atomic = cell * _SCOPES + scope, (table.atomic if atomic is None else atomic)[table.access[rows]]
         found = self._against(rows, key, owner, np.flatnonzero(writes & ~atomic), np.arange(len(rows)))
         if table.atomic.any():
             plain_reads = np.flatnonzero(~writes & ~atomic)

@@ -40,7 +40,7 @@ from clwglint.analysis.tracing.values import (
 )
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
-from clwglint.ir.types import LONG, Pointer, Scalar, Type, Vector
+from clwglint.ir.types import LONG, VOID, Pointer, Scalar, Type, Vector
 
 Code: TypeAlias = Callable[[Machine], Value]
 
@@ -59,6 +59,7 @@ class Compiler:
     ) -> None:
         self.accesses = accesses
         self.slice = run_slice
+        self.needed = set(run_slice.needed)
         self.sites = {(site.operation, site.writes): site for site in sites}
         self.places = Places(self)
         self.statements = Statements(self, may_go_on)
@@ -78,7 +79,7 @@ class Compiler:
         """Runs an expression whose value is of no use here; None if nothing is left of it."""
         if node not in self.slice.kept:
             return None
-        if node in self.slice.needed:
+        if node in self.needed:
             return self.value(node)
         match node:
             case ir.Assign():
@@ -109,6 +110,7 @@ class Compiler:
         return self.statements.branch(self.test(condition), then, otherwise)
 
     def value(self, node: ir.Expr) -> Code:
+        self.needed.add(node)  # code that no compiler would accept can ask for more than the slice holds
         if isinstance(node, PLACES):
             return self.places.read(node)
         compile_node: Callable[[Any], Code] = getattr(self, f"_value_of_{type(node).__name__}")
@@ -254,15 +256,19 @@ class Compiler:
         return self.statements.call(node)
 
     def _value_of_BuiltinCall(self, node: ir.BuiltinCall) -> Code:
-        return compile_builtin(self, node) or self.made_up_result(node)
+        code = compile_builtin(self, node) or self.made_up_result(node)
+        if node.type != VOID:
+            return code
+        unset = zero(VOID)
+        return lambda machine: (code(machine), unset)[1]
 
     def _value_of_UnknownCall(self, node: ir.UnknownCall) -> Code:
         return self.made_up_result(node)
 
     def made_up_result(self, call: ir.BuiltinCall | ir.UnknownCall) -> Code:
         """Small numbers that are equal for equal arguments."""
-        arguments = [self.value(argument) for argument in call.arguments if argument in self.slice.needed]
-        effects = self.in_turn(self.effect(a) for a in call.arguments if a not in self.slice.needed)
+        arguments = [self.value(argument) for argument in call.arguments if argument in self.needed]
+        effects = self.in_turn(self.effect(a) for a in call.arguments if a not in self.needed)
         convert, is_float = converter(call.type), dtype_of(call.type).kind == "f"
 
         def run(machine: Machine) -> Value:

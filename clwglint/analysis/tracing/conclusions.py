@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from math import prod
 
 import numpy as np
@@ -12,10 +13,12 @@ from clwglint.analysis.accesses import Storage
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing import witness
 from clwglint.analysis.tracing.facts import BankConflict, Divergence, Misfit, Scenario, SizeSurvey, Trace
-from clwglint.analysis.tracing.grounds import builtins_of, is_unseen, uses_data
+from clwglint.analysis.tracing.grounds import is_unseen, uses_data
 from clwglint.analysis.tracing.local_memory import bank_conflict, capacity
+from clwglint.analysis.tracing.machine import Copy
 from clwglint.analysis.tracing.policies import Case
 from clwglint.analysis.tracing.races import gather_races, other_touches, scenario_of
+from clwglint.analysis.tracing.runner import Run
 from clwglint.analysis.tracing.search import Search, search_kernel
 from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.sizes import Sizes
@@ -24,6 +27,7 @@ from clwglint.ir import nodes as ir
 
 # Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.
 _STEPS_WORTH_A_NOTE = 500
+_MOST_UNREACHED = 64
 
 
 @np.errstate(all="ignore")
@@ -39,7 +43,10 @@ def conclude(kernel: Subject) -> Trace:
     assumption = None
     if kernel.local_size:
         assumption = sizes.broken()
-    elif search.base.machine.steps <= _STEPS_WORTH_A_NOTE:
+    elif (
+        "reqd_work_group_size" not in kernel.function.attributes
+        and search.base.machine.steps <= _STEPS_WORTH_A_NOTE
+    ):
         assumption = sizes.tied_to
     cases = [case for case in cases if case not in sizes.explained]
     return Trace(
@@ -80,6 +87,7 @@ def _misfits(cases: list[Case], fault: Fault) -> Iterator[Misfit]:
             variable=storage.variable,
             element=witness.element(storage, hit.offset, hit.access.size),
             capacity=capacity(storage, shown.run.machine.launch),
+            is_below=not 0 <= hit.offset < 1 << 31,
             touch=witness.touch(shown.run, hit),
             others=other_touches(alike, shown),
             scenario=scenario_of(shown),
@@ -94,10 +102,19 @@ def _unawaited_copies(search: Search) -> Iterator[tuple[ir.BuiltinCall, Scenario
     # A loop that was cut short may not have come to its last wait.
     if run.machine.cuts.keys() & runner.outline.enclosing(list(waits)):
         return
-    for call in dict.fromkeys(copy.call for copy in run.machine.copies if copy.end is None and copy.parts):
+    for call in dict.fromkeys(
+        copy.call for copy in run.machine.copies if copy.parts and _is_forgotten(copy, run)
+    ):
         paths = [runner.slicer.control(node) for node in (call, *waits)]
         if not any(map(is_unseen, paths + [runner.slicer.value(wait) for wait in waits])):
             yield call, witness.scenario(runner, run, paths, [0], 0)
+
+
+def _is_forgotten(copy: Copy, run: Run) -> bool:
+    """By a whole group. If only some items skip the wait, that is divergence."""
+    if copy.unawaited is None:
+        return False
+    return bool(np.logical_and.reduceat(copy.unawaited, run.machine.lanes.group_starts).any())
 
 
 def _bank_conflicts(search: Search) -> Iterator[BankConflict]:
@@ -144,12 +161,12 @@ def _converged(search: Search) -> Iterator[ir.BuiltinCall]:
 def _unreached(search: Search) -> Iterator[ir.Expr]:
     """Code that no launch could reach is left out."""
     runner, reach = search.runner, search.reach
-    for node in search.essentials:
-        if node not in reach.reached:
-            guard = reach.blocker(node, search.base)
-            tests = [runner.slicer.value(guard[0]) if guard else runner.slicer.control(node)]
-            calls = builtins_of(tests)
-            # A test of the size itself is there for other launches than ours.
-            asks_size = bool(dimensions(calls, ITEM_IDS)) and not dimensions(calls, ("get_local_size",))
-            if runner.guessed(*tests) or uses_data(tests[0]) or (asks_size and not search.kernel.local_size):
-                yield node
+    for node in islice((node for node in search.essentials if node not in reach.reached), _MOST_UNREACHED):
+        guard = reach.blocker(node, search.base)
+        test = runner.slicer.value(guard[0]) if guard else runner.slicer.control(node)
+        # A test of the size itself is there for other launches than ours.
+        needs_more_items = dimensions(test.builtins, ITEM_IDS) and not dimensions(
+            test.builtins, ("get_local_size",)
+        )
+        if runner.guessed(test) or uses_data(test) or (needs_more_items and not search.kernel.local_size):
+            yield node

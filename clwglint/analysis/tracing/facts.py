@@ -62,6 +62,8 @@ class Race(NamedTuple):
     scenario: Scenario
     barriers: tuple[BuiltinCall, ...]  # and fences, that stand between the two and do not help
     divide: Divide
+    back_edges: tuple[Loop, ...]  # the loops across whose iterations any of the accesses collide
+    is_contended: bool  # both items store to the element by the same statement
     lock_step: int | None  # it is safe if this many neighbouring items run in lock-step
 
 
@@ -71,6 +73,7 @@ class Misfit(NamedTuple):
     variable: Variable
     element: str
     capacity: int | None  # bytes
+    is_below: bool  # the index is negative, or was before it wrapped around
     touch: Touch
     others: tuple[Touch, ...]
     scenario: Scenario

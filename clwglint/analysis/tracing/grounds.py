@@ -44,7 +44,7 @@ class Grounds:
         self.sites: tuple[Site, ...] = suspect.sites
         if suspect.fault is Fault.UNSET:
             self.sites += tuple(
-                site for site in runner.sites if site.writes and suspect.storage in site.storages
+                site for site in runner.sites if site.sets and suspect.storage in site.storages
             )
 
     @cached_property

@@ -58,11 +58,10 @@ class LocalMemory:
     def unset_reads(self) -> Iterator[Suspect]:
         table, rows, slots = self._table, self._rows, self._slots
         access = table.access[rows]
-        replaces = np.array([a.site.atomic_operation in ("xchg", "store") for a in table.accesses])
-        sets = (table.writes & (~table.atomic | replaces))[access]
+        sets = np.array([each.site.sets for each in table.accesses])[access]
         first_write = self._by_slot(len(table.accesses))
         first_write[slots[sets][::-1]] = access[sets][::-1]
-        is_unset = ~sets & (first_write[slots] > access)
+        is_unset = (~table.writes | table.atomic)[access] & ~sets & (first_write[slots] > access)
         if not is_unset.any():
             return
         # Padding, and the unused part of a vector, may be copied along with bytes that were set.

@@ -59,7 +59,7 @@ class Copy:
     def __init__(self, call: ir.BuiltinCall, event: Value, mask: Mask, parts: list[int]) -> None:
         self.call = call
         self.event = event
-        self.mask = mask
+        self.unawaited = mask  # the lanes that have not waited for it
         self.parts = parts  # its reads and writes, as positions in the log
         self.end: int | None = None
 

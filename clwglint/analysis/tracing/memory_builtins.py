@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clwglint.analysis.accesses import Storage
-from clwglint.analysis.tracing.machine import Copy, Machine, base_address
+from clwglint.analysis.tracing.machine import Copy, Machine, base_address, split
 from clwglint.analysis.tracing.places import Cell
 from clwglint.analysis.tracing.values import INT64, Value, at_lane, constant, converter, dtype_of, row
 from clwglint.ir import nodes as ir
@@ -52,7 +52,7 @@ def _vector_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     if len(call.arguments) != 2 + stores or not isinstance(element := _target(call.arguments[-1]), Scalar):
         return _only_effects(compiler, call)
     site, storages = compiler.sites.get((call, stores)), compiler.accesses.targets(call.arguments[-1])
-    computes = _is_valued(compiler, storages) if stores else call in compiler.slice.needed
+    computes = _is_valued(compiler, storages) if stores else call in compiler.needed
     if site is None and not computes:
         return compiler.effects_below(call)
     digits = "".join(filter(str.isdigit, call.builtin.name))
@@ -77,7 +77,7 @@ def _vector_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
 
 def _only_effects(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     """For a call whose arguments do not have the usual form."""
-    return None if call in compiler.slice.needed else compiler.effects_below(call)
+    return None if call in compiler.needed else compiler.effects_below(call)
 
 
 def store_through_pointer(compiler: Compiler, call: ir.BuiltinCall) -> Code:
@@ -117,7 +117,7 @@ def _atomic(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     operation, storages = call.builtin.operation, compiler.accesses.targets(call.arguments[0])
     site = compiler.sites.get((call, operation != "load"))
     cell, pointer = Cell(storages, type_), compiler.integer(call.arguments[0])
-    computes = call in compiler.slice.needed or _is_valued(compiler, storages)
+    computes = call in compiler.needed or _is_valued(compiler, storages)
     operands = [(compiler.value if computes else compiler.effect)(a) for a in call.arguments[1:3]]
     convert = converter(call.type)
 
@@ -242,8 +242,9 @@ def _wait(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
         address, number = pointer(machine), at_lane(count(machine), int(machine.mask.argmax()))
         for at in range(min(int(number), _MOST_EVENTS)):
             event = cell.load(machine, address + at * LONG.size)
-            for copy in machine.copies:
-                if copy.end is None and (machine.mask & (copy.event == event)).any():
+            for copy in (copy for copy in machine.copies if copy.unawaited is not None):
+                waiting, copy.unawaited = split(copy.unawaited, machine.mask & (copy.event == event))
+                if waiting is not None and copy.end is None:
                     copy.end = len(machine.log)
         # The text promises less, but every implementation known waits with a barrier.
         machine.synchronise(call, Scope.GROUP, LOCAL_FENCE)

@@ -165,7 +165,7 @@ class Places:
             return self._part_of_value(place)
         address, cell = self._cell(place)
         site = self._compiler.sites.get((place, False))
-        is_needed = place in self._compiler.slice.needed
+        is_needed = place in self._compiler.needed
 
         def run(machine: Machine) -> Value:
             where = address(machine)
@@ -203,7 +203,7 @@ class Places:
         compiler, target = self._compiler, node.target
         valued = compiler.slice.storages
         read_site, write_site = compiler.sites.get((node, False)), compiler.sites.get((node, True))
-        computes = node in compiler.slice.needed or not valued.isdisjoint(self._accesses.roots(target))
+        computes = node in compiler.needed or not valued.isdisjoint(self._accesses.roots(target))
         if not computes and write_site is None:
             return compiler.effects_below(node)
         operand = compiler.value(node.value) if computes else compiler.effect(node.value)

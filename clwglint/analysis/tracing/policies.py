@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clwglint.analysis.accesses import Site
+from clwglint.analysis.ids import Ids
 from clwglint.analysis.slicing import Depth, Slice
 from clwglint.analysis.tracing.grounds import Grounds, builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.runner import Run, Runner
@@ -46,8 +47,9 @@ class Case(NamedTuple):
         return self.suspect.fault in MISFITS
 
     @property
-    def is_indirect(self) -> bool:
-        return any(map(uses_data, self.grounds.addresses))
+    def meets_by_chance(self) -> bool:
+        """One index is made-up data and the other is not, so at another size they may just miss."""
+        return len({uses_data(address) for address in self.grounds.addresses}) > 1
 
     @property
     def is_overlap(self) -> bool:
@@ -107,7 +109,9 @@ def is_made_by_data(case: Case) -> bool:
     suspect, grounds = case.suspect, case.grounds
     indirect = [uses_data(address) for address in grounds.addresses]
     if case.is_misfit:
-        return any(indirect) and not (suspect.fault is Fault.UNSET and is_first_use(case))
+        return any(indirect) and not (
+            is_first_use(case) if suspect.fault is Fault.UNSET else _is_masked(case)
+        )
     if not any(indirect):
         return False
     first, second = suspect.sites
@@ -118,6 +122,14 @@ def is_made_by_data(case: Case) -> bool:
         return all(indirect) and (both_write or case.run.sample.data is not Data.ASCENDING)
     direct, scattered = (second, first) if indirect[0] else (first, second)
     return all(indirect) or not (scattered.atomic and direct.writes)
+
+
+def _is_masked(case: Case) -> bool:
+    """`bins[key & 63]` says itself that the key can be anything."""
+    place = case.suspect.sites[0].address
+    place = place.place if type(place) is ir.AddressOf else place
+    index = Ids(case.runner.kernel).resolve(place.index) if type(place) is ir.Index else None
+    return type(index) is ir.Binary and index.op in ("&", "%") and type(index.right) is ir.IntLiteral
 
 
 def data_picks_the_writer(case: Case) -> bool:
@@ -214,8 +226,9 @@ def comes_of_a_forced_path(case: Case) -> bool:
     contrived = {name for name, value in sample.inputs if value < 2 or not case.is_local}
     if contrived.intersection(case.grounds.address_inputs) and not case.is_misfit:
         return True
-    is_strained = bool(sample.forced) or sample.data is Data.ZEROS
-    return is_strained and (not case.is_local or case.is_misfit or case.is_overlap)
+    if case.is_misfit:
+        return bool(sample.forced)
+    return (bool(sample.forced) or sample.data is Data.ZEROS) and (not case.is_local or case.is_overlap)
 
 
 def needs_macros_that_agree(case: Case) -> bool:
@@ -245,8 +258,24 @@ def misfit_is_a_wrong_guess(case: Case) -> bool:
     """A guess that does not fit the kernel's arrays says more about the guess than about the kernel."""
     is_guessed = bool(case.grounds.address_inputs) or any(map(uses_data, case.grounds.controls))
     if case.suspect.fault is Fault.UNSET:
-        return (is_guessed or case.runner.kernel.local_size is None) and not is_first_use(case)
+        is_guessed |= case.runner.kernel.local_size is None and not _is_unset_at_any_size(case)
+        return is_guessed and not is_first_use(case)
     return is_guessed
+
+
+def _is_unset_at_any_size(case: Case) -> bool:
+    """A group that is too small leaves cells unset, so one that reaches the array's end must show it too."""
+    storage, sample = case.suspect.storage, case.run.sample
+    if sample.items != max(sample.local_size) or case.runner.macros:
+        return False
+    runs = [run for run in case.runner.runs.values() if case.suspect.sites[0] in run.suspected[Fault.UNSET]]
+    stores = (
+        access for run in runs for access in run.machine.log if access.storage is storage and access.site.sets
+    )
+    end = storage.type.size * 3 // 4
+    return len(runs) > 2 and (
+        storage.is_argument or any(np.max(store.offset * store.mask) >= end for store in stores)
+    )
 
 
 # Dimensions that are probably not used
@@ -317,7 +346,7 @@ def _with_unrelated_strides(case: Case) -> Iterator[Sample]:
 
 
 def _with_other_shapes(case: Case, shapes: Shapes) -> Iterator[Sample]:
-    if case.runner.kernel.local_size is None and not case.is_indirect:
+    if case.runner.kernel.local_size is None and not case.meets_by_chance:
         others = [*shapes.guesses, *([(1, 1, 1)] if case.suspect.fault is Fault.OVERRUN else [])]
         yield from (shapes.resized(case.run.sample, shape) for shape in others)
 
@@ -352,11 +381,13 @@ def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterato
 def refutes(other: Run, case: Case) -> bool:
     """A run refutes a suspect if it gave it every chance, and does not show it."""
     suspect = case.suspect
-    if other.failure or other.suspected[suspect.fault].issuperset(suspect.sites):
+    if other.failure or other.sample.data is not case.run.sample.data:
+        return False
+    if other.suspected[suspect.fault].issuperset(suspect.sites):
         return False
     if case.is_misfit:
         return suspect.sites[0] in other.by_site
-    if case.is_indirect and other.sample.local_size != case.run.sample.local_size:
+    if case.meets_by_chance and other.sample.local_size != case.run.sample.local_size:
         return False
     newly_cut = other.machine.cuts.keys() - case.run.machine.cuts.keys()
     if case.is_local and any(
@@ -365,9 +396,7 @@ def refutes(other: Run, case: Case) -> bool:
         return False
     if suspect.fault is Fault.CROSS_GROUP and len(other.sample.groups) < len(case.run.sample.groups):
         return False
-    return other.sample.data is case.run.sample.data and all(
-        _repeats(other, case.run, hit) for hit in suspect.hits
-    )
+    return all(_repeats(other, case.run, hit) for hit in suspect.hits)
 
 
 def _repeats(other: Run, run: Run, hit: Hit) -> bool:

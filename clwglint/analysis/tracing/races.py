@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Literal
 
+import numpy as np
+
 from clwglint.analysis.tracing import witness
 from clwglint.analysis.tracing.facts import Race, Scenario, Touch
 from clwglint.analysis.tracing.policies import Case
 from clwglint.analysis.tracing.suspects import Fault
+from clwglint.analysis.tracing.values import at_lane
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Pointer
@@ -42,11 +45,7 @@ def other_touches(cases: list[Case], shown: Case) -> tuple[Touch, ...]:
 
 def gather_races(cases: list[Case]) -> Iterator[Race]:
     cases = [case for case in cases if not case.is_misfit and not _is_safe_as_declared(case)]
-    # What collides at one store within a group does so between groups too, and one change cures both.
-    within = {_operations(case) for case in cases if case.suspect.fault is Fault.RACE}
-    alone = {operations for operations in within if len(operations) == 1}
-    cases = [case for case in cases if case.suspect.fault is Fault.RACE or _operations(case) not in alone]
-    for cause in _causes(cases):
+    for cause in _causes(_without_echoes(cases)):
         # A read shows the harm better than a second store does.
         shown = min(cause, key=lambda case: (not scenario_of(case).certain, case.is_one_store))
         (first, second), storage = shown.suspect.hits, shown.suspect.storage
@@ -64,12 +63,38 @@ def gather_races(cases: list[Case]) -> Iterator[Race]:
                 dict.fromkeys(call for case in (shown, *cause) for call in _barriers_between(case))
             ),
             divide=witness.divide(shown.runner, first, second),
+            back_edges=tuple(
+                dict.fromkeys(filter(None, (witness.back_edge(*c.suspect.hits) for c in cause)))
+            ),
+            is_contended=_is_contended(shown),
             lock_step=max(filter(None, widths)) if all(widths) else None,
         )
 
 
-def _operations(case: Case) -> frozenset[ir.Expr]:
-    return frozenset(site.operation for site in case.suspect.sites)
+def _without_echoes(cases: list[Case]) -> list[Case]:
+    """What collides within a group often does between groups too. Keep the one whose fix cures both."""
+    within = [case for case in cases if case.suspect.fault is Fault.RACE]
+    contended = {site for case in within if _is_contended(case) for site in case.suspect.sites}
+    cases = [c for c in cases if c.suspect.fault is Fault.RACE or not contended.issuperset(c.suspect.sites)]
+    across = [case for case in cases if case.suspect.fault is Fault.CROSS_GROUP]
+    if not across or not across[0].runner.kernel.launch.global_size or any(map(_barriers_between, across)):
+        return cases
+    in_place = {site for case in across for site in case.suspect.sites}
+    return [c for c in cases if c.suspect.fault is not Fault.RACE or not in_place.issuperset(c.suspect.sites)]
+
+
+def _is_contended(case: Case) -> bool:
+    """Several items make the same store to the element that the witnesses meet at: a barrier is no cure."""
+    lanes = [hit.lane for hit in case.suspect.hits]
+    stores = (
+        hit.access for hit in case.suspect.hits if hit.access.site.writes and not hit.access.site.atomic
+    )
+    return any(
+        np.count_nonzero(store.mask[: case.run.sample.items]) > 1
+        and len({int(at_lane(store.offset, lane)) for lane in lanes}) == 1
+        for store in stores
+        if lanes[0] != lanes[1] and (case.is_one_store or store is case.suspect.hits[1].access)
+    )
 
 
 def _causes(cases: list[Case]) -> list[list[Case]]:
@@ -111,12 +136,17 @@ def _barriers_between(case: Case) -> list[ir.BuiltinCall]:
 
 
 def _is_safe_in_lock_step(case: Case, width: int) -> bool:
-    if case.suspect.fault is not Fault.RACE or any(
-        site.kind is Kind.ASYNC_COPY for site in case.suspect.sites
-    ):
+    """At every size that was tried, since a small guess fits any race into a few wavefronts."""
+    suspect = case.suspect
+    if suspect.fault is not Fault.RACE or any(site.kind is Kind.ASYNC_COPY for site in suspect.sites):
         return False
-    colliding = case.run.colliding_at_width(case.suspect.storage, width)
-    return not colliding.issuperset(site.number for site in case.suspect.sites)
+    runs = [run for run in case.runner.runs.values() if run.suspected[Fault.RACE].issuperset(suspect.sites)]
+    fitting = (run for run in runs if not run.suspected[Fault.OVERRUN])
+    largest = max((case.run, *fitting), key=lambda run: run.sample.items)
+    numbers = [site.number for site in suspect.sites]
+    return not any(
+        run.colliding_at_width(suspect.storage, width).issuperset(numbers) for run in (case.run, largest)
+    )
 
 
 def _is_safe_as_declared(case: Case) -> bool:

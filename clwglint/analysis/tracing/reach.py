@@ -7,6 +7,7 @@ data that it depends on, and failing that, force its outcome.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import TypeAlias
 
 from clwglint.analysis.slicing import Depth
@@ -19,6 +20,7 @@ from clwglint.ir.builtins import Scope
 
 _MOST_RUNS = 12
 _MOST_RUNS_FOR_BUFFERS = 2
+_MOST_TARGETS = 64
 _DEEPEST = 5
 _FAR = 1 << 20
 
@@ -39,7 +41,7 @@ class Reach:
     def cover(self, targets: list[ir.Expr], is_optional: bool = False) -> None:
         """Optional targets get a few tries with other arguments, and no more."""
         limit = len(self._runner.runs) + (_MOST_RUNS_FOR_BUFFERS if is_optional else _MOST_RUNS)
-        for target in targets:
+        for target in islice((node for node in targets if node not in self.reached), _MOST_TARGETS):
             run: Run | None = self._base
             for _ in range(_DEEPEST):
                 if run is None or target in self.reached or len(self._runner.runs) >= limit:

@@ -101,7 +101,7 @@ class Run:
                 self.suspects += memory.unset_reads()
 
 
-def _flags(sites: list[Site]) -> set[Storage]:
+def constant_storages(sites: list[Site]) -> set[Storage]:
     """The storages that only ever get constants."""
     constant: dict[Storage, bool] = {}
     for site in (site for site in sites if site.writes):
@@ -124,7 +124,7 @@ class Runner:
         self.runs: dict[Sample, Run] = {}
         self._steps = 0
         # The storages whose stored values are computed, to tell stores of one value from a race.
-        self._valued = {*valued, *_flags(self.sites)}
+        self._valued = {*valued, *constant_storages(self.sites)}
         self._allowances: dict[ir.Loop, int] = {}
         self._spare = 4 * len(self.outline.nodes) if self.outline.of(ir.Loop) else len(self.outline.nodes)
         self._allowed = _KERNEL_STEPS * (8 if kernel.launch.local_size else 1) + self._spare

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 
 from clwglint.analysis.accesses import Site, Storage
@@ -11,12 +12,13 @@ from clwglint.analysis.tracing import policies
 from clwglint.analysis.tracing.grounds import Grounds, uses_data
 from clwglint.analysis.tracing.policies import Case
 from clwglint.analysis.tracing.reach import Reach
-from clwglint.analysis.tracing.runner import Run, Runner
+from clwglint.analysis.tracing.runner import Run, Runner, constant_storages
 from clwglint.analysis.tracing.sample import Data, Sample
 from clwglint.analysis.tracing.shapes import Shapes
 from clwglint.analysis.tracing.suspects import Fault
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Space
 
 # A kernel with more is beyond help from a longer list.
 _MOST_SUSPECTS = 48
@@ -65,7 +67,7 @@ class Search:
 
     def size_problems(self, run: Run) -> list[Case]:
         """Collisions at made-up indices, or in a buffer at guessed strides, say nothing about the size."""
-        direct = (case for case in self.cases(run) if not case.is_indirect)
+        direct = (case for case in self.cases(run) if not case.meets_by_chance)
         return [case for case in direct if case.is_local or not case.grounds.address_inputs]
 
     @cached_property
@@ -136,12 +138,37 @@ class Search:
         scattered = [s for s in sites if s.writes and (s.is_local or s.atomic or policies.is_count(s))]
         if scattered and uses_data(slicer.addresses(scattered)):
             reach.add(sample._replace(data=Data.SMALL))
+        if self._flags_set_by_data:
+            reach.add(sample._replace(data=Data.ZEROS))
         # Large arguments keep the items far apart in a local array, and its loops from finishing.
         if self.base.machine.cuts:
             names = self.runner.guessed(slicer.addresses((s for s in sites if s.is_local), Depth.DIRECT))
             if free := set(names) - dict(sample.inputs).keys():
                 reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
         return reach
+
+    @cached_property
+    def _flags_set_by_data(self) -> set[Storage]:
+        """Local flags that are raised for some data, and cleared nowhere."""
+        runner = self.runner
+        flags = {flag for flag in constant_storages(runner.sites) if flag.space is Space.LOCAL}
+        for site in runner.sites:
+            if (
+                site.sets
+                and not flags.isdisjoint(site.storages)
+                and not uses_data(runner.slicer.control(site.node))
+            ):
+                flags -= site.storages
+        return flags
+
+    def _unraised_flags(self) -> Iterator[Case]:
+        for run in self.reach.runs:
+            for case in self.misfits(run):
+                storage, log = case.suspect.storage, run.machine.log
+                if storage in self._flags_set_by_data and not any(
+                    log[at].site.writes for at in run.by_storage[storage]
+                ):
+                    yield case
 
     @cached_property
     def upheld(self) -> list[Case]:
@@ -154,7 +181,12 @@ class Search:
         firsts: dict[object, Case] = {}
         for case in candidates:
             firsts.setdefault((case.suspect.fault, frozenset(case.suspect.sites)), case)
-        return [case for case in firsts.values() if self._survives(case)]
+        upheld = [case for case in firsts.values() if self._survives(case)]
+        return upheld + [
+            case
+            for case in self._unraised_flags()
+            if not any(c.suspect.storage is case.suspect.storage for c in upheld)
+        ]
 
     def _is_plausible(self, case: Case) -> bool:
         """At a guessed size that does not fit the kernel, stores that overlap are to be expected."""

@@ -19,7 +19,7 @@ from clwglint.launch import Shape, as_shape
 MOST_SHAPES = 6
 _LARGEST_GUESS = 1024
 _PORTABLE = 256  # most kernels keep to what every GPU can run
-_GUESSED_GROUPS = 4
+_GUESSED_GROUPS = 2  # so the second is the first's neighbour, its opposite and the last
 _LANES_FOR_ALL_GROUPS = 4096
 _MOST_HINTS = 200
 _PLAIN_INDEX = 3  # operators
@@ -117,12 +117,12 @@ class Shapes:
             return tuple((x, y, z) for z, y, x in product(*map(range, reversed(counts))))
         groups = [(0, 0, 0), *(as_shape([0] * d + [1], 0) for d in range(3) if counts[d] > 1)]
         if self.global_size:
-            groups.insert(2, as_shape([count - 1 for count in counts]))
+            groups[2:2] = [as_shape([count - 1 for count in counts]), as_shape([counts[0] // 2], 0)]
             # A guard such as `gid < n` parts the items of the group that holds n.
             for bound, d in product(self._kernel.launch.arguments.values(), range(3)):
                 if 0 < (at := int(bound) // local_size[d]) < counts[d]:
                     groups.append(as_shape([0] * d + [at], 0))
-        return tuple(dict.fromkeys(groups))[: max(room, 5)]
+        return tuple(dict.fromkeys(groups))[: max(room, 6)]
 
     @cached_property
     def guesses(self) -> list[Shape]:
@@ -230,12 +230,25 @@ class Shapes:
                 return storage.type.size // max(index.type.size, 1)
         return None
 
+    def _added_ids(self, product: ir.Node) -> tuple[int, ...]:
+        """In `k * 64 + lid`, the id runs to 64."""
+        total = self._kernel.outline.parent[product]
+        total = self._kernel.outline.parent[total] if type(total) is ir.Cast else total
+        if type(total) is not ir.Binary or total.op != "+":
+            return ()
+        others = [
+            side for side in (total.left, total.right) if not self._kernel.outline.contains(side, product)
+        ]
+        return _sole(self.ids_in(others[0])[0])
+
     def _constant_hints(self, node: ir.Node, operand: ir.Expr, number: int) -> Iterator[tuple[int, int, int]]:
         local, group = self.ids_in(operand)
         op = node.op if isinstance(node, ir.Assign | ir.Binary) else None
         if op in ("==", "!=") and not local:
             asked = dimensions(self._runner.slicer.value(operand, Depth.DIRECT).builtins, ("get_local_size",))
             yield from ((dimension, number, 6) for dimension in asked)
+        if is_product(node) and not local and not group:
+            yield from ((dimension, number, 3) for dimension in self._added_ids(node))
         if group or not local:
             return
         dimension = _sole(local)[0]

@@ -168,7 +168,10 @@ class Sizes:
     def broken(self) -> SizeAssumption | None:
         """For a launch that goes wrong: a size that the kernel was plainly written for."""
         base, kernel = self._base, self._search.kernel
-        cases = [case for case in self._search.upheld if case.is_misfit or self._tie(case)]
+        items = base.sample.items
+        cases = [
+            c for c in self._search.upheld if (c.is_misfit and c.suspect.hits[0].lane < items) or self._tie(c)
+        ]
         if kernel.function.required_size or any(
             case.suspect.storage.is_argument and case.is_misfit and case.suspect.fault is Fault.OVERRUN
             for case in cases
@@ -178,7 +181,7 @@ class Sizes:
             return None
         width = self._shape[self._axis]
         rounded = [] if is_power_of_two(width) else [self._widened(1 << width.bit_length() - 1)]
-        for shape in dict.fromkeys((*self._search.shapes.guesses[:3], *rounded)):
+        for shape in dict.fromkeys((*rounded, *self._search.shapes.guesses[:3])):
             if (
                 shape != self._shape
                 and self._runner.has_budget
@@ -199,7 +202,9 @@ class Sizes:
         scenario = scenario_of(cases[0]) if cases else self._fold_scenario()
         if not cases and (scenario.guessed or scenario.guessed_data):
             return None
-        self.explained = cases
+        self.explained = cases + [
+            case for case in self._search.size_problems(base) if case.is_local and cases
+        ]
         kind: Literal["exactly", "at most", "at least", "power of two"] = "at least"
         if not is_power_of_two(self._shape[self._axis]) and self._folds and self._works_for_halves(good):
             kind = "power of two"

@@ -236,7 +236,7 @@ class Statements:
         return run
 
     def _Return(self, node: ir.Return) -> Code:
-        is_needed = node.value in self._compiler.slice.needed
+        is_needed = node.value in self._compiler.needed
         value = self._compiler.effect(node.value) if node.value else None
 
         def run(machine: Machine) -> None:

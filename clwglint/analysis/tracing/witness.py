@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import Literal
 
 from clwglint.analysis.accesses import Storage
@@ -11,11 +12,11 @@ from clwglint.analysis.tracing.grounds import builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.machine import Frame
 from clwglint.analysis.tracing.memory_builtins import PIXEL_BITS
 from clwglint.analysis.tracing.runner import Run, Runner
-from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
+from clwglint.analysis.tracing.shapes import GROUP_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.suspects import Hit
 from clwglint.analysis.tracing.values import at_lane
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind
+from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Array, Struct, Type, Vector
 from clwglint.launch import as_shape
 
@@ -125,31 +126,29 @@ def scenario(
     )
 
 
-def divide(runner: Runner, first: Hit, second: Hit) -> Divide:
-    paths = [_path(runner, hit) for hit in (first, second)]
-    back_edge = None
+def back_edge(first: Hit, second: Hit) -> ir.Loop | None:
+    """The loop in different iterations of which two accesses are."""
     for one, other in zip(frames(first.access.frame), frames(second.access.frame), strict=False):
         if one is not other:
-            back_edge = one.node if one.node is other.node and type(one.node) is ir.Loop else None
-            break
-    if back_edge:
-        common = paths[0][: paths[0].index(back_edge) + 1]
-        place: ir.Node = back_edge.body
+            return one.node if one.node is other.node and type(one.node) is ir.Loop else None
+    return None
+
+
+def divide(runner: Runner, first: Hit, second: Hit) -> Divide:
+    paths, loop = [_path(runner, hit) for hit in (first, second)], back_edge(first, second)
+    if loop:
+        common = paths[0][: paths[0].index(loop) + 1]
+        place: ir.Node = loop.body
     else:
-        common = [one for one, other in zip(*paths, strict=False) if one is other]
-        common = [node for at, node in enumerate(common) if paths[0][at] is node is paths[1][at]]
+        common = [one for one, _ in takewhile(lambda pair: pair[0] is pair[1], zip(*paths, strict=False))]
         while type(common[-1]) is not ir.Block:
             common.pop()
         place = common[-1]
     before, after = (path[min(len(common), len(path) - 1)] for path in paths)
-    guards = [runner.slicer.control(after if type(place) is ir.Block and not back_edge else place)]
-    if type(after) is ir.Loop and not back_edge:
-        guards = [runner.slicer.control(place)]
-    calls = builtins_of(guards)
-    is_divergent = bool(dimensions(calls, ITEM_IDS)) or any(
-        call.builtin.kind is Kind.ATOMIC for call in calls
-    )
-    return Divide(before, after, back_edge, is_divergent)
+    spots = [place if loop or type(after) is ir.Loop else after]
+    spots += [node for node in common if type(node) is ir.Call]
+    is_divergent = any(runner.kernel.uniformity.control(spot) < Scope.GROUP for spot in spots)
+    return Divide(before, after, loop, is_divergent)
 
 
 def _path(runner: Runner, hit: Hit) -> list[ir.Node]:
