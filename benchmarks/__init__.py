@@ -1,0 +1,1 @@
+"""Repeats the figures in docs/accuracy.md. See README.md in this folder."""

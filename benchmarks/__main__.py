@@ -1,0 +1,45 @@
+"""Scores the installed clwglint. Each command lists every miss and false alarm, then prints its figures."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from benchmarks.labelled import divergence, mutants, suites
+from benchmarks.projects import extract
+from benchmarks.scoring import Figures
+from benchmarks.shipped import corpus, unseen
+from benchmarks.small_cases import cases
+from benchmarks.speed import speed
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+
+    def add(measure: Callable[..., Figures]) -> argparse.ArgumentParser:
+        command = commands.add_parser(measure.__name__, help=measure.__doc__, description=measure.__doc__)
+        command.set_defaults(measure=measure)
+        return command
+
+    add(extract).add_argument("clones", help="where each clone is, with {owner} and {name} as placeholders")
+    add(cases).add_argument("--no-launch", action="store_true", help="withhold the launch sizes")
+    add(mutants).add_argument("how", choices=("guard", "drop"))
+    files = add(corpus).add_mutually_exclusive_group()
+    files.add_argument("--no-flags", action="store_true", help="every kernel file, with no build options")
+    files.add_argument("--host", action="store_true", help="the host programs")
+    for measure in (unseen, suites, divergence, speed):
+        add(measure)
+    return parser
+
+
+def main() -> int:
+    options = vars(_parser().parse_args())
+    figures = options.pop("measure")(**options)
+    print(" ".join(f"{name}={value}" for name, value in figures.items()))
+    return 1 if figures.get("crashes") or figures.get("missing") else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
