@@ -41,11 +41,11 @@ class InvalidDeclaration(Rule):
                 if fault is None and function.is_kernel:
                     fault = _kernel_parameter_fault(parameter, is_1_x)
                 yield from self._report(parameter, fault)
+            outermost = {each.variable: each for each in function.body.statements if type(each) is ir.Declare}
             for variable in function.variables:
                 if variable.qualifiers or not isinstance(variable.type, Scalar | Vector):
-                    yield from self._report(
-                        variable, _body_fault(variable, function) or _variable_fault(variable)
-                    )
+                    fault = _body_fault(variable, function, outermost.get(variable))
+                    yield from self._report(variable, fault or _variable_fault(variable))
 
     def _report(self, variable: ir.Variable, fault: _Fault | None) -> Iterator[Finding]:
         if fault and ir.GUESSED not in variable.qualifiers:
@@ -160,14 +160,13 @@ def _constant_fault(variable: ir.Variable, initializer: ir.Expr | None) -> _Faul
     return _Fault(f"`__constant` variable `{variable.name}` has no initialiser", advice)
 
 
-def _body_fault(variable: ir.Variable, function: ir.Function) -> _Fault | None:
+def _body_fault(variable: ir.Variable, function: ir.Function, outermost: ir.Declare | None) -> _Fault | None:
+    """`outermost` is the declaration, unless that is in a nested block."""
     if variable.space is Space.GLOBAL and variable.qualifiers.isdisjoint(("static", "extern")):
         message = f"`__global` variable `{variable.name}` is declared inside a function"
         return _Fault(message, "remove `__global`, or pass a buffer to the kernel")
     if variable.space not in (Space.LOCAL, Space.CONSTANT):
         return None
-    declares = (statement for statement in function.body.statements if isinstance(statement, ir.Declare))
-    outermost = next((declare for declare in declares if declare.variable is variable), None)
     if variable.space is Space.CONSTANT:
         return _constant_fault(variable, outermost.initializer) if outermost else None
     subject = f"`__local` variable `{variable.name}`"

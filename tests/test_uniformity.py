@@ -6,6 +6,7 @@ from linting import lint
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.uniformity import analyse_uniformity, engine
 from clwglint.build import BuildOptions
+from clwglint.driver.stack import with_room
 from clwglint.frontend import read_program
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
@@ -244,8 +245,8 @@ def test_scope_and_control_are_the_narrowest_over_all_calls():
 
 @pytest.fixture
 def few_steps(monkeypatch):
-    """Leaves only the budget that grows with the kernel, so that anything worse than linear gives up."""
-    monkeypatch.setattr(engine, "_BASE_STEPS", 0)
+    """Enough for the kernels below only if the work is linear."""
+    monkeypatch.setattr(engine, "_MOST_STEPS", 40_000)
 
 
 @pytest.mark.usefixtures("few_steps")
@@ -267,6 +268,12 @@ def test_deeply_nested_loops():
 def test_long_kernel():
     steps = "".join(f"int v{i} = lid + {i}; if (v{i} > n) g[v{i}] = 1; SYNC;" for i in range(300))
     assert diverges(f"{steps} if (lid) SYNC;")
+
+
+@pytest.mark.usefixtures("few_steps")
+def test_a_long_chain_of_varying_else_ifs():
+    chain = " else ".join(f"if (lid == {i}) {{ g[gid] = {i}; SYNC; }}" for i in range(1000))
+    assert with_room(lambda: diverges(chain))
 
 
 @pytest.mark.usefixtures("few_steps")

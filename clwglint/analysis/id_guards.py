@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain, islice
+from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.analysis.ids import SIZE_OF_ID, Ids, IdTerm
@@ -163,10 +163,8 @@ class _Finder:
         branch = self._outline.parent[self._condition(test.node)]
         if not isinstance(branch, ir.If | ir.Conditional):
             return None
-        region: list[ir.Node] = [branch.then]
-        if test.op not in (("<", "<=", "!=") if side > 0 else (">=",)):
-            region = [branch.otherwise] if branch.otherwise else self._after_leaving(branch)
-        nodes = list(islice(chain.from_iterable(map(walk, region)), _NEARBY))
+        arm = branch.then if test.op in (("<", "<=", "!=") if side > 0 else (">=",)) else branch.otherwise
+        nodes = list(islice(walk(arm), _NEARBY)) if arm else self._after_leaving(branch)
         if any(
             node in self._tests and test.term.is_same_id(self._tests[node].term)
             for node in nodes
@@ -183,8 +181,8 @@ class _Finder:
         block = self._outline.parent[branch]
         if type(block) is not ir.Block or not any(type(node) is ir.Return for node in walk(branch.then)):
             return []
-        statements = list(block.children())
-        return statements[statements.index(branch) + 1 :]
+        last = self._outline.end(branch)
+        return self._outline.nodes[last + 1 : min(last + _NEARBY, self._outline.end(block)) + 1]
 
 
 def _is_minus_one(ids: Ids, bound: ir.Expr) -> bool:

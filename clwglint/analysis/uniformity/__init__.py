@@ -12,22 +12,25 @@ What cannot be seen is taken to be uniform: the result of a function with no bod
 from __future__ import annotations
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from clwglint.analysis.subject import Subject
-from clwglint.analysis.uniformity.causes import Comparison
-from clwglint.analysis.uniformity.collect import Collector, Control
-from clwglint.analysis.uniformity.engine import Engine, OutOfSteps
-from clwglint.analysis.uniformity.facts import DivergentBranch, VaryingArgument
-from clwglint.analysis.uniformity.frame import Frame
 from clwglint.analysis.uniformity.geometry import Sizes, known_sizes
 from clwglint.analysis.uniformity.likely import likely_sizes
 from clwglint.analysis.uniformity.screen import may_diverge
 from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import Expr, Node
 
+if TYPE_CHECKING:
+    from clwglint.analysis.uniformity.causes import Comparison
+    from clwglint.analysis.uniformity.collect import Collector, Control
+    from clwglint.analysis.uniformity.engine import Engine
+    from clwglint.analysis.uniformity.facts import DivergentBranch, VaryingArgument
+    from clwglint.analysis.uniformity.frame import Frame
+
 
 class Uniformity:
-    """The pass runs when the first answer needs it."""
+    """The pass is imported and run when the first answer needs it."""
 
     def __init__(self, subject: Subject, sizes: Sizes) -> None:
         self._subject = subject
@@ -38,14 +41,13 @@ class Uniformity:
 
     @cached_property
     def _engine(self) -> Engine:
+        from clwglint.analysis.uniformity.engine import Engine
+
         return Engine(self._subject, self.sizes)
 
     @cached_property
     def _kernel(self) -> Frame | None:
-        try:
-            return self._engine.run()
-        except (OutOfSteps, RecursionError):
-            return None
+        return self._engine.run()
 
     @cached_property
     def _is_suspect(self) -> bool:
@@ -57,10 +59,14 @@ class Uniformity:
     def _faults(self) -> Collector | None:
         if not self._is_suspect or self._kernel is None:
             return None
+        from clwglint.analysis.uniformity.collect import Collector
+
         return Collector(self._kernel, self._engine.finished)
 
     @cached_property
     def _control(self) -> Control | None:
+        from clwglint.analysis.uniformity.collect import Control
+
         return Control(self._kernel, self._engine.finished) if self._kernel else None
 
     @property

@@ -65,7 +65,7 @@ class Collector:
         site = Site(call, tuple(entry.call for entry in path))
         if dividing := [each for each in blame if each.fork.value.scope < needed]:
             if call.builtin.converges:
-                self._blame(max(dividing, key=_gravity), site)
+                self._blame(max(dividing, key=lambda each: each.fork.gravity), site)
             return
         for position in call.builtin.uniform_arguments:
             if position < len(arguments) and (value := arguments[position]).scope < needed and value.cause:
@@ -87,19 +87,10 @@ class Collector:
         self.branches[fork.branch].sites.append(site)
 
 
-def _gravity(open_: _Open) -> int:
-    """A guard that many launches pass whole must not hide a fault inside it that none does."""
-    comparisons = open_.fork.value.comparisons
-    if comparisons and all(each.spares_usual_sizes for each in comparisons):
-        return 0
-    return 1 if comparisons and all(each.bound for each in comparisons) else 2
-
-
 def _blameworthy(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, ...]:
     """The forks that are narrower or graver than each one further out."""
     for each in inner:
-        scope, gravity = each.fork.value.scope, _gravity(each)
-        if all(scope < other.fork.value.scope or gravity > _gravity(other) for other in outer):
+        if not any(other.fork.outweighs(each.fork) for other in outer):
             outer = (*outer, each)
     return outer
 

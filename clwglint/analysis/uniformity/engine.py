@@ -21,13 +21,12 @@ from clwglint.ir.types import Array
 
 # After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
 _DETAILED_CALLS = 16
-_BASE_STEPS, _STEPS_PER_NODE = 400_000, 30
-_FORKS_PER_STEP = 32
+_MOST_STEPS = 700_000  # a few passes over the largest kernel that the front end hands on
 _SMALLEST_STRIDE = 16
 
 
-class OutOfSteps(Exception):
-    """The kernel needs far more passes than any ordinary one of its length."""
+class _OutOfSteps(Exception):
+    """The kernel needs far more work than any ordinary one."""
 
 
 class Engine:
@@ -37,16 +36,20 @@ class Engine:
         self.scopes: dict[Expr, Scope] = {}  # where narrower than the launch
         self.size_hints: dict[int, int] = {}  # by dimension: a group size that the code is written for
         self.indexes_local_memory_by_id = False
-        self._steps = _BASE_STEPS + _STEPS_PER_NODE * len(subject.nodes)
+        self._steps = _MOST_STEPS
         self._positions: dict[Function, Positions] = {}
         self._frames: dict[Hashable, Frame] = {}
         self._entered: Counter[Function] = Counter()
         self._running: set[Function] = set()
         self.finished: list[Frame] = []  # callees before their callers
 
-    def run(self) -> Frame:
+    def run(self) -> Frame | None:
+        """None if the kernel is too involved."""
         kernel = self.subject.function
-        return self._run(kernel, {each: self._kernel_argument(each) for each in kernel.parameters})
+        try:
+            return self._run(kernel, {each: self._kernel_argument(each) for each in kernel.parameters})
+        except (_OutOfSteps, RecursionError):
+            return None
 
     def _kernel_argument(self, parameter: Variable) -> Value:
         if not is_integer(parameter.type):
@@ -68,10 +71,10 @@ class Engine:
         self.finished.append(frame)
         return frame
 
-    def spend(self, open_forks: int) -> None:
-        self._steps -= 1 + open_forks // _FORKS_PER_STEP
+    def spend(self, steps: int) -> None:
+        self._steps -= steps
         if self._steps < 0:
-            raise OutOfSteps
+            raise _OutOfSteps
 
     def positions(self, function: Function) -> Positions:
         if function not in self._positions:

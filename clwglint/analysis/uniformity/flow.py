@@ -98,8 +98,7 @@ class Flow(ABC):
                 fork = self._forks[branch] = Fork(branch, condition, value, self.positions.end[branch])
             elif value.scope <= fork.value.scope:
                 fork.value = value
-            if fork not in self.state.forks:
-                self.state.forks += (fork,)
+            self.state.open(fork)
         return value
 
     def divide(self, condition: Value) -> State:

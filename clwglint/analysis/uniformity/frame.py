@@ -30,6 +30,8 @@ from clwglint.ir.types import Pointer, Space, Type, UnknownType, Vector
 if TYPE_CHECKING:
     from clwglint.analysis.uniformity.engine import Engine
 
+_FORKS_PER_STEP, _VARIABLES_PER_STEP = 32, 64
+
 
 class Callee(NamedTuple):
     frame: Frame
@@ -49,7 +51,7 @@ class Frame(Flow):
 
     def evaluate(self, node: ir.Expr) -> Value:
         engine = self.engine
-        engine.spend(len(self.state.forks))
+        engine.spend(1 + len(self.state.forks) // _FORKS_PER_STEP)
         if self.state.forks:
             self.open_at[node] = self.state.forks
         value = _EVALUATORS[type(node)](self, node)
@@ -58,6 +60,7 @@ class Frame(Flow):
         return value
 
     def decide(self, condition: ir.Expr) -> Value:
+        self.engine.spend(len(self.state.values) // _VARIABLES_PER_STEP)  # a branch copies and merges them
         return arithmetic.truth(self.geometry, self.evaluate(condition))
 
     # Places

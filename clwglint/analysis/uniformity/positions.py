@@ -45,8 +45,9 @@ class Positions:
         """Where those who jump meet the rest. Not at a label inside a branch that the rest may skip."""
         node: Node = self._function
         while True:
+            children = node.children()
             ours, theirs = (
-                next(child for child in node.children() if self.end[child] >= self.end[each])
+                children[bisect_left(children, self.end[each], key=self.end.__getitem__)]
                 for each in (label, goto)
             )
             if ours is not theirs:

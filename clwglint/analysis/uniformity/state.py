@@ -11,8 +11,9 @@ from clwglint.analysis.uniformity.geometry import Geometry
 from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, extract, insert, join
 from clwglint.ir.nodes import Expr, Node, Stmt, Variable
 
-# Beyond this many open forks, those that add nothing to an earlier one are forgotten.
-_MOST_FORKS = 8
+# Beyond so many open forks, one that adds nothing to an earlier one is forgotten: after its statement, and
+# even within it. A chain of `else if` would otherwise take quadratic time.
+_MOST_FORKS, _MOST_NESTED_FORKS = 8, 16
 
 
 class Slot(NamedTuple):
@@ -33,6 +34,18 @@ class Fork:
     until: int  # the position at which they are all together again; a jump moves it further on
     jumps: list[tuple[Stmt, int]] = field(default_factory=list)  # each with the position that it goes to
     written: dict[Slot, None] = field(default_factory=dict)  # while they are apart, in order
+
+    @property
+    def gravity(self) -> int:
+        """A guard that many launches pass whole must not hide a fault inside it that none does."""
+        comparisons = self.value.comparisons
+        if comparisons and all(each.spares_usual_sizes for each in comparisons):
+            return 0
+        return 1 if comparisons and all(each.bound for each in comparisons) else 2
+
+    def outweighs(self, other: Fork) -> bool:
+        """Whether it would take the blame for whatever happens while both are open."""
+        return self.value.scope <= other.value.scope and self.gravity >= other.gravity
 
 
 class State:
@@ -58,7 +71,8 @@ class State:
             return True
         count = len(self.forks)
         if other.forks != self.forks:
-            self.forks = tuple(dict.fromkeys(self.forks + other.forks))
+            for fork in other.forks:
+                self.open(fork)
         changed, values = len(self.forks) > count, self.values
         for variable, value in other.values.items():
             old = values.get(variable)
@@ -84,6 +98,14 @@ class State:
         self.values[variable] = insert(
             self.values.get(variable, UNIFORM), variable.type.size, start, end, value
         )
+
+    def open(self, fork: Fork) -> None:
+        if fork in self.forks:
+            return
+        if len(self.forks) < _MOST_NESTED_FORKS or not any(
+            each.until >= fork.until and each.outweighs(fork) for each in self.forks
+        ):
+            self.forks += (fork,)
 
     def reconverge(self, position: int) -> None:
         """Close the forks that end here. What was written under them now depends on the way taken."""
