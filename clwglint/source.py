@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from clwglint.findings import Location
 
-MAX_FILE_BYTES = 16 << 20
+MAX_FILE_BYTES = 8 << 20
 _EXCERPT_LINES = 3
 
 

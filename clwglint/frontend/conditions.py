@@ -5,9 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from pycparser import c_ast
-
 from clwglint.frontend.cursor import Unreadable
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.literals import read_character, read_number
 from clwglint.frontend.parse_expressions import ExpressionParser
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Passage, Text, Token, is_name, spell

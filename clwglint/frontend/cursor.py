@@ -10,8 +10,7 @@ from itertools import accumulate, compress
 from types import SimpleNamespace
 from typing import NoReturn
 
-from pycparser import CParser
-
+from clwglint.frontend.libraries import CParser
 from clwglint.frontend.macros import closing_parenthesis
 from clwglint.frontend.tokens import Token, new_span
 from clwglint.ir.named_types import NAMED_TYPES

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 from collections.abc import Iterator
 from functools import lru_cache
@@ -24,6 +25,10 @@ def read_header(path: str) -> Text:
         status = os.stat(path)
     except ValueError as error:
         raise SourceError(path, "that is not a valid path") from error
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise SourceError(path, "there are too many levels of symbolic links") from error
+        raise
     return _read_version(path, status.st_ino, status.st_size, status.st_mtime_ns)
 
 

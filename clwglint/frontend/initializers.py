@@ -6,8 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pycparser import c_ast
-
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.lower_expressions import vector_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.conversions import convert, decay

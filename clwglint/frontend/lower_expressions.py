@@ -6,9 +6,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, ClassVar
 
-from pycparser import c_ast
-
 from clwglint.frontend import syntax
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_NESTING, LimitReached, too_deep
 from clwglint.frontend.literals import read_character, read_number, read_string
 from clwglint.frontend.lower_types import BLOCK, Qualified, TypeLowering, enumerator_type
@@ -51,6 +50,7 @@ class ExpressionLowering(TypeLowering):
         super().__init__(program)
         self._overloads = Overloads()
         self._depth = 0
+        self._operations = 0  # lowered so far
         self._builtin_calls: list[ir.BuiltinCall] = []  # of the function being lowered
         self._invented_fields: dict[str, Field] = {}
 
@@ -62,6 +62,7 @@ class ExpressionLowering(TypeLowering):
 
     def expression(self, node: c_ast.Node) -> ir.Expr:
         """An array stays an array; see `value`."""
+        self._operations += 1
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise LimitReached(too_deep(node.coord))

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple, TypeAlias
 
-from pycparser import c_ast
-
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_DERIVATIONS, LimitReached, too_deep
 from clwglint.frontend.packing import PACK_ATTRIBUTE
 from clwglint.ir.conversions import integer_type

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
-from pycparser import c_ast
-
 from clwglint.frontend import syntax
 from clwglint.frontend.cursor import cover
 from clwglint.frontend.initializers import Initializer
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_NESTING, LimitReached, too_deep
 from clwglint.frontend.lower_expressions import ExpressionLowering
 from clwglint.frontend.lower_types import Qualified, attributes_of
+from clwglint.frontend.workload import Weight, shed_kernels
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.conversions import convert, decay, promoted
@@ -49,11 +49,15 @@ class Lowering(ExpressionLowering):
         defined = list(self._bodies)
         wanted = self._overloads.called
         wanted += [f for f in defined if f.is_kernel or f.span.source is self._program.source]
+        weights: dict[ir.Function, Weight] = {}
         for function in wanted:
             if function in self._bodies:
+                operations, calls = self._operations, len(wanted)
                 with self._within_limits(function.span):
                     self._lower_body(function, self._bodies.pop(function))
-        self._program.functions = [function for function in defined if function not in self._bodies]
+                weights[function] = Weight(self._operations - operations, wanted[calls:])
+        self._program.functions = [function for function in defined if function in weights]
+        shed_kernels(self._program, weights)
 
     @contextmanager
     def _within_limits(self, span: Span) -> Iterator[None]:
@@ -153,6 +157,7 @@ class Lowering(ExpressionLowering):
             variable.runtime_length = self._runtime_length(node.type)
         self._scopes[-1][node.name] = variable
         self._variables.append(variable)
+        self._operations += 1
         if node.init is None:
             return ir.Declare(span, variable, None)
         return ir.Declare(cover(span, node.init.coord), variable, self._initialize(variable, node))
@@ -231,6 +236,7 @@ class Lowering(ExpressionLowering):
             if type(expression) is ir.UnknownName:
                 return ir.Unread(node.coord)  # such as `SYNC_THREADS;`
             return ir.Evaluate(node.coord, expression)
+        self._operations += 1
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise LimitReached(too_deep(node.coord))

@@ -5,10 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import Any, TypeAlias
 
-from pycparser import c_ast
-
 from clwglint.frontend.cursor import Unreadable, cover
 from clwglint.frontend.guesses import MODIFIERS, SPECIFIERS, TYPE_START, keyword_meant
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_DERIVATIONS
 from clwglint.frontend.macros import closing_parenthesis
 from clwglint.frontend.parse_expressions import ExpressionParser

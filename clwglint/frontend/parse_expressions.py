@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from pycparser import c_ast
-
 from clwglint.frontend.cursor import Unreadable
 from clwglint.frontend.guesses import TYPE_START, Guesser
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.literals import read_number
 from clwglint.frontend.syntax import BlockLiteral, VectorLiteral
 from clwglint.frontend.tokens import Token

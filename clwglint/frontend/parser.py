@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from pycparser import c_ast
-
 from clwglint.frontend.cursor import Unreadable
 from clwglint.frontend.guesses import SPECIFIERS
+from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import too_deep
 from clwglint.frontend.parse_declarations import DeclarationParser
 from clwglint.frontend.syntax import Assembly, CaseLabel, Lost

@@ -15,11 +15,10 @@ from functools import lru_cache
 from itertools import chain, count
 from typing import NamedTuple, NoReturn
 
-import pcpp
-
 from clwglint.build import BuildOptions
 from clwglint.frontend import conditions
 from clwglint.frontend.headers import cut, folder_holding, read_header
+from clwglint.frontend.libraries import pcpp
 from clwglint.frontend.limits import MAX_INCLUDE_DEPTH, MAX_TOKENS, LimitReached, too_large
 from clwglint.frontend.macros import Expander, Macro, parse_definition, pop_arguments
 from clwglint.frontend.packing import Packing

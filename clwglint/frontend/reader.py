@@ -23,24 +23,23 @@ def read_program(source: Source, build: BuildOptions, macros: Sequence[str] = ()
     `macros` are those that a device predefines, as NAME=VALUE.
     """
     program = Program(source=source, version=build.version or DEFAULT_VERSION)
-    with closing(Preprocessor(program, build, macros)) as preprocessor:
-        if tokens := _preprocess(preprocessor, program):
-            _read_tokens(tokens, program)
-        if not program.kernels and not program.gaps and (gap := preprocessor.removed_kernels()):
-            program.gaps.append(gap)
+    try:
+        _read(program, build, macros)
+    except LimitReached as error:
+        program.gaps.append(error.gap)
+    except RecursionError:
+        program.gaps.append(too_deep(Span(source, 0, 0)))
     program.problems = list(dict.fromkeys(program.problems))
     program.gaps = list(dict.fromkeys(program.gaps))
     return program
 
 
-def _preprocess(preprocessor: Preprocessor, program: Program) -> list[Token]:
-    try:
-        return preprocessor.run()
-    except LimitReached as error:
-        program.gaps.append(error.gap)
-    except RecursionError:
-        program.gaps.append(too_deep(Span(program.source, 0, 0)))
-    return []
+def _read(program: Program, build: BuildOptions, macros: Sequence[str]) -> None:
+    with closing(Preprocessor(program, build, macros)) as preprocessor:
+        if tokens := preprocessor.run():
+            _read_tokens(tokens, program)
+        if not program.kernels and not program.gaps and (gap := preprocessor.removed_kernels()):
+            program.gaps.append(gap)
 
 
 def _read_tokens(tokens: list[Token], program: Program) -> None:

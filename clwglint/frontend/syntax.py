@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from pycparser import c_ast
-
+from clwglint.frontend.libraries import c_ast
 from clwglint.source import Span
 
 

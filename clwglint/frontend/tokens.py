@@ -6,8 +6,9 @@ import re
 from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
-from itertools import accumulate, chain, repeat
+from itertools import accumulate, chain, islice, repeat
 
+from clwglint.frontend.limits import MAX_WORK, LimitReached, too_large
 from clwglint.source import Source, Span
 
 # An unclosed comment runs to the end of the text, and a quotation to the end of its line, so that nothing
@@ -103,7 +104,10 @@ class Text:
     """A source with its continued lines joined, cut into directives and the code between them."""
 
     def __init__(self, source: Source, text: str) -> None:
-        """`text` is the source's own, or has had some of its characters blanked."""
+        """`text` is the source's own, or has had some of its characters blanked. May raise `LimitReached`."""
+        # Counting tokens takes no memory, and far less time than making them.
+        if len(text) > MAX_WORK and next(islice(_TOKEN.finditer(text), MAX_WORK, None), None):
+            raise LimitReached(too_large(Span(source, 0, 0), MAX_WORK))
         self.source = source
         self._cuts: list[int] = []  # the joined offsets from which each shift applies
         self._shifts = [0]

@@ -35,6 +35,7 @@ ELIDED = "elided"  # the preprocessor removed part of a parameter
 
 @dataclass_transform(eq_default=False, field_specifiers=(field,))
 def _node(cls: type[_Class]) -> type[_Class]:
+    cls.__doc__ = cls.__doc__ or cls.__name__  # or `dataclass` makes one up, which slows start-up
     return dataclass(slots=True, eq=False, repr=False)(cls)
 
 

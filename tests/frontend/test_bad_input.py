@@ -9,8 +9,7 @@ from frontend.reading import errors, read
 from linting import invoke, lint
 
 from clwglint.build import BuildOptions
-from clwglint.frontend import macros, preprocessor, read_program
-from clwglint.frontend.tokens import tokenize
+from clwglint.frontend import macros, preprocessor, read_program, tokens, workload
 from clwglint.ir import nodes as ir
 from clwglint.ir.walk import walk
 from clwglint.source import MAX_FILE_BYTES, Source, SourceError, decode_source, load_source
@@ -44,6 +43,29 @@ def test_too_many_tokens(monkeypatch):
     monkeypatch.setattr(preprocessor, "MAX_TOKENS", 100)
     assert not read(";" * 100).gaps
     assert "limit of 100 tokens" in read(";" * 101).gaps[0].reason
+
+
+def test_a_long_text_is_counted_before_it_is_read(monkeypatch):
+    monkeypatch.setattr(tokens, "MAX_WORK", 100)
+    assert not read(f"/*{';' * 200}*/" + GOOD).gaps
+    assert "limit of 100 tokens" in read(f"#if 0\n{';' * 200}\n#endif" + GOOD).gaps[0].reason
+
+
+def test_a_huge_kernel_costs_only_itself(monkeypatch):
+    monkeypatch.setattr(workload, "MAX_OPERATIONS", 100)
+    program = read(f"kernel void huge(int n) {{ {'n++;' * 100} }}" + GOOD)
+    assert [kernel.name for kernel in program.kernels] == ["good"]
+    assert [gap.reason for gap in program.gaps] == [
+        "kernel huge was not checked: the file goes past the limit of 100 operations"
+    ]
+
+
+def test_a_helper_counts_once_for_each_kernel(monkeypatch):
+    monkeypatch.setattr(workload, "MAX_OPERATIONS", 100)
+    kernels = "".join(f"kernel void k{i}(int n) {{ f(n); f(n); }}" for i in range(5))
+    program = read(f"void f(int n) {{ {'n++;' * 20} }}" + kernels)
+    assert len(program.kernels) == 2
+    assert "k2 and 2 more were not checked" in program.gaps[0].reason
 
 
 @pytest.mark.parametrize("times", [1, 2])
@@ -115,7 +137,7 @@ def test_huge_types_cost_nothing():
         (b"\x7fELF\0\0", "binary"),
         (GOOD.encode("utf-16"), "UTF-16"),
         (GOOD.encode("utf-16-le"), "UTF-16"),
-        (b" " * (MAX_FILE_BYTES + 1), "16 MiB"),
+        (b" " * (MAX_FILE_BYTES + 1), "8 MiB"),
     ],
     ids=["binary", "utf-16", "utf-16-unmarked", "large"],
 )
@@ -158,15 +180,17 @@ def test_a_template_is_called_one(tmp_path):
 
 def test_mutated_programs_give_a_sound_tree():
     chance = random.Random(1)
-    programs = [[t.value for t in tokenize(text, None)] for text in ACCEPTED.values() if "#" not in text]
+    programs = [
+        [t.value for t in tokens.tokenize(text, None)] for text in ACCEPTED.values() if "#" not in text
+    ]
     words = [word for program in programs for word in program] + ["UNKNOWN", "\n#if", "\n#define", "\n"]
     unreadable = 0
     for _ in range(300):
-        tokens = list(chance.choice(programs))
+        mutant = list(chance.choice(programs))
         for _ in range(chance.randint(1, 3)):
-            at = chance.randrange(len(tokens))
-            tokens[at : at + chance.randint(0, 2)] = chance.choices(words, k=chance.randint(0, 2))
-        program = read(" ".join(tokens))
+            at = chance.randrange(len(mutant))
+            mutant[at : at + chance.randint(0, 2)] = chance.choices(words, k=chance.randint(0, 2))
+        program = read(" ".join(mutant))
         unreadable += bool(errors(program))
         nodes = [node for function in program.functions for node in walk(function)]
         assert len(set(nodes)) == len(nodes)
