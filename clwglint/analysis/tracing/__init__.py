@@ -38,6 +38,6 @@ def trace_kernel(kernel: Subject) -> Trace:
 def survey_sizes(kernel: Subject) -> SizeSurvey:
     if not _is_traceable(kernel):
         return SizeSurvey()
-    from clwglint.analysis.tracing.conclusions import survey
+    from clwglint.analysis.tracing.survey import survey
 
     return survey(kernel)

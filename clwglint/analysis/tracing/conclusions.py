@@ -12,11 +12,17 @@ import numpy as np
 from clwglint.analysis.accesses import Storage
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing import witness
-from clwglint.analysis.tracing.facts import BankConflict, Divergence, Misfit, Scenario, SizeSurvey, Trace
-from clwglint.analysis.tracing.grounds import is_unseen, uses_data
+from clwglint.analysis.tracing.facts import (
+    BankConflict,
+    Divergence,
+    LocalUse,
+    Misfit,
+    Scenario,
+    Trace,
+)
+from clwglint.analysis.tracing.grounds import Case, is_unseen, uses_data
 from clwglint.analysis.tracing.local_memory import bank_conflict, capacity
 from clwglint.analysis.tracing.machine import Copy
-from clwglint.analysis.tracing.policies import Case
 from clwglint.analysis.tracing.races import gather_races, other_touches, scenario_of
 from clwglint.analysis.tracing.runner import Run
 from clwglint.analysis.tracing.search import Search, search_kernel
@@ -28,11 +34,6 @@ from clwglint.ir import nodes as ir
 # Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.
 _STEPS_WORTH_A_NOTE = 500
 _MOST_UNREACHED = 64
-
-
-@np.errstate(all="ignore")
-def survey(kernel: Subject) -> SizeSurvey:
-    return Sizes(search_kernel(kernel)).survey()
 
 
 # Lanes wrap around and divide by zero as C lets them.
@@ -59,7 +60,7 @@ def conclude(kernel: Subject) -> Trace:
         converged=set(_converged(search)),
         assumption=assumption,
         ran=any(run.machine.log for run in search.reach.runs),
-        local_use=dict(sizes.local_use(search.base)) if kernel.local_size else {},
+        local_use=dict(_local_use(search)) if kernel.local_size else {},
         unreached=[] if search.base.failure else list(_unreached(search)),
         gave_up=_gave_up(search),
     )
@@ -73,6 +74,14 @@ def _gave_up(search: Search) -> str | None:
     if search.unjudged - {case.suspect.storage for case in search.upheld}:
         return "has accesses that may collide, and the budget ran out on them"
     return None
+
+
+def _local_use(search: Search) -> Iterator[tuple[ir.Variable, LocalUse]]:
+    for storage in search.base.local_arguments:
+        size, site = search.base.extent(storage)
+        address = search.runner.slicer.address(site)
+        is_guess = search.runner.guessed(address) or uses_data(address) or is_unseen(address)
+        yield storage.variable, LocalUse(size, site.node.span, bool(is_guess) or not site.node.type.exact)
 
 
 def _misfits(cases: list[Case], fault: Fault) -> Iterator[Misfit]:

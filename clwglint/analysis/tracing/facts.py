@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.ir.nodes import BuiltinCall, Call, Expr, Loop, Node, Variable
 from clwglint.ir.types import Space
@@ -102,10 +102,13 @@ class SizeTrial(NamedTuple):
     span: Span | None = None  # where the problem is
 
 
+Demand: TypeAlias = Literal["exactly", "at most", "at least", "power of two"]
+
+
 class SizeAssumption(NamedTuple):
     """The kernel works only for some group sizes."""
 
-    kind: Literal["exactly", "at most", "at least", "power of two"]
+    kind: Demand
     size: Shape  # the bound; for a power of two, one size that works
     span: Span  # the code that ties the kernel to it
     trials: tuple[SizeTrial, ...] = ()

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from functools import cached_property
 
 from clwglint.analysis.accesses import Site
 from clwglint.analysis.slicing import Slice, image_query
 from clwglint.analysis.tracing import library
 from clwglint.analysis.tracing.builtins import is_modelled_collective
-from clwglint.analysis.tracing.runner import Runner
-from clwglint.analysis.tracing.suspects import Fault, Suspect
+from clwglint.analysis.tracing.runner import Run, Runner
+from clwglint.analysis.tracing.suspects import MISFITS, Fault, Suspect
 from clwglint.analysis.tracing.values import dtype_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Space
 
 
 def builtins_of(slices: Iterable[Slice]) -> list[ir.BuiltinCall]:
@@ -89,3 +91,34 @@ class Grounds:
     @cached_property
     def inputs(self) -> list[str]:
         return self._runner.guessed(*self.paths, *self.stored_values)
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """A suspect before the policies."""
+
+    runner: Runner
+    run: Run
+    suspect: Suspect
+    grounds: Grounds
+
+    @property
+    def is_local(self) -> bool:
+        return self.suspect.storage.space is Space.LOCAL
+
+    @property
+    def is_misfit(self) -> bool:
+        return self.suspect.fault in MISFITS
+
+    @property
+    def meets_by_chance(self) -> bool:
+        """One index is made-up data and the other is not, so at another size they may just miss."""
+        return len({uses_data(address) for address in self.grounds.addresses}) > 1
+
+    @property
+    def is_overlap(self) -> bool:
+        return not self.is_misfit and all(site.writes for site in self.suspect.sites)
+
+    @property
+    def is_one_store(self) -> bool:
+        return len(self.suspect.hits) == 2 and len(set(self.suspect.sites)) == 1

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clwglint.analysis.tracing.values import INT32, UINT64, Value, row, with_rows
+from clwglint.analysis.tracing.values import INT32, UINT64, Value, row, stack, with_rows
 
 Function = Callable[..., Value]
 
@@ -84,6 +84,12 @@ def _shuffle(vector: Value, picks: Value) -> Value:
     return np.take_along_axis(vector, picks, axis=0)
 
 
+def _select_bits(otherwise: Value, then: Value, bits: Value) -> Value:
+    unsigned = f"u{otherwise.dtype.itemsize}"
+    first, second, picks = (value.astype(otherwise.dtype).view(unsigned) for value in (otherwise, then, bits))
+    return (first & ~picks | second & picks).view(otherwise.dtype)
+
+
 def _multiply_add(a: Value, b: Value, c: Value) -> Value:
     return a * b + c
 
@@ -141,6 +147,9 @@ AS_GIVEN: dict[str, Function] = {
     "abs_diff": lambda a, b: np.maximum(a, b) - np.minimum(a, b),
     "select": select,
     "shuffle": _shuffle,
+    "shuffle2": lambda first, second, picks: _shuffle(stack([first, second]), picks),
+    "upsample": lambda high, low: high.astype(UINT64) << _bits(low) | _unsigned(low).astype(UINT64),
+    "bitselect": _select_bits,
     "any": lambda value: _across(np.any)(_sign_bit(value)),
     "all": lambda value: _across(np.all)(_sign_bit(value)),
     "dot": lambda a, b: _across(np.sum)(a * b),

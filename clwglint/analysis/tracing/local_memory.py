@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clwglint.analysis.accesses import Site, Storage
+from clwglint.analysis.accesses import Storage
 from clwglint.analysis.tracing.machine import Access
 from clwglint.analysis.tracing.suspects import Fault, Hit, Suspect
 from clwglint.analysis.tracing.table import Table
@@ -69,7 +69,7 @@ class LocalMemory:
         is_unset &= ~np.isin(load, load[~is_unset])
         yield from (Suspect(Fault.UNSET, (hit,)) for hit in _first_of_each_site(table, rows[is_unset]))
 
-    def unread_stores(self) -> dict[Site, Hit]:
+    def unread_stores(self) -> Iterator[Hit]:
         """For each site, a store whose value nothing reads."""
         table, rows, slots = self._table, self._rows, self._slots
         access = table.access[rows]
@@ -77,7 +77,7 @@ class LocalMemory:
         last_read = self._by_slot(-1)
         last_read[slots[reads]] = access[reads]
         unread = rows[~reads & (last_read[slots] < access)]
-        return {hit.access.site: hit for hit in _first_of_each_site(table, unread)}
+        return _first_of_each_site(table, unread)
 
 
 def bank_conflict(access: Access, items: int) -> tuple[int, int] | None:

@@ -7,18 +7,17 @@ False alarms come from invented launches, arguments and data. Every defence agai
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from clwglint.analysis.accesses import Site
 from clwglint.analysis.ids import Ids
 from clwglint.analysis.slicing import Depth, Slice
-from clwglint.analysis.tracing.grounds import Grounds, builtins_of, is_unseen, uses_data
+from clwglint.analysis.tracing.grounds import Case, Grounds, builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.runner import Run, Runner
 from clwglint.analysis.tracing.sample import Data, Sample, Scale
 from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions, is_sub_group_call
-from clwglint.analysis.tracing.suspects import MISFITS, Fault, Hit, Suspect
+from clwglint.analysis.tracing.suspects import Fault, Hit
 from clwglint.analysis.tracing.values import Value, at_lane
 from clwglint.analysis.waits import only_reads
 from clwglint.ir import nodes as ir
@@ -28,36 +27,6 @@ from clwglint.launch import as_shape
 
 _MOST_SINGLE_INPUTS = 4
 _EXCHANGES = ("xchg", "cmpxchg", "compare_exchange", "load")
-
-
-class Case(NamedTuple):
-    """A suspect before the policies."""
-
-    runner: Runner
-    run: Run
-    suspect: Suspect
-    grounds: Grounds
-
-    @property
-    def is_local(self) -> bool:
-        return self.suspect.storage.space is Space.LOCAL
-
-    @property
-    def is_misfit(self) -> bool:
-        return self.suspect.fault in MISFITS
-
-    @property
-    def meets_by_chance(self) -> bool:
-        """One index is made-up data and the other is not, so at another size they may just miss."""
-        return len({uses_data(address) for address in self.grounds.addresses}) > 1
-
-    @property
-    def is_overlap(self) -> bool:
-        return not self.is_misfit and all(site.writes for site in self.suspect.sites)
-
-    @property
-    def is_one_store(self) -> bool:
-        return len(self.suspect.hits) == 2 and len(set(self.suspect.sites)) == 1
 
 
 def is_count(site: Site) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from clwglint.analysis.tracing import witness
 from clwglint.analysis.tracing.facts import Race, Scenario, Touch
-from clwglint.analysis.tracing.policies import Case
+from clwglint.analysis.tracing.grounds import Case
 from clwglint.analysis.tracing.suspects import Fault
 from clwglint.analysis.tracing.values import at_lane
 from clwglint.ir import nodes as ir
@@ -45,9 +45,19 @@ def other_touches(cases: list[Case], shown: Case) -> tuple[Touch, ...]:
 
 def gather_races(cases: list[Case]) -> Iterator[Race]:
     cases = [case for case in cases if not case.is_misfit and not _is_safe_as_declared(case)]
-    for cause in _causes(_without_echoes(cases)):
+    # A store that overlaps itself between groups has a wrong index, whatever the order within one.
+    overlapping = {
+        c.suspect.sites[0] for c in cases if c.suspect.fault is Fault.CROSS_GROUP and c.is_one_store
+    }
+    contended = [
+        case
+        for case in cases
+        if _is_contended(case) or (case.is_one_store and case.suspect.sites[0] in overlapping)
+    ]
+    for cause in _causes(_without_echoes(cases, contended)):
         # A read shows the harm better than a second store does.
-        shown = min(cause, key=lambda case: (not scenario_of(case).certain, case.is_one_store))
+        telling = [case for case in cause if case in contended] or cause
+        shown = min(telling, key=lambda case: (not scenario_of(case).certain, case.is_one_store))
         (first, second), storage = shown.suspect.hits, shown.suspect.storage
         widths = [_lock_step_width(case) for case in cause]
         yield Race(
@@ -66,16 +76,15 @@ def gather_races(cases: list[Case]) -> Iterator[Race]:
             back_edges=tuple(
                 dict.fromkeys(filter(None, (witness.back_edge(*c.suspect.hits) for c in cause)))
             ),
-            is_contended=_is_contended(shown),
+            is_contended=shown in contended,
             lock_step=max(filter(None, widths)) if all(widths) else None,
         )
 
 
-def _without_echoes(cases: list[Case]) -> list[Case]:
+def _without_echoes(cases: list[Case], contended: list[Case]) -> list[Case]:
     """What collides within a group often does between groups too. Keep the one whose fix cures both."""
-    within = [case for case in cases if case.suspect.fault is Fault.RACE]
-    contended = {site for case in within if _is_contended(case) for site in case.suspect.sites}
-    cases = [c for c in cases if c.suspect.fault is Fault.RACE or not contended.issuperset(c.suspect.sites)]
+    stores = {site for case in contended if case.suspect.fault is Fault.RACE for site in case.suspect.sites}
+    cases = [c for c in cases if c.suspect.fault is Fault.RACE or stores.isdisjoint(c.suspect.sites)]
     across = [case for case in cases if case.suspect.fault is Fault.CROSS_GROUP]
     if not across or not across[0].runner.kernel.launch.global_size or any(map(_barriers_between, across)):
         return cases

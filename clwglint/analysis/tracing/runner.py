@@ -14,7 +14,7 @@ from clwglint.analysis.tracing.compiler import Code, Compiler
 from clwglint.analysis.tracing.local_memory import LocalMemory
 from clwglint.analysis.tracing.machine import Machine, Untraceable
 from clwglint.analysis.tracing.sample import Sample
-from clwglint.analysis.tracing.suspects import Fault, Suspect
+from clwglint.analysis.tracing.suspects import Fault, Hit, Suspect
 from clwglint.analysis.tracing.table import Table
 from clwglint.analysis.waits import Wait, find_waits
 from clwglint.ir import nodes as ir
@@ -77,6 +77,18 @@ class Run:
         log, size = self.machine.log, self.machine.lanes.group_sizes[0]
         local = (positions for site, positions in self.by_site.items() if site.is_local)
         return all(log[positions[0]].mask[:size].any() for positions in local)
+
+    @property
+    def local_arguments(self) -> list[Storage]:
+        return [
+            storage for storage in self.by_storage if storage.is_argument and storage.space is Space.LOCAL
+        ]
+
+    def extent(self, storage: Storage) -> tuple[int, Site]:
+        """The bytes up to the furthest access, and its site."""
+        table = self.table(storage)
+        furthest = Hit.at(table, int(table.cell.argmax()))
+        return furthest.offset + table.cell_size, furthest.access.site
 
     def colliding_at_width(self, storage: Storage, width: int) -> set[int]:
         if (storage, width) not in self._colliding:

@@ -9,8 +9,7 @@ from clwglint.analysis.accesses import Site, Storage
 from clwglint.analysis.slicing import Depth
 from clwglint.analysis.subject import Subject
 from clwglint.analysis.tracing import policies
-from clwglint.analysis.tracing.grounds import Grounds, uses_data
-from clwglint.analysis.tracing.policies import Case
+from clwglint.analysis.tracing.grounds import Case, Grounds, uses_data
 from clwglint.analysis.tracing.reach import Reach
 from clwglint.analysis.tracing.runner import Run, Runner, constant_storages
 from clwglint.analysis.tracing.sample import Data, Sample

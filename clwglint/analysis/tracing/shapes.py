@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice, product
 from math import isqrt, prod
+from typing import NamedTuple
 
 from clwglint.analysis.slicing import Depth, Slice
 from clwglint.analysis.tracing.runner import Runner
@@ -70,6 +71,14 @@ def is_product(node: ir.Node) -> bool:
     if type(node) is ir.BuiltinCall:
         return node.builtin.name in ("mul24", "mad24")
     return type(node) is ir.Binary and node.op in ("*", "<<")
+
+
+class GroupStride(NamedTuple):
+    """`get_group_id(dimension) * items`."""
+
+    node: ir.Expr
+    dimension: int
+    items: int
 
 
 class Shapes:
@@ -180,14 +189,13 @@ class Shapes:
         calls = self._runner.slicer.value(expression, Depth.DIRECT).builtins
         return dimensions(calls, ("get_local_id",)), dimensions(calls, GROUP_IDS)
 
-    def group_strides(self, within: Slice) -> Iterator[tuple[ir.Expr, int, int]]:
-        """Each `get_group_id(d) * K` in a slice, with d and K."""
+    def group_strides(self, within: Slice) -> Iterator[GroupStride]:
         products = sorted(filter(is_product, within.needed), key=self._kernel.outline.position.__getitem__)
         for node in products[:_MOST_HINTS]:
             if found := literal_operand(node):
                 calls = self._runner.slicer.value(found[0], Depth.DIRECT).builtins
                 if len(calls) == 1 and len(groups := dimensions(calls, ("get_group_id",))) == 1:
-                    yield node, groups.pop(), found[1]
+                    yield GroupStride(node, groups.pop(), found[1])
 
     def _hints(self) -> Iterator[tuple[int, int, int]]:
         """Dimension, size and weight."""
