@@ -13,6 +13,7 @@ from linting import run
 from projects import FAULTY, write
 
 from benchmarks.scaling import repeat
+from clwglint import lint_string
 from clwglint.frontend.limits import MAX_KERNELS, MAX_NESTING, MAX_WORK
 from clwglint.report import FORMATS
 from clwglint.source import MAX_FILE_BYTES
@@ -129,3 +130,18 @@ def test_control_characters_and_markup_stay_text(form, tmp_path):
     assert "\n::error::" not in output
     if form == "json":
         assert json.loads(output)["findings"][0]["location"]["path"] == name
+
+
+# What `python -m benchmarks.fuzz` has found, cut down.
+ONCE_CRASHED = {
+    "switch-on-a-local-in-a-group-of-one": "kernel void k() { local uchar a; switch (a) {} }",
+    "event-at-program-scope": (
+        "event_t copied = async_work_group_copy(); kernel void k() { wait_group_events(1, &copied); }"
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ONCE_CRASHED)
+def test_no_rule_crashes(name):
+    report = lint_string(ONCE_CRASHED[name], local_size=1, global_size=1)
+    assert (report.kernels, report.errors) == (1, ())
