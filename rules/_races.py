@@ -5,10 +5,12 @@ from __future__ import annotations
 from clwglint.analysis.tracing.facts import Race, Touch
 from clwglint.findings import Finding, Location
 from clwglint.ir.builtins import Kind
+from clwglint.ir.nodes import Continue, Loop
 from clwglint.ir.types import Space
+from clwglint.ir.walk import walk
 from clwglint.plugin import KernelContext, Rule
 
-from ._witness import calls_to, item_name, launch_evidence, level_of, touch_at
+from ._witness import calls_to, group_name, item_name, launch_evidence, level_of, touch_at
 
 _DOES = {
     "read": "reads",
@@ -37,7 +39,9 @@ def is_update(race: Race) -> bool:
 def collision(race: Race) -> str:
     def actor(touch: Touch) -> str:
         if touch.action.startswith("copy"):
-            return "an async copy"
+            return "an async copy" + (
+                f" of group {group_name(touch.item, race.scenario)}" if race.kind == "cross-group" else ""
+            )
         return f"work-item {item_name(touch.item, race.scenario, race.kind == 'cross-group')}"
 
     first, second = race.first, race.second
@@ -69,8 +73,8 @@ def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
         )
     advice = _advice(race)
     if advice.startswith(("add", "replace")):
-        loops = (loop.span.line for loop in race.back_edges if loop is not race.divide.back_edge)
-        advice += "".join(f", and one at the end of the loop on line {line}" for line in loops)
+        loops = (loop for loop in race.back_edges if loop is not race.divide.back_edge)
+        advice += "".join(f", and one {_between_passes(loop)}" for loop in loops)
         if race.first.action == race.second.action == "write":
             advice += "; or, if the two stores are not meant for the same element, correct the index"
     if race.lock_step:
@@ -81,6 +85,11 @@ def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
     return rule.finding(message, first, level=level, related=related, evidence=evidence, help=advice)
 
 
+def _between_passes(loop: Loop) -> str:
+    may_skip_end = any(type(node) is Continue for node in walk(loop.body))
+    return f"at the {'start' if may_skip_end else 'end'} of the loop on line {loop.span.line}"
+
+
 def _advice(race: Race) -> str:
     barrier, divide = f"barrier({fence_flag(race)})", race.divide
     start, end = divide.before.span.line, divide.after.span.line
@@ -88,14 +97,17 @@ def _advice(race: Race) -> str:
     if is_update(race):
         return "use an atomic, or give each work-item an element of its own and combine them after a barrier"
     if is_one_store(race):
-        return "no barrier helps here: give each work-item an element of its own, or let only one write it"
+        return (
+            "no barrier helps here: correct the index so that each work-item has an element of its own, "
+            "use a private variable, or let only one item write"
+        )
     if divide.is_divergent:
         return (
             "only some work-items get here, so a barrier cannot go here: restructure the code so that all "
             f"of them reach a {barrier} between the two accesses, and guard only the accesses"
         )
     if divide.back_edge:
-        return f"add {barrier} at the end of the loop on line {divide.back_edge.span.line}"
+        return f"add {barrier} {_between_passes(divide.back_edge)}"
     if divide.before is divide.after:
         return (
             f"split the statement on line {start} in two, one for each access, "

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from clwglint.analysis.tracing.facts import Item, Scenario, Touch
 from clwglint.findings import Level, Location
-from clwglint.launch import Shape, format_size
+from clwglint.launch import Shape, as_shape, format_size
 from clwglint.plugin import KernelContext
 
 _MOST_ARGUMENTS = 6
@@ -33,9 +33,12 @@ def item_name(item: Item, scenario: Scenario, with_group: bool = False) -> str:
     name = _coordinates(item.local_id, scenario.local_size)
     if not with_group and (scenario.global_size is None or not any(item.group)):
         return name
+    return f"{name} of group {group_name(item, scenario)}"
+
+
+def group_name(item: Item, scenario: Scenario) -> str:
     totals = zip(scenario.global_size or scenario.local_size, scenario.local_size, strict=True)
-    x, y, z = (-(-total // size) for total, size in totals)
-    return f"{name} of group {_coordinates(item.group, (x, y, z))}"
+    return _coordinates(item.group, as_shape([-(-total // size) for total, size in totals]))
 
 
 def assignments(values: Iterable[tuple[str, float]]) -> str:

@@ -34,6 +34,8 @@ class CrossGroupRace(Rule):
 
 
 def _advice(race: Race) -> str:
+    if race.first.action == race.second.action == "atomic":
+        return "an atomic of work-group scope is not atomic to other groups: use memory_scope_device"
     if race.barriers:
         line = race.barriers[0].span.line
         return f"nothing inside a kernel orders different groups: split it at line {line} into two kernels"

@@ -215,13 +215,13 @@ class Collisions:
             if not len(own):
                 continue
             machine.steps += 1 + len(position) // 1024
-            touches = by_item & np.isin(key, key[own]) & (table.is_write | table.is_write[own[0]])
+            touches = np.isin(key, key[own]) & (table.is_write | table.is_write[own[0]])
             end = len(machine.log) if copy.end is None else copy.end
             during = (position > copy.parts[-1]) & (position < end)
             before = (
                 (position < copy.parts[0]) & (epoch == epoch[own[0]]) & (table.group == table.group[own[0]])
             )
-            before &= machine.sample.items > 1
+            before &= by_item & (machine.sample.items > 1)
             for fault, when in ((Fault.UNFINISHED_COPY, during), (Fault.RACE, before)):
                 for row in np.flatnonzero(touches & when)[-1:].tolist():
                     if (fault, copy.call) not in seen:

@@ -30,7 +30,18 @@ class Folds:
 
     def unread(self, run: Run) -> list[Hit]:
         used = (storage for storage in self._steps if storage in run.by_storage)
-        return [hit for storage in used for hit in LocalMemory(run.table(storage)).unread_stores()]
+        unread = (hit for storage in used for hit in LocalMemory(run.table(storage)).unread_stores())
+        return [hit for hit in unread if not self._may_be_spare(hit)]
+
+    def _may_be_spare(self, hit: Hit) -> bool:
+        """A copy of a total that the item keeps, or the padding in `lid < 64 ? x : 0`."""
+        store = hit.access.site.operation
+        value = store.value if type(store) is ir.Assign and store.op is None else None
+        if type(value) is ir.Conditional:
+            return not self._runner.slicer.value(value.condition).inputs
+        return isinstance(value, ir.IntLiteral | ir.FloatLiteral) or (
+            type(value) is ir.VarRef and self._is_partial_result(hit)
+        )
 
     def dropped(self, run: Run, reference: Run) -> Hit | None:
         """A value that nothing reads in one run, where in the other everything is read."""

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from clwglint.analysis.accesses import Storage
-from clwglint.analysis.tracing.machine import Access
+from clwglint.analysis.tracing.machine import Access, Machine
 from clwglint.analysis.tracing.suspects import Fault, Hit, Suspect
 from clwglint.analysis.tracing.table import Table
 from clwglint.analysis.tracing.values import Value
+from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Array
 from clwglint.launch import Launch
 
@@ -30,6 +31,17 @@ def capacity(storage: Storage, launch: Launch) -> int | None:
 def _first_of_each_site(table: Table, rows: Value) -> Iterator[Hit]:
     firsts = np.unique(table.site[table.access[rows]], return_index=True)[1]
     return (Hit.at(table, row) for row in rows[np.sort(firsts)].tolist())
+
+
+def _may_pass_on(machine: Machine, position: Value, lane: Value) -> Value:
+    """Spare items often compute with the rest and store nothing, so what they read does no harm."""
+    last_store = np.full(machine.lanes.count, -1)
+    for at, access in enumerate(machine.log):
+        if access.site.writes:
+            last_store[access.mask] = at
+    if any(call.builtin.kind is Kind.COLLECTIVE for call in machine.met):
+        return True
+    return (last_store[lane] >= position) | (last_store.max() < position)
 
 
 class LocalMemory:
@@ -67,6 +79,7 @@ class LocalMemory:
         # Padding, and the unused part of a vector, may be copied along with bytes that were set.
         load = access * table.machine.lanes.count + table.lane[rows]
         is_unset &= ~np.isin(load, load[~is_unset])
+        is_unset &= _may_pass_on(table.machine, table.position[access], table.lane[rows])
         yield from (Suspect(Fault.UNSET, (hit,)) for hit in _first_of_each_site(table, rows[is_unset]))
 
     def unread_stores(self) -> Iterator[Hit]:

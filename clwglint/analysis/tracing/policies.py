@@ -16,12 +16,19 @@ from clwglint.analysis.slicing import Depth, Slice
 from clwglint.analysis.tracing.grounds import Case, Grounds, builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.runner import Run, Runner
 from clwglint.analysis.tracing.sample import Data, Sample, Scale
-from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions, is_sub_group_call
+from clwglint.analysis.tracing.shapes import (
+    GRID_QUERIES,
+    GROUP_IDS,
+    ITEM_IDS,
+    Shapes,
+    dimensions,
+    is_sub_group_call,
+)
 from clwglint.analysis.tracing.suspects import Fault, Hit
 from clwglint.analysis.tracing.values import Value, at_lane
 from clwglint.analysis.waits import only_reads
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind
+from clwglint.ir.builtins import GLOBAL_FENCE, Kind
 from clwglint.ir.types import Space
 from clwglint.launch import as_shape
 
@@ -73,6 +80,13 @@ def may_have_been_set_unseen(case: Case) -> bool:
     return bool(cut and cut & case.runner.outline.enclosing([site.node for site in case.grounds.sites[1:]]))
 
 
+def may_be_discarded(case: Case) -> bool:
+    """`select` loads both its choices, and the one that was never set is the one it drops."""
+    user = case.runner.outline.parent[case.suspect.sites[0].node]
+    is_choice = type(user) is ir.BuiltinCall and user.builtin.name in ("select", "bitselect")
+    return case.suspect.fault is Fault.UNSET and is_choice
+
+
 def is_made_by_data(case: Case) -> bool:
     """Buffers meet conditions that only the host knows: indices are distinct, in range, or in batches."""
     suspect, grounds = case.suspect, case.grounds
@@ -84,13 +98,33 @@ def is_made_by_data(case: Case) -> bool:
     if not any(indirect):
         return False
     first, second = suspect.sites
+    if any(
+        _updates_own_row(case, site)
+        for site, is_made_up in zip(suspect.sites, indirect, strict=True)
+        if is_made_up
+    ):
+        return True
     if first.operation is second.operation and first is not second:  # an update such as `+=`
         return not is_count(first) and not (case.is_local and case.run.sample.data is Data.ASCENDING)
     if case.is_local:
         both_write = first.writes and second.writes
         return all(indirect) and (both_write or case.run.sample.data is not Data.ASCENDING)
     direct, scattered = (second, first) if indirect[0] else (first, second)
-    return all(indirect) or not (scattered.atomic and direct.writes)
+    return all(indirect) or not (direct.writes and (scattered.atomic or _gathers_after_a_barrier(case)))
+
+
+def _updates_own_row(case: Case, site: Site) -> bool:
+    """`votes[lid][label]++` leaves its row only for a label that is out of range."""
+    is_update = type(site.operation) is ir.Assign and site.operation.op is not None
+    return is_update and bool(dimensions(case.runner.slicer.address(site, Depth.DIRECT).builtins, ITEM_IDS))
+
+
+def _gathers_after_a_barrier(case: Case) -> bool:
+    """The global barrier shows that the read is meant to see what other items wrote."""
+    store, read = (hit.access for hit in case.suspect.hits)
+    between = case.run.machine.syncs[store.syncs : read.syncs]
+    is_fenced = any(sync.fences & GLOBAL_FENCE and type(sync.node) is ir.BuiltinCall for sync in between)
+    return is_fenced and not read.site.writes
 
 
 def _is_masked(case: Case) -> bool:
@@ -210,6 +244,7 @@ def needs_macros_that_agree(case: Case) -> bool:
 # The cheapest first.
 EXCUSES: tuple[Callable[[Case], bool], ...] = (
     may_have_been_set_unseen,
+    may_be_discarded,
     is_made_by_data,
     needs_macros_that_agree,
     comes_of_a_forced_path,
@@ -226,6 +261,9 @@ EXCUSES: tuple[Callable[[Case], bool], ...] = (
 def misfit_is_a_wrong_guess(case: Case) -> bool:
     """A guess that does not fit the kernel's arrays says more about the guess than about the kernel."""
     is_guessed = bool(case.grounds.address_inputs) or any(map(uses_data, case.grounds.controls))
+    if not case.runner.kernel.launch.global_size:
+        is_guessed |= case.suspect.hits[0].lane >= case.run.sample.items
+        is_guessed |= any(call.builtin.name in GRID_QUERIES for call in builtins_of(case.grounds.paths))
     if case.suspect.fault is Fault.UNSET:
         is_guessed |= case.runner.kernel.local_size is None and not _is_unset_at_any_size(case)
         return is_guessed and not is_first_use(case)
@@ -372,7 +410,8 @@ def _repeats(other: Run, run: Run, hit: Hit) -> bool:
     """`n = 1` hides a race across a loop's back edge, and `n = 2` one between items 0 and 63."""
     then = [run.machine.log[at] for at in run.by_site[hit.access.site] if at <= hit.position]
     now = [other.machine.log[at] for at in other.by_site.get(hit.access.site, ())]
-    if other.sample.local_size == run.sample.local_size and hit.lane < other.machine.lanes.count:
+    sizes = {(each.sample.local_size, each.sample.sub_group_size) for each in (run, other)}
+    if len(sizes) == 1 and hit.lane < other.machine.lanes.count:
         then = [access for access in then if access.mask[hit.lane]]
         now = [access for access in now if access.mask[hit.lane]]
     rounds = [len({access.syncs for access in accesses}) for accesses in (then, now)]

@@ -94,16 +94,15 @@ def _without_echoes(cases: list[Case], contended: list[Case]) -> list[Case]:
 
 def _is_contended(case: Case) -> bool:
     """Several items make the same store to the element that the witnesses meet at: a barrier is no cure."""
-    lanes = [hit.lane for hit in case.suspect.hits]
-    stores = (
-        hit.access for hit in case.suspect.hits if hit.access.site.writes and not hit.access.site.atomic
-    )
-    return any(
-        np.count_nonzero(store.mask[: case.run.sample.items]) > 1
-        and len({int(at_lane(store.offset, lane)) for lane in lanes}) == 1
-        for store in stores
-        if lanes[0] != lanes[1] and (case.is_one_store or store is case.suspect.hits[1].access)
-    )
+    first, second = case.suspect.hits
+    store, lanes = second.access, [first.lane, second.lane]
+    if not store.site.writes or store.site.atomic or store.site.kind is Kind.ASYNC_COPY:
+        return False
+    if first.access is store:
+        return True
+    if not store.mask[lanes].all():
+        lanes = np.flatnonzero(store.mask[: case.run.sample.items]).tolist()
+    return len(set(lanes)) > 1 and len({int(at_lane(store.offset, lane)) for lane in lanes}) == 1
 
 
 def _causes(cases: list[Case]) -> list[list[Case]]:

@@ -135,6 +135,7 @@ class Search:
         # Distinct indices never collide, so try repeating ones where those could be a fault.
         sample, slicer = self.base.sample, self.runner.slicer
         scattered = [s for s in sites if s.writes and (s.is_local or s.atomic or policies.is_count(s))]
+        scattered += [s for s in sites if not s.is_local and not s.writes and self.shapes.fences_buffers]
         if scattered and uses_data(slicer.addresses(scattered)):
             reach.add(sample._replace(data=Data.SMALL))
         if self._flags_set_by_data:

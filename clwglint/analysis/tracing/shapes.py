@@ -13,20 +13,21 @@ from clwglint.analysis.slicing import Depth, Slice
 from clwglint.analysis.tracing.runner import Runner
 from clwglint.analysis.tracing.sample import Sample
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind
+from clwglint.ir.builtins import GLOBAL_FENCE, Kind
 from clwglint.ir.types import Array, Space
 from clwglint.launch import Shape, as_shape
 
 MOST_SHAPES = 6
 _LARGEST_GUESS = 1024
 _PORTABLE = 256  # most kernels keep to what every GPU can run
-_GUESSED_GROUPS = 2  # so the second is the first's neighbour, its opposite and the last
+
 _LANES_FOR_ALL_GROUPS = 4096
 _MOST_HINTS = 200
 _PLAIN_INDEX = 3  # operators
 _TOTAL = 3  # the pseudo-dimension of hints about the number of items
 _DEFAULTS = {1: (64, 256, 16), 2: (16, 8, 32), 3: (4, 8)}  # by the number of dimensions
 
+GRID_QUERIES = ("get_global_size", "get_num_groups", "get_global_linear_id", "get_work_dim")
 _SUB_GROUP_IDS = ("get_sub_group_id", "get_num_sub_groups")
 ITEM_IDS = ("get_local_id", "get_global_id")
 GROUP_IDS = ("get_group_id", "get_global_id")
@@ -104,13 +105,26 @@ class Shapes:
             return size
         return 64 if "qcom_reqd_sub_group_size" in attributes else 32
 
+    @cached_property
+    def fences_buffers(self) -> bool:
+        """Whether it reads what it writes to a buffer, and has a barrier that may be meant for that."""
+        flags = (call.arguments[0] for call in self._kernel.calls(Kind.BARRIER) if call.arguments)
+        is_fenced = any(type(flag) is ir.IntLiteral and flag.value & GLOBAL_FENCE for flag in flags)
+        return is_fenced and any(not site.writes and not site.is_local for site in self._runner.sites)
+
+    @cached_property
+    def _guessed_groups(self) -> int:
+        """The second of two is the first's neighbour and its opposite, but a tree over groups takes four."""
+        is_in_place = not self.shares_memory and any(not site.writes for site in self._runner.sites)
+        return 4 if len(self.group_dimensions) == 1 and (self.fences_buffers or is_in_place) else 2
+
     def sample(self, local_size: Shape) -> Sample:
         return self.resized(Sample(local_size, local_size, (), self.sub_group_size), local_size)
 
     def resized(self, sample: Sample, local_size: Shape, one_group: set[int] | None = None) -> Sample:
         """The same sample at another local size. A guessed grid has one group in the dimensions named."""
         spread = self.group_dimensions - (one_group or set())
-        counts = [_GUESSED_GROUPS if d in spread else 1 for d in range(3)]
+        counts = [self._guessed_groups if d in spread else 1 for d in range(3)]
         global_size = as_shape([count * size for count, size in zip(counts, local_size, strict=True)])
         if self.global_size:
             counts = [-(-total // size) for total, size in zip(self.global_size, local_size, strict=True)]
@@ -122,7 +136,7 @@ class Shapes:
 
     def _groups(self, counts: Shape, local_size: Shape) -> tuple[Shape, ...]:
         room = max(_LANES_FOR_ALL_GROUPS // prod(local_size), 3)
-        if self.global_size and prod(counts) <= room:
+        if prod(counts) <= room and (self.global_size or len(self.group_dimensions) == 1):
             return tuple((x, y, z) for z, y, x in product(*map(range, reversed(counts))))
         groups = [(0, 0, 0), *(as_shape([0] * d + [1], 0) for d in range(3) if counts[d] > 1)]
         if self.global_size:

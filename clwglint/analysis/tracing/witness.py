@@ -12,15 +12,13 @@ from clwglint.analysis.tracing.grounds import builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.machine import Frame
 from clwglint.analysis.tracing.memory_builtins import PIXEL_BITS
 from clwglint.analysis.tracing.runner import Run, Runner
-from clwglint.analysis.tracing.shapes import GROUP_IDS, dimensions, is_sub_group_call
+from clwglint.analysis.tracing.shapes import GRID_QUERIES, GROUP_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.suspects import Hit
 from clwglint.analysis.tracing.values import at_lane
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Array, Struct, Type, Vector
 from clwglint.launch import as_shape
-
-_GRID_QUERIES = ("get_global_size", "get_num_groups", "get_global_linear_id", "get_work_dim")
 
 
 def item(run: Run, lane: int) -> Item:
@@ -69,6 +67,8 @@ def element(storage: Storage, offset: int, size: int) -> str:
         axes = [offset >> PIXEL_BITS * axis & (1 << PIXEL_BITS) - 1 for axis in range(3)]
         return f"pixel ({', '.join(map(str, axes if axes[2] else axes[:2]))}) of {name}"
     type_: Type = storage.type
+    if not isinstance(type_, Array) and not 0 <= offset < type_.size:
+        return f"byte {offset}"
     while isinstance(type_, Array) or type_.size > size:
         if isinstance(type_, Array):
             at, offset = divmod(offset, max(type_.element.size, 1))
@@ -98,7 +98,7 @@ def scenario(
     kernel, sample, machine = runner.kernel, run.sample, run.machine
     slices = paths + (values or [])
     calls, groups = builtins_of(slices), {item(run, lane).group for lane in lanes}
-    grid_matters = len(groups) > 1 or any(call.builtin.name in _GRID_QUERIES for call in calls)
+    grid_matters = len(groups) > 1 or any(call.builtin.name in GRID_QUERIES for call in calls)
     grid_matters |= groups != {(0, 0, 0)} and bool(dimensions(calls, GROUP_IDS))
     guessed = runner.guessed(*slices)
     names = sorted({name for part in slices for name in part.inputs})
