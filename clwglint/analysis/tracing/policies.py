@@ -33,6 +33,7 @@ from clwglint.ir.types import Space
 from clwglint.launch import as_shape
 
 _MOST_SINGLE_INPUTS = 4
+_FIELD_MASKS = (0xFF, 0xFFFF, 0xFFFFFF)  # they unpack a word, and bound nothing
 _EXCHANGES = ("xchg", "cmpxchg", "compare_exchange", "load")
 
 
@@ -132,7 +133,10 @@ def _is_masked(case: Case) -> bool:
     place = case.suspect.sites[0].address
     place = place.place if type(place) is ir.AddressOf else place
     index = Ids(case.runner.kernel).resolve(place.index) if type(place) is ir.Index else None
-    return type(index) is ir.Binary and index.op in ("&", "%") and type(index.right) is ir.IntLiteral
+    match index:
+        case ir.Binary(op="&" | "%", right=ir.IntLiteral(value=mask)):
+            return mask not in _FIELD_MASKS
+    return False
 
 
 def data_picks_the_writer(case: Case) -> bool:
@@ -166,11 +170,12 @@ def is_ordered_by_waiting(case: Case) -> bool:
 
 
 def is_ordered_by_atomics(case: Case) -> bool:
-    """In the item that wins an exchange, or in the group that draws the last ticket."""
+    """In the item that wins an exchange or comes last to a node, or the group with the last ticket."""
     atomics = [call for call in builtins_of(case.grounds.controls) if call.builtin.kind is Kind.ATOMIC]
     if case.is_misfit or not atomics:
         return False
-    if any(call.builtin.operation in _EXCHANGES for call in atomics):
+    counters = [case.runner.slicer.value(call.arguments[0]) for call in atomics if call.arguments]
+    if any(call.builtin.operation in _EXCHANGES for call in atomics) or any(map(uses_data, counters)):
         return True
     uses_ticket = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(case.grounds.addresses))
     return case.suspect.fault is Fault.CROSS_GROUP and not uses_ticket
@@ -279,10 +284,8 @@ def _is_unset_at_any_size(case: Case) -> bool:
     stores = (
         access for run in runs for access in run.machine.log if access.storage is storage and access.site.sets
     )
-    end = storage.type.size * 3 // 4
-    return len(runs) > 2 and (
-        storage.is_argument or any(np.max(store.offset * store.mask) >= end for store in stores)
-    )
+    end = case.suspect.hits[0].offset if storage.is_argument else storage.type.size * 3 // 4
+    return len(runs) > 2 and any(np.max(store.offset * store.mask) >= end for store in stores)
 
 
 # Dimensions that are probably not used
@@ -323,7 +326,8 @@ def _repeated_along(case: Case, ids: list[Value], names: tuple[str, ...]) -> set
         for hit, address in zip(case.suspect.hits, case.grounds.addresses, strict=True)
         if hit.access.site.writes and not hit.access.site.atomic
         for d in apart
-        if d not in dimensions(address.builtins, names) and np.ptp(ids[d][hit.access.mask])
+        if d not in dimensions(address.builtins, names)
+        if case.is_one_store or np.ptp(ids[d][hit.access.mask])
     }
 
 
@@ -333,7 +337,8 @@ def _adds_up_groups(case: Case) -> bool:
         return False
     stores = [site.operation for site in case.suspect.sites if site.writes]
     used = {node for store in stores for node in case.runner.slicer.value(store, Depth.DIRECT).needed}
-    return any(site.node in used for site in case.runner.sites if case.suspect.storage in site.storages)
+    reads = (site for site in case.runner.sites if not site.writes and case.suspect.storage in site.storages)
+    return any(site.node in used for site in reads)
 
 
 # Challenges
@@ -363,7 +368,11 @@ def _with_other_sub_groups(case: Case, shapes: Shapes) -> Iterator[Sample]:
     if not shapes.uses_sub_groups or "intel_reqd_sub_group_size" in kernel.function.attributes:
         return
     if any(map(is_sub_group_call, builtins_of(case.grounds.paths))):
-        yield from (sample._replace(sub_group_size=size) for size in (64, 32, 16) if size < sample.items)
+        # Local memory is there to join sub-groups, and one alone would hide its races.
+        least = 2 if case.is_local and not case.is_misfit else 1
+        yield from (
+            sample._replace(sub_group_size=size) for size in (64, 32, 16) if least * size <= sample.items
+        )
     # A kernel that never asks which sub-group it is in, is meant to have one.
     if not shapes.counts_sub_groups and (kernel.local_size is None or not case.is_local):
         yield sample._replace(sub_group_size=sample.items)
@@ -372,8 +381,8 @@ def _with_other_sub_groups(case: Case, shapes: Shapes) -> Iterator[Sample]:
 def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterator[Sample]:
     """`if (lid < steps) a[lid + 1]` is right for `steps = L - 1`."""
     width, pinned = sample.local_size[0], dict(sample.inputs)
-    free = [name for name in grounds.inputs if name not in pinned]
-    in_address = [name for name in free if name in grounds.address_inputs]
+    in_address = grounds.address_inputs
+    free = [name for name in grounds.inputs if name not in pinned or name in in_address]
     if not in_address:
         yield from (sample.with_inputs(dict.fromkeys(free, value)) for value in (width - 1, width, 1))
         yield from (sample.with_inputs({name: 0}) for name in free if len(free) <= _MOST_SINGLE_INPUTS)
@@ -397,8 +406,10 @@ def refutes(other: Run, case: Case) -> bool:
     if case.meets_by_chance and other.sample.local_size != case.run.sample.local_size:
         return False
     newly_cut = other.machine.cuts.keys() - case.run.machine.cuts.keys()
-    if case.is_local and any(
-        loop in address.kept for loop in newly_cut for address in case.grounds.addresses
+    if (
+        case.is_local
+        and not case.is_overlap
+        and any(loop in address.kept for loop in newly_cut for address in case.grounds.addresses)
     ):
         return False
     if suspect.fault is Fault.CROSS_GROUP and len(other.sample.groups) < len(case.run.sample.groups):

@@ -152,8 +152,8 @@ def _is_safe_in_lock_step(case: Case, width: int) -> bool:
     fitting = (run for run in runs if not run.suspected[Fault.OVERRUN])
     largest = max((case.run, *fitting), key=lambda run: run.sample.items)
     numbers = [site.number for site in suspect.sites]
-    return not any(
-        run.colliding_at_width(suspect.storage, width).issuperset(numbers) for run in (case.run, largest)
+    return all(
+        run.colliding_at_width(suspect.storage, width).isdisjoint(numbers) for run in (case.run, largest)
     )
 
 

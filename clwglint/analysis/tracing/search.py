@@ -143,7 +143,7 @@ class Search:
         # Large arguments keep the items far apart in a local array, and its loops from finishing.
         if self.base.machine.cuts:
             names = self.runner.guessed(slicer.addresses((s for s in sites if s.is_local), Depth.DIRECT))
-            if free := set(names) - dict(sample.inputs).keys():
+            if free := set(names) - dict(sample.inputs).keys() - self.runner.macros:
                 reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
         return reach
 
@@ -213,4 +213,6 @@ class Search:
             return False
         if other.sample.forced != case.run.sample.forced:
             return False
-        return case.is_misfit or len(self.misfits(other)) <= len(self.misfits(case.run))
+        # Roomy arguments may overrun an array, yet they show that a tight guess made the stores overlap.
+        is_layout = case.is_overlap and bool(case.grounds.address_inputs)
+        return case.is_misfit or is_layout or len(self.misfits(other)) <= len(self.misfits(case.run))

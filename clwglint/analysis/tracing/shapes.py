@@ -22,6 +22,7 @@ _LARGEST_GUESS = 1024
 _PORTABLE = 256  # most kernels keep to what every GPU can run
 
 _LANES_FOR_ALL_GROUPS = 4096
+_NARROWEST_SUB_GROUP = 8
 _MOST_HINTS = 200
 _PLAIN_INDEX = 3  # operators
 _TOTAL = 3  # the pseudo-dimension of hints about the number of items
@@ -132,7 +133,18 @@ class Shapes:
             if self._kernel.program.version >= 200:
                 global_size = self.global_size
         groups = self._groups(as_shape(counts), local_size)
+        if self._has_one_sub_group_a_row and local_size[0] >= _NARROWEST_SUB_GROUP:
+            sample = sample._replace(sub_group_size=local_size[0])
         return sample._replace(local_size=local_size, global_size=global_size, groups=groups)
+
+    @cached_property
+    def _has_one_sub_group_a_row(self) -> bool:
+        """Nothing fixes the sizes, and it never asks which sub-group it is in."""
+        is_free = (
+            not self._kernel.local_size
+            and "intel_reqd_sub_group_size" not in self._kernel.function.attributes
+        )
+        return is_free and self.uses_sub_groups and not self.counts_sub_groups
 
     def _groups(self, counts: Shape, local_size: Shape) -> tuple[Shape, ...]:
         room = max(_LANES_FOR_ALL_GROUPS // prod(local_size), 3)
