@@ -95,6 +95,8 @@ BUILT_INS = {
     "add_sat((uchar)i, (uchar)253)": 255,
     "sub_sat(u, 9u) + 1": 1,
     "mad_sat((short)i, (short)10000, (short)1)": 32767,
+    "upsample((uchar)i, (uchar)1)": 1281,
+    "bitselect(i, 0xf0, 0x3c)": 49,
     "select(10, 20, i)": 20,
     "select(10, 20, i - 5)": 10,
     "(int)floor(i / -2.0f)": -3,
@@ -118,6 +120,7 @@ VECTORS = {
     "convert_uchar4(v).y": 251,
     "((uchar4)(i * 50) + (uchar4)(i * 50)).x": 244,
     "shuffle(v, (uint4)(6, 0, 0, 0)).x": 10,
+    "shuffle2(v, v + 1, (uint4)(7, 0, 0, 0)).x": 8,
     "((int8)(v.lo, v, 1, 2)).s4": 10,
     "vec_step(int3) * i": 20,
 }

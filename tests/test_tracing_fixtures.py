@@ -8,10 +8,28 @@ from linting import ROOT, brief, header_args, lint
 FIXTURES = ROOT / "tests/fixtures"
 LAUNCH_OPTIONS = ("--local-size", "--global-size", "--arg", "--local-arg")
 PLACED_BARRIER = re.compile(r"add (barrier\(\w+\)) just before line (\d+)(?:;|$)")
+# These are right for some launch, so they are faults only at the one that they name.
+NEED_THEIR_LAUNCH = {
+    "elements_for_bytes",
+    "exchange_then_plain_store",
+    "first_group_only",
+    "first_items_clear",
+    "inclusive_chunk",
+    "local_id_for_global",
+    "narrow_atomic_scope",
+    "offset_by_argument",
+    "one_leader_for_each_row",
+    "pitch_below_width",
+    "radius_too_large",
+    "ring_wraps",
+    "shift_by_argument",
+    "third_dimension_ignored",
+    "wrong_row_pitch",
+}
 
 
-def each(kind):
-    paths = sorted(FIXTURES.glob(f"*/*.{kind}.cl"))
+def each(kind, but=()):
+    paths = sorted(path for path in FIXTURES.glob(f"*/*.{kind}.cl") if path.name.split(".")[0] not in but)
     return pytest.mark.parametrize("path", paths, ids=lambda path: f"{path.parent.name}/{path.name}")
 
 
@@ -28,6 +46,12 @@ def without_launch(args):
 def test_a_correct_kernel_raises_no_alarm_with_or_without_its_launch(path):
     args = header_args(path.read_text())
     assert list(map(brief, alarms(path, args) + alarms(path, without_launch(args)))) == []
+
+
+@each("faulty", but=NEED_THEIR_LAUNCH)
+def test_a_fault_is_found_without_its_launch(path):
+    rules = f"{path.parent.name},cross-group-race,assumed-group-size"
+    assert lint("--select", rules, *without_launch(header_args(path.read_text())), path)
 
 
 @each("faulty")
@@ -51,6 +75,10 @@ def test_a_fault_is_one_finding_and_its_help_is_right(path, tmp_path):
         ("local-race/matvec_tile_refill", "at the end of the loop on line 8"),
         ("local-race/work_queue", "at the end of the loop on line 7"),
         ("local-race/double_buffered_scan", "split the statement"),
+        ("local-race/continue_past_barrier", "at the start of the loop"),
+        ("local-race/compaction_refill", "at the end of the loop"),
+        ("local-race/shared_loop_temporary", "private variable"),
+        ("local-race/vstore_overlap", "no barrier helps"),
         ("local-race/write_fence", "replace write_mem_fence"),
         ("local-race/guarded_exchange", "a barrier cannot go here"),
         ("local-race/after_early_return", "a barrier cannot go here"),
@@ -62,6 +90,8 @@ def test_a_fault_is_one_finding_and_its_help_is_right(path, tmp_path):
         ("global-race/image_in_place", "CLK_IMAGE_MEM_FENCE"),
         ("cross-group-race/time_steps", "split it at line 8"),
         ("cross-group-race/merged_bins", "use an atomic"),
+        ("cross-group-race/leaders_add", "use an atomic"),
+        ("cross-group-race/narrow_atomic_scope", "memory_scope_device"),
         ("cross-group-race/grid_of_groups", "make the index differ"),
         ("fence-mismatch/both_spaces", "add CLK_GLOBAL_MEM_FENCE"),
         ("assumed-group-size/hundred_items", "reqd_work_group_size(64, 1, 1)"),

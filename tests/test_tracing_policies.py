@@ -86,6 +86,21 @@ def test_loaded_indices_are_in_range(twins):
     twins("local-out-of-bounds", body, policies.is_made_by_data, **LAUNCH)
 
 
+def test_select_may_drop_an_unset_value(twins):
+    body = "local int s[64]; if (lid < 8) s[lid] = gid; out[gid] = «select(0, s[lid], lid < 8)¦s[lid]»;"
+    twins("uninitialized-local", body, policies.may_be_discarded, **LAUNCH)
+
+
+def test_counts_stay_in_a_row_that_the_id_picks(twins):
+    body = "out[«gid * 10 + ¦»in[gid]]++;"
+    twins("global-race", body, policies.is_made_by_data, local_size=64, global_size=64)
+
+
+def test_a_gather_is_meant_to_meet_the_stores_before_a_global_barrier(twins):
+    body = "state[gid] = gid; «¦barrier(CLK_GLOBAL_MEM_FENCE);» out[gid] = state[in[gid]];"
+    twins("cross-group-race", body, **LAUNCH)
+
+
 def test_undefined_macros_agree_with_each_other(twins):
     body = "out[«gid * (BYTES / ITEMS / 128)¦gid / 2»] = gid;"
     twins("global-race", body, policies.needs_macros_that_agree, **LAUNCH)
@@ -206,7 +221,7 @@ def test_a_race_must_survive_other_sub_group_sizes(twins):
 
 def test_a_kernel_that_never_counts_sub_groups_has_one(twins):
     body = "out[group] = sub_group_reduce_add(in[gid])«¦ + lid»;"
-    twins("global-race", body, policies._with_other_sub_groups)
+    twins("global-race", body, policies._with_other_sub_groups, **LAUNCH)
 
 
 def test_arguments_are_tied_to_the_group_size(twins):
