@@ -15,8 +15,10 @@ from clwglint.frontend.tokens import Token, is_name, new_span, spell, token_type
 from clwglint.source import Span
 
 
-@dataclass(slots=True, frozen=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Macro:
+    """Macros are shared between files, so nothing changes one."""
+
     body: list[Token]
     parameters: dict[str, int] | None = None  # by position; None if it takes no parentheses
     variadic: bool = False

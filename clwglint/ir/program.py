@@ -39,7 +39,7 @@ class Problem(NamedTuple):
     leads: tuple[str, ...] = ()
 
 
-@dataclass(eq=False, kw_only=True)
+@dataclass(eq=False, repr=False, kw_only=True)
 class Program:
     source: Source
     version: int  # of the language: 120, 200, 300

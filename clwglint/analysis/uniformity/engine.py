@@ -21,7 +21,7 @@ from clwglint.ir.types import Array
 
 # After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
 _DETAILED_CALLS = 16
-_MOST_STEPS = 700_000  # a few passes over the largest kernel that the front end hands on
+_MOST_STEPS = 500_000  # a few passes over the largest kernel that the front end hands on
 _SMALLEST_STRIDE = 16
 
 
