@@ -175,7 +175,10 @@ def is_ordered_by_atomics(case: Case) -> bool:
     if case.is_misfit or not atomics:
         return False
     counters = [case.runner.slicer.value(call.arguments[0]) for call in atomics if call.arguments]
-    if any(call.builtin.operation in _EXCHANGES for call in atomics) or any(map(uses_data, counters)):
+    has_own_counter = any(uses_data(part) or dimensions(part.builtins, ITEM_IDS) for part in counters)
+    if any(call.builtin.operation in _EXCHANGES for call in atomics) or (
+        has_own_counter and not case.is_local
+    ):
         return True
     uses_ticket = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(case.grounds.addresses))
     return case.suspect.fault is Fault.CROSS_GROUP and not uses_ticket
