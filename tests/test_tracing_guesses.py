@@ -1,4 +1,4 @@
-"""Correct kernels, in the styles of shipped code, at which a wrong guess of the launch once raised an alarm."""
+"""Correct kernels, in the styles of shipped code, that a wrong guess of the launch would flag."""
 
 import pytest
 
@@ -44,7 +44,8 @@ CORRECT = {
             halves[lid] = data[lid];
             for (int d = 1; d < n; d *= 2, from = 1 - from) {
                 barrier(CLK_LOCAL_MEM_FENCE);
-                halves[(1 - from) * n + lid] = halves[from * n + lid] + (lid >= d ? halves[from * n + lid - d] : 0);
+                int left = lid >= d ? halves[from * n + lid - d] : 0;
+                halves[(1 - from) * n + lid] = halves[from * n + lid] + left;
             }
             data[lid] = halves[from * n + lid];
         }""",
@@ -68,17 +69,20 @@ KNOCK_ONS = {
     "barrier-divergence": """
         kernel void k(global int *data) {
             local int s[64];
-            int lid = get_local_id(0);
-            if (lid % 2 == 0) { s[lid] = data[lid]; barrier(CLK_LOCAL_MEM_FENCE); data[lid] = s[63 - lid]; }
+            int lid = get_local_id(0), gid = get_global_id(0);
+            if (lid % 2 == 0) { s[lid] = 1; barrier(CLK_LOCAL_MEM_FENCE); data[gid] = s[63 - lid]; }
         }""",
-    "invalid-declaration": "kernel void k(global int *data) { local int first = 0; data[get_global_id(0)] = first; }",
+    "invalid-declaration": """
+        kernel void k(global int *data) { local int first = 0; data[get_global_id(0)] = first; }""",
     "spin-wait": """
         kernel void k(global int *carry, volatile global int *ready, global int *out) {
             int group = get_group_id(0);
             if (get_local_id(0) == 0) {
                 carry[group] = group;
                 atomic_xchg(&ready[group], 1);
-                if (group > 0) { while (atomic_add(&ready[group - 1], 0) == 0); out[group] = carry[group - 1]; }
+                if (group == 0) return;
+                while (atomic_add(&ready[group - 1], 0) == 0);
+                out[group] = carry[group - 1];
             }
         }""",
 }

@@ -75,10 +75,17 @@ def may_have_been_set_unseen(case: Case) -> bool:
     accesses, run, storage = case.runner.kernel.accesses, case.run, case.suspect.storage
     if storage in accesses.escaped or storage in run.partly_checked or accesses.has_wild_store:
         return True
-    if case.runner.unseen_statements:
+    declarations = (writer for writer in accesses.writers[storage] if type(writer) is ir.Declare)
+    if case.runner.unseen_statements or any(declaration.initializer for declaration in declarations):
         return True
     cut = {loop for loop, at in run.machine.cuts.items() if at <= case.suspect.hits[0].position}
     return bool(cut and cut & case.runner.outline.enclosing([site.node for site in case.grounds.sites[1:]]))
+
+
+def follows_a_divergent_barrier(case: Case) -> bool:
+    """The items that miss the barrier miss their stores as well, and the barrier is the fault to show."""
+    position, partings = case.suspect.hits[0].position, case.run.machine.partings.values()
+    return case.suspect.fault is Fault.UNSET and any(parting.accesses <= position for parting in partings)
 
 
 def may_be_discarded(case: Case) -> bool:
@@ -252,6 +259,7 @@ def needs_macros_that_agree(case: Case) -> bool:
 # The cheapest first.
 EXCUSES: tuple[Callable[[Case], bool], ...] = (
     may_have_been_set_unseen,
+    follows_a_divergent_barrier,
     may_be_discarded,
     is_made_by_data,
     needs_macros_that_agree,
