@@ -63,7 +63,9 @@ class Grounds:
         if len(self.own_sites) < 2 or not all(site.writes for site in self.own_sites):
             return []
         stores = [site.operation for site in self.own_sites if type(site.operation) is ir.Assign]
-        return [self._runner.slicer.value(store) for store in stores]
+        values = [self._runner.slicer.value(store) for store in stores]
+        # Sums of no data are all equal, but that is no reason to clear their stores.
+        return [value for value in values if not (self.own_sites[0].is_local and uses_data(value))]
 
     @cached_property
     def barriers(self) -> list[Slice]:

@@ -359,7 +359,10 @@ def challenges(case: Case, shapes: Shapes) -> Iterator[Sample]:
     yield from _with_unrelated_strides(case)
     yield from _with_other_shapes(case, shapes)
     yield from _with_other_sub_groups(case, shapes)
-    yield from with_arguments_tied_to_the_size(case.run.sample, case.grounds)
+    sample = case.run.sample
+    if case.is_local and all(hit.lane < sample.items for hit in case.suspect.hits):
+        sample = sample._replace(groups=sample.groups[:1])  # the others would only cost time
+    yield from with_arguments_tied_to_the_size(sample, case.grounds)
 
 
 def _with_unrelated_strides(case: Case) -> Iterator[Sample]:

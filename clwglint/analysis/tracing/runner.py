@@ -23,7 +23,7 @@ from clwglint.ir.types import Pointer, Space
 
 # Budgets count steps (statements and accesses), never time, so that results repeat.
 _RUN_STEPS = 30_000
-_KERNEL_STEPS = 20_000
+_KERNEL_STEPS = 16_000
 _MOST_RUNS = 48
 # What one execution of a loop may take before it is cut short.
 _GUESSED_LOOP_STEPS = 64  # its length comes from a guess
@@ -157,7 +157,9 @@ class Runner:
             run = self._execute(sample)
             run.check()
             lacking = {storage for storage in run.unvalued if storage.space is Space.LOCAL} - self._valued
-            if lacking:
+            # A size that we made up and that overruns an array is wrong, whatever is stored.
+            is_wrong_size = sample.local_size != self.kernel.local_size and run.suspected[Fault.OVERRUN]
+            if lacking and not is_wrong_size:
                 self._valued |= lacking
                 self.slice, self._program = self._slice(), None
             else:

@@ -188,7 +188,7 @@ class Shapes:
             if least <= prod(sizes) <= _LARGEST_GUESS:
                 score = sum(option[size] for option, size in zip(options, sizes, strict=True))
                 score += votes[_TOTAL][prod(sizes)] + (len(set(sizes)) == 1) / 2
-                score -= 3 * (prod(sizes) > _PORTABLE) + (prod(sizes) > 2 * _PORTABLE)
+                score -= 5 * (prod(sizes) > _PORTABLE) + (prod(sizes) > 2 * _PORTABLE)
                 shape = as_shape([sizes[used.index(d)] if d in used else 1 for d in range(3)])
                 scored[self._dividing(shape)] = score
         return sorted(scored, key=lambda shape: -scored[shape])[:MOST_SHAPES] or [(1, 1, 1)]
