@@ -135,6 +135,9 @@ def test_control_characters_and_markup_stay_text(form, tmp_path):
 # What `python -m benchmarks.fuzz` has found, cut down.
 ONCE_CRASHED = {
     "switch-on-a-local-in-a-group-of-one": "kernel void k() { local uchar a; switch (a) {} }",
+    "huge-sub-group": (
+        "kernel __attribute__((intel_reqd_sub_group_size(1UL << 63))) void k(global int *out) { *out = 1; }"
+    ),
     "event-at-program-scope": (
         "event_t copied = async_work_group_copy(); kernel void k() { wait_group_events(1, &copied); }"
     ),

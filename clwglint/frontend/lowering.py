@@ -20,7 +20,19 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.conversions import convert, decay, promoted
 from clwglint.ir.folding import constant_value, wrap
 from clwglint.ir.program import Gap, Program, Trouble
-from clwglint.ir.types import INT, UNKNOWN, VOID, Array, Opaque, Scalar, Space, Struct, Type, UnknownType
+from clwglint.ir.types import (
+    INT,
+    LONG,
+    UNKNOWN,
+    VOID,
+    Array,
+    Opaque,
+    Scalar,
+    Space,
+    Struct,
+    Type,
+    UnknownType,
+)
 from clwglint.ir.walk import walk
 from clwglint.source import Span
 
@@ -77,7 +89,7 @@ class Lowering(ExpressionLowering):
         for attribute in attributes_of(declaration):
             # The arguments of other attributes may be bare words, which are not missing definitions.
             values = map(self._integer, attribute.arguments if "size" in attribute.name else ())
-            attributes[attribute.name] = ir.Attribute(attribute.coord, tuple(values))
+            attributes[attribute.name] = ir.Attribute(attribute.coord, tuple(map(_if_long, values)))
         return_type = self._type(declaration.type.type).type
         self._overloads.declare(declaration.name, return_type, "overloadable" in attributes)
         return return_type
@@ -337,6 +349,11 @@ def _switch_items(body: c_ast.Node) -> Iterator[c_ast.Node]:
             yield from _switch_items(item)
         else:
             yield item
+
+
+def _if_long(value: int | None) -> int | None:
+    """No compiler takes a larger size, and the tracer cannot hold one."""
+    return value if value is not None and wrap(value, LONG) == value else None
 
 
 def _name_span(declaration: c_ast.Node) -> Span:
