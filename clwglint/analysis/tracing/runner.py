@@ -178,6 +178,8 @@ class Runner:
             # How NumPy refuses operands that no compiler would accept either.
             failure = "combines values whose types do not fit"
         self._steps += machine.steps * max(machine.lanes.count // 256, 1)
+        if self.kernel.launch.local_size:  # its loops run long, and then checking the log costs most
+            self._steps += len(machine.log) * machine.lanes.count // 32
         return Run(sample, machine, failure)
 
     def _slice(self) -> Slice:
