@@ -30,7 +30,7 @@ from clwglint.analysis.waits import only_reads
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, Kind
 from clwglint.ir.types import Space
-from clwglint.launch import as_shape
+from clwglint.launch import Shape, as_shape
 
 _MOST_SINGLE_INPUTS = 4
 _FIELD_MASKS = (0xFF, 0xFFFF, 0xFFFFFF)  # they unpack a word, and bound nothing
@@ -356,19 +356,23 @@ def _adds_up_groups(case: Case) -> bool:
 
 
 def challenges(case: Case, shapes: Shapes) -> Iterator[Sample]:
-    yield from _with_unrelated_strides(case)
+    # The groups after the witnesses' would only cost time.
+    sample = case.run.sample._replace(groups=_groups_to_witnesses(case))
+    yield from _with_unrelated_strides(case, sample)
     yield from _with_other_shapes(case, shapes)
     yield from _with_other_sub_groups(case, shapes)
-    sample = case.run.sample
-    if case.is_local and all(hit.lane < sample.items for hit in case.suspect.hits):
-        sample = sample._replace(groups=sample.groups[:1])  # the others would only cost time
     yield from with_arguments_tied_to_the_size(sample, case.grounds)
 
 
-def _with_unrelated_strides(case: Case) -> Iterator[Sample]:
+def _groups_to_witnesses(case: Case) -> tuple[Shape, ...]:
+    last = case.run.machine.lanes.group[max(hit.lane for hit in case.suspect.hits)]
+    return case.run.sample.groups[: last + 1]
+
+
+def _with_unrelated_strides(case: Case, sample: Sample) -> Iterator[Sample]:
     """`i*a + j*b` collides for some strides, whatever the kernel."""
     if not case.is_local and case.grounds.address_inputs:
-        yield case.run.sample._replace(scale=Scale.HUGE)
+        yield sample._replace(scale=Scale.HUGE)
 
 
 def _with_other_shapes(case: Case, shapes: Shapes) -> Iterator[Sample]:
@@ -426,7 +430,7 @@ def refutes(other: Run, case: Case) -> bool:
         and any(loop in address.kept for loop in newly_cut for address in case.grounds.addresses)
     ):
         return False
-    if suspect.fault is Fault.CROSS_GROUP and len(other.sample.groups) < len(case.run.sample.groups):
+    if other.sample.groups[: len(needed := _groups_to_witnesses(case))] != needed:
         return False
     return all(_repeats(other, case.run, hit) for hit in suspect.hits)
 

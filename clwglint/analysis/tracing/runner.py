@@ -179,7 +179,7 @@ class Runner:
             failure = "combines values whose types do not fit"
         self._steps += machine.steps * max(machine.lanes.count // 256, 1)
         if self.kernel.launch.local_size:  # its loops run long, and then checking the log costs most
-            self._steps += len(machine.log) * machine.lanes.count // 32
+            self._steps += min(len(machine.log) * machine.lanes.count // 32, self._allowed // 3)
         return Run(sample, machine, failure)
 
     def _slice(self) -> Slice:

@@ -22,6 +22,7 @@ from clwglint.ir.types import Space
 # A kernel with more is beyond help from a longer list.
 _MOST_SUSPECTS = 48
 _MOST_REFITS = 5
+_WEIGHTY_CHALLENGES = 5
 _STEPS_OF_A_SHORT_RUN = 100
 
 
@@ -198,14 +199,16 @@ class Search:
     def _survives(self, case: Case) -> bool:
         if any(self._refutes(run, case) for run in list(self.runner.runs.values())):
             return False
-        for sample in policies.challenges(case, self.shapes):
-            if sample not in self.runner.runs:
-                if not self.runner.has_budget:
-                    # Unchallenged, only a collision that no guess has placed is still believed.
-                    self.unjudged.add(case.suspect.storage)
-                    return not (case.grounds.address_inputs or case.is_misfit or case.is_one_store)
-                if self._refutes(self.runner.run(sample), case):
-                    return False
+        for passed, sample in enumerate(dict.fromkeys(policies.challenges(case, self.shapes))):
+            if sample in self.runner.runs:
+                continue
+            if not self.runner.has_budget:
+                # It is believed if no guess has placed it, or if it has met the weightiest challenges.
+                self.unjudged.add(case.suspect.storage)
+                is_placed = case.grounds.address_inputs or case.is_misfit or case.is_one_store
+                return not is_placed or (self.kernel.local_size is not None and passed >= _WEIGHTY_CHALLENGES)
+            if self._refutes(self.runner.run(sample), case):
+                return False
         return True
 
     def _refutes(self, other: Run, case: Case) -> bool:
