@@ -179,6 +179,11 @@ class Collisions:
         if (owner[lowest] != owner[highest])[slot].any():
             harmful = self._harmful(rows, owner, stores, starts, (others, partner, slot))
             others, partner = others[harmful], partner[harmful]
+        # The witnesses come from the earliest groups that have any.
+        order = np.argsort(
+            np.maximum(*(self._table.group[rows[side]] for side in (others, partner))), kind="stable"
+        )
+        others, partner = others[order], partner[order]
         sites = [self._table.site[self._table.access[rows[side]]] for side in (others, partner)]
         code = np.minimum(*sites) * (1 << 31) + np.maximum(*sites)
         firsts = np.sort(np.unique(code, return_index=True)[1])

@@ -177,9 +177,11 @@ class Runner:
         except (TypeError, ValueError, IndexError, OverflowError):
             # How NumPy refuses operands that no compiler would accept either.
             failure = "combines values whose types do not fit"
-        self._steps += machine.steps * max(machine.lanes.count // 256, 1)
-        if self.kernel.launch.local_size:  # its loops run long, and then checking the log costs most
-            self._steps += min(len(machine.log) * machine.lanes.count // 32, self._allowed // 3)
+        cost = machine.steps * max(machine.lanes.count // 256, 1)
+        if self.kernel.launch.local_size:
+            # Its loops run long, and then checking the log costs most. Yet no one run may take it all.
+            cost = min(cost + len(machine.log) * machine.lanes.count // 32, self._allowed // 4)
+        self._steps += cost
         return Run(sample, machine, failure)
 
     def _slice(self) -> Slice:
