@@ -102,3 +102,16 @@ def test_a_correct_kernel_is_quiet_with_no_launch_given(name):
 @pytest.mark.parametrize("rule", KNOCK_ONS)
 def test_what_follows_from_a_fault_is_not_reported_beside_it(rule):
     assert [finding.rule for finding in alarms(KNOCK_ONS[rule], local_size=64, global_size=128)] == [rule]
+
+
+@pytest.mark.parametrize(("sync", "rules"), [("barrier(CLK_LOCAL_MEM_FENCE);", []), ("", ["local-race"])])
+def test_the_fields_of_an_argument_of_undefined_type_are_guessed(sync, rules):
+    text = f"""
+        kernel void k(global int *data, Layout info) {{
+            local int s[64];
+            int lid = get_local_id(0), gid = get_global_id(0);
+            s[lid] = data[info.offset + gid];
+            {sync}
+            if (gid < info.dims[0]) data[info.offset + gid] = s[63 - lid];
+        }}"""
+    assert [finding.rule for finding in alarms(text)] == rules

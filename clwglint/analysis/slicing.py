@@ -207,6 +207,9 @@ class Slice:
                     self.need(child)
 
     def _need_load(self, place: ir.Expr) -> None:
+        if name := argument_field(place, self._outline.kernel):
+            self.inputs.add(name)
+            return
         roots = self._accesses.roots(place)
         if self._depth is not Depth.DIRECT or not roots:
             self._need_address(place)
@@ -380,6 +383,17 @@ def image_query(call: ir.BuiltinCall) -> str | None:
     if call.builtin.name.startswith("get_image_") and call.arguments:
         return f"{call.builtin.name}({call.arguments[0].span.text})"
     return None
+
+
+def argument_field(place: ir.Expr, kernel: ir.Function) -> str | None:
+    """So is a field of an argument whose type is not defined, such as `info.dims[0]`."""
+    name = ""
+    if type(place) is ir.Index and type(place.index) is ir.IntLiteral:
+        name, place = f"[{place.index.value}]", place.base
+    if type(place) is not ir.Member or type(base := place.base) is not ir.VarRef:
+        return None
+    is_unknown = isinstance(base.type, UnknownType) and base.variable in kernel.parameters
+    return f"{base.variable.name}.{place.field.name}{name}" if is_unknown else None
 
 
 def _condition(node: ir.Node) -> ir.Expr | None:

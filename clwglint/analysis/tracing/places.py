@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clwglint.analysis.accesses import Site, Storage, goes_through_pointer
+from clwglint.analysis.slicing import argument_field
+from clwglint.analysis.tracing.arguments import argument_value
 from clwglint.analysis.tracing.machine import ADDRESS_BITS, Machine, base_address, split
 from clwglint.analysis.tracing.values import (
     INT32,
@@ -26,7 +28,7 @@ from clwglint.analysis.tracing.values import (
     zero,
 )
 from clwglint.ir import nodes as ir
-from clwglint.ir.types import Array, Pointer, Space, Struct, Type, UnknownType, Vector
+from clwglint.ir.types import INT, Array, Pointer, Space, Struct, Type, UnknownType, Vector
 
 if TYPE_CHECKING:
     from clwglint.analysis.tracing.compiler import Code, Compiler
@@ -161,6 +163,8 @@ class Places:
         if type(place) is ir.VarRef and self.is_register(variable := place.variable):
             unset = zero(place.type)
             return lambda machine: machine.registers.get(variable, unset)
+        if name := argument_field(place, self._accesses.outline.kernel):
+            return lambda machine: argument_value(machine, name, INT)
         if self._register(place) or not _is_in_memory(place):
             return self._part_of_value(place)
         address, cell = self._cell(place)
