@@ -184,13 +184,24 @@ class Geometry:
         """Whether the form is below zero for every item, given that each id is below its size."""
         if not forms.is_exact(form):
             return False
-        if self.bounds(form)[1] < 0:
+        if self.bounds(self._at_last_global_ids(form))[1] < 0:
             return True
         if not any(factor < 0 and term and self._is_size(term[-1]) for term, factor in form.items()):
             return False
         rising = {term: factor for term, factor in form.items() if factor > 0}
         highest = add(add(form, rising, -1), forms.substitute(rising, self._last))
         return self.bounds(highest)[1] < 0
+
+    def _at_last_global_ids(self, form: Form) -> Form:
+        """A known global size bounds the global id, however the launch is split into groups."""
+        for dimension, total in enumerate(self._totals):
+            scale = form.get((LOCAL_ID[dimension],), 0)
+            if total <= 0 or scale <= 0:
+                continue
+            place = add(multiply(self.group_id[dimension], self.size[dimension]), self.local_id[dimension])
+            if all(form.get(term) == scale * factor for term, factor in place.items()):
+                form = add(add(form, place, -scale), constant(scale * (total - 1)))
+        return form
 
     @staticmethod
     def _is_size(number: int) -> bool:
