@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
+from clwglint.host.detect import is_python
 from clwglint.plugin import Rule
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ class LaunchSizeArray(Rule):
                 "offset": launch.offset,
             }
             for role, sizes in lists.items():
-                if sizes and (fault := _fault(launch, role, sizes, host.program.source.path.endswith(".py"))):
+                if sizes and (fault := _fault(launch, role, sizes, is_python(host.program.source.path))):
                     declared = [sizes.declared.at("declared here")] if sizes.declared else []
                     yield self.finding(
                         fault[0],
@@ -35,7 +36,7 @@ class LaunchSizeArray(Rule):
                     )
 
 
-def _fault(launch: HostLaunch, role: str, sizes: SizeList, is_python: bool) -> tuple[str, str] | None:
+def _fault(launch: HostLaunch, role: str, sizes: SizeList, in_python: bool) -> tuple[str, str] | None:
     """What is wrong, and what to do."""
     if sizes.element:
         return (
@@ -47,10 +48,10 @@ def _fault(launch: HostLaunch, role: str, sizes: SizeList, is_python: bool) -> t
     if (
         length is None
         or work_dim not in (1, 2, 3)
-        or not (length < work_dim or (is_python and length > work_dim))
+        or not (length < work_dim or (in_python and length > work_dim))
     ):
         return None
-    effect = "PyOpenCL refuses it" if is_python else "the runtime reads past its end"
+    effect = "PyOpenCL refuses it" if in_python else "the runtime reads past its end"
     return (
         f"the {role} has {length} {'entry' if length == 1 else 'entries'}, but the launch has {work_dim} "
         f"{'dimension' if work_dim == 1 else 'dimensions'}: {effect}",

@@ -35,6 +35,7 @@ class LocalArgSize(Rule):
         lead = example(overrun.capacity, overrun.needed)
         at_size = f" in groups of {sizes_in(launch.locals, world)}" if launch.locals else ""
         site = overrun.argument.site
+        sized = getattr(overrun.argument.value, "span", site.span)
         return self.finding(
             f"the __local argument {parameter.name} is too small: {lead}it gets {given} bytes, and "
             f"{kernel.function.name} uses {needed}{at_size}",
@@ -42,6 +43,7 @@ class LocalArgSize(Rule):
             level="warning" if lead else "error",
             related=[
                 overrun.access.span.at(f"reaches byte {needed - 1}"),
+                *([sized.at("sized here")] if sized.line != site.span.line else []),
                 *([] if site == launch.site else [launch.site.span.at("launched here")]),
                 *site.trail(),
             ],

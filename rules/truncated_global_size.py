@@ -21,12 +21,12 @@ class TruncatedGlobalSize(Rule):
         from clwglint.host.coverage import truncations
 
         for launch, kernel in host.kernels.items():
-            for dimension, division, world in truncations(host.program, launch, kernel):
+            for dimension, division, world, covered in truncations(host.program, launch, kernel):
                 size, count = launch.globals[dimension], division.dividend
                 where = f" in dimension {dimension}" if len(launch.globals) > 1 else ""
                 yield self.finding(
                     f"the global size is rounded down{where}: {example(size, count)}{size[world]} work-items "
-                    f"for {count[world]} elements leave the last {count[world] - size[world]} unprocessed",
+                    f"for {count[world]} elements leave the last {count[world] - covered[world]} unprocessed",
                     launch.site.span.at("launched here"),
                     related=[division.span.at("drops the remainder"), *launch.site.trail()],
                     help="round up, as (n + local - 1) / local * local, and guard the kernel with id < n",

@@ -192,7 +192,7 @@ def _result(fields: list[Any]) -> FileResult:
     stored = dict(zip(FileResult._fields, fields, strict=True))
     for name in ("findings", "suppressed"):
         stored[name] = list(map(_finding, stored[name]))
-    for name in ("kernels", "launched"):
+    for name in ("kernels", "launched", "launches_found", "launches_linked"):
         stored[name] = list(map(tuple, stored[name]))
     stored["if_unused"] = [(key, _finding(finding)) for key, finding in stored["if_unused"]]
     return FileResult(**stored)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 
 from clwglint.build import BuildOptions
 from clwglint.driver.apply import apply_rule
+from clwglint.driver.host_findings import qualified
 from clwglint.driver.host_link import Build, Linker
 from clwglint.driver.kernel_check import check_source
 from clwglint.driver.outcome import Outcome
@@ -16,10 +17,11 @@ from clwglint.findings import Finding
 from clwglint.frontend import read_program
 from clwglint.host.description import describe
 from clwglint.host.evaluator import read_host
+from clwglint.host.group_fit import ragged_example
 from clwglint.host.records import HostLaunch, HostProgram
-from clwglint.host.text import HOLE
-from clwglint.ir.nodes import Function
+from clwglint.ir.nodes import Call, Function
 from clwglint.ir.program import Gap
+from clwglint.ir.walk import walk
 from clwglint.launch import Launch
 from clwglint.plugin.context import KernelContext
 from clwglint.plugin.host_context import HostContext
@@ -29,6 +31,7 @@ from clwglint.source import Source, Span
 
 _STAND_IN = "kernel void {}(void) {{}}"
 _MOST_PER_CALL = 4  # rounds of a host loop that a kernel is checked under; then, only the sizes
+_LARGE_KERNEL = 2000  # nodes; such a kernel is checked under the first round alone
 
 
 def check_host(
@@ -81,12 +84,13 @@ class _HostCheck:
         # The key's second part: the host tests the device's limits before these launches.
         self._jobs: dict[tuple[Build, bool], _Job] = {}
         self._per_call: Counter[object] = Counter()
+        self._sizes: dict[Function, int] = {}
         self.outcome = Outcome()
         self.contexts: dict[HostLaunch, KernelContext] = {}
 
     def check_kernels(self) -> None:
         linked = set()
-        for launch in self._program.launches:
+        for launch in (*self._program.launches, *self._program.default_launches):
             link = self._linker.link(launch)
             if link:
                 linked.add(launch.site.span)
@@ -94,9 +98,13 @@ class _HostCheck:
                 self._add(launch, *link)
             else:
                 self._add_sizes(launch)
+            if example := ragged_example(launch):
+                self._add_sizes(example)
         calls = {launch.site.span for launch in self._program.launches}
-        self.outcome.launches_found = len(calls) + len(self._program.unreached)
-        self.outcome.launches_linked = len(linked)
+        self.outcome.launches_found = {
+            (call.source.path, call.start) for call in (*calls, *self._program.unreached)
+        }
+        self.outcome.launches_linked = {(call.source.path, call.start) for call in linked}
         self._add_unlaunched()
         for (build, asks_device), job in self._jobs.items():
             self._run(build, asks_device, job)
@@ -124,11 +132,16 @@ class _HostCheck:
         )
         if same := next((calls for known, calls in entries if known == described), None):
             same.append(launch)
-        elif kernel and self._per_call[launch.site, kernel] >= _MOST_PER_CALL:
+        elif kernel and self._per_call[launch.site, kernel] >= self._rounds(kernel):
             self._add_sizes(launch)
         else:
             self._per_call[launch.site, kernel] += 1
             entries.append((described, [launch]))
+
+    def _rounds(self, kernel: Function) -> int:
+        if kernel not in self._sizes:
+            self._sizes[kernel] = _size_with_helpers(kernel)
+        return _MOST_PER_CALL if self._sizes[kernel] <= _LARGE_KERNEL else 1
 
     def _add_unlaunched(self) -> None:
         launched = {(build.source, name) for (build, _), job in self._jobs.items() for name in job.launches}
@@ -154,7 +167,13 @@ class _HostCheck:
         collector = _Collector()
         checked = check_source(build.source, settings, [*self._rules, collector], launches)
         calls = [(launch, hosts) for entries in job.launches.values() for launch, hosts in entries]
-        checked.findings = list(_qualified(checked.findings, build, calls))
+        contexts = {
+            host: context
+            for launch, hosts in calls
+            if (context := collector.contexts.get(id(launch.site))) and not _may_differ(build)
+            for host in hosts
+        }
+        checked.findings = list(qualified(checked.findings, build, calls, contexts))
         if job.is_stand_in:
             findings = [_without_stand_in(finding) for finding in checked.findings]
             self.outcome.absorb(Outcome(findings=findings, errors=checked.errors))
@@ -162,9 +181,7 @@ class _HostCheck:
         if build.source.host is None and not _may_differ(build):
             checked.launched = set(checked.kernels)
         self.outcome.absorb(checked)
-        for launch, hosts in calls:
-            if (context := collector.contexts.get(id(launch.site))) and not _may_differ(build):
-                self.contexts.update(dict.fromkeys(hosts, context))
+        self.contexts.update({host: context for host, context in contexts.items() if not host.is_default})
 
 
 @cache
@@ -174,29 +191,20 @@ def _stand_in_name(name: str) -> str:
     return name if parses else "the_kernel"
 
 
+def _size_with_helpers(kernel: Function) -> int:
+    functions, size = [kernel], 0
+    for function in functions:
+        for node in walk(function.body):
+            size += 1
+            if isinstance(node, Call) and node.function not in functions:
+                functions.append(node.function)
+    return size
+
+
 def _may_differ(build: Build) -> bool:
     """Whether a definition that is out of sight could replace a default, or choose other code."""
     has_defaults = "#ifndef" in build.source.text or "!defined" in build.source.text
     return has_defaults and not (build.options_whole and build.text_whole)
-
-
-def _qualified(
-    findings: Iterable[Finding], build: Build, calls: Sequence[tuple[Launch, list[HostLaunch]]]
-) -> Iterator[Finding]:
-    """Add the callers of a launch to its findings, and let no error rest on what is out of sight."""
-    trails = {launch.site.place: hosts[0].site.trail() for launch, hosts in calls if launch.site}
-    is_whole = build.options_whole and build.text_whole and HOLE not in "".join(build.options.defines)
-    for finding in findings:
-        if HOLE in finding.message and finding.level == "note":
-            continue
-        shown = (location.place for location in (finding.location, *finding.related))
-        trail = next((trails[place] for place in shown if place in trails), [])
-        finding = replace(finding, related=(*finding.related, *trail))
-        rests_on_options = "#if" in build.source.text or finding.rule == "indivisible-global-size"
-        if finding.level == "error" and not is_whole and rests_on_options:
-            doubt = ("build", "assumes that the options which could not be read make no difference")
-            finding = replace(finding, level="warning", evidence=(*finding.evidence, doubt))
-        yield finding
 
 
 def _without_stand_in(finding: Finding) -> Finding:

@@ -32,8 +32,8 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         errors=tuple(Failure(message, result.path) for result in results for message in result.errors),
         files=sum(result.is_read for result in results),
         kernels=len({kernel for result in results for kernel in result.kernels}),
-        launches_found=sum(result.launches_found for result in results),
-        launches_linked=sum(result.launches_linked for result in results),
+        launches_found=len({call for result in results for call in result.launches_found}),
+        launches_linked=len({call for result in results for call in result.launches_linked}),
         undefined=tuple(Counter(name for result in results for name in result.undefined).most_common()),
         suppressed=len(_distinct(hidden)),
     )

@@ -42,8 +42,9 @@ class Outcome:
     kernels: set[tuple[str, str]] = field(default_factory=set)  # path and name of each kernel checked
     sources: list[Source] = field(default_factory=list)  # every file read, for their suppressions
     dependencies: set[str] = field(default_factory=set)  # paths read, or looked for in vain
-    launches_found: int = 0
-    launches_linked: int = 0
+    # The path and offset of each call, since several files may include the header that holds it.
+    launches_found: set[tuple[str, int]] = field(default_factory=set)
+    launches_linked: set[tuple[str, int]] = field(default_factory=set)
     # Kernels in other files that were checked here with their real launches. The findings that a
     # check of those files alone gives for them rest on guesses, and give way to these.
     launched: set[tuple[str, str]] = field(default_factory=set)
@@ -58,8 +59,8 @@ class Outcome:
         self.kernels |= other.kernels
         self.sources += other.sources
         self.dependencies |= other.dependencies
-        self.launches_found += other.launches_found
-        self.launches_linked += other.launches_linked
+        self.launches_found |= other.launches_found
+        self.launches_linked |= other.launches_linked
         self.launched |= other.launched
         self.undefined |= other.undefined
         self.parameters |= other.parameters

@@ -26,8 +26,8 @@ class FileResult(NamedTuple):
     function_names: Sequence[str] = ()  # to suggest for a --kernel that matches nothing
     launched: Sequence[tuple[str, str]] = ()
     rules: Sequence[str] = ()  # those that `launched` were checked by
-    launches_found: int = 0
-    launches_linked: int = 0
+    launches_found: Sequence[tuple[str, int]] = ()
+    launches_linked: Sequence[tuple[str, int]] = ()
     undefined: Sequence[str] = ()
     parameters: Sequence[str] = ()
     dependencies: Sequence[str] = ()

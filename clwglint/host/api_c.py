@@ -67,7 +67,7 @@ def _build_program(call: Invocation) -> Value:
 def set_kernel_arg(call: Invocation) -> Value:
     machine, size, pointer = call.machine, call.number(2), call.get(3)
     if is_null(pointer):
-        value: Value = size and LocalBytes(size)
+        value: Value = size and LocalBytes(size, call.site.span)
     else:
         place = machine.element(pointer, ZERO)
         value, declared = machine.load(place, call.place_of(3)), machine.type_of(place)

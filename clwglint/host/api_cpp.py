@@ -198,7 +198,7 @@ def _with_receiver(handler: Handler) -> Handler:
 
 def _local(call: Invocation) -> Value:
     first = call.get(0)
-    return LocalBytes(size) if (size := call.number(0)) else first
+    return LocalBytes(size, call.site.span) if (size := call.number(0)) else first
 
 
 FUNCTIONS: dict[str, Handler] = {

@@ -6,14 +6,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
-from clwglint.host import form, opencl
-from clwglint.host.library_python import array_bytes, new_array
+from clwglint.host import command_line, form, opencl
+from clwglint.host.library_python import array_bytes, new_array, transposed
 from clwglint.host.machine import Invocation, Machine
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.opencl import Ranges, as_buffer, as_queue
+from clwglint.host.ordering import EVERYTHING
 from clwglint.host.paths import is_null
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
-from clwglint.host.values import Array, Event, External, Kernel, Program, Record, Store, Unknown, Value
+from clwglint.host.values import (
+    LENGTH,
+    Array,
+    Event,
+    External,
+    Kernel,
+    Program,
+    Record,
+    Store,
+    Unknown,
+    Value,
+)
 
 _PREFIXES = {
     "pyopencl.mem_flags": "CL_MEM_",
@@ -28,11 +40,19 @@ _PREFIXES = {
 
 def attribute(machine: Machine, base: Value, name: str, at: form.Range) -> Value | None:
     """`base.name`, if that is something of PyOpenCL's."""
+    if base == External("sys") and name == "argv" and machine.has_no_arguments:
+        return command_line.no_arguments()
     if isinstance(base, External):
         code = opencl.CONSTANTS.get(_PREFIXES.get(base.path, "?") + name)
         return External(f"{base.path}.{name}") if code is None else constant(code)
     if isinstance(base, Program):
         return Kernel(base.record, name)
+    if isinstance(base, Array) and base.kind == "numpy" and name == "T":
+        return transposed(machine, base)
+    if isinstance(base, Array | Unknown) and name == "shape":
+        shape = machine.read(base, name)
+        if isinstance(shape, Unknown):
+            shape.shape_of = base
     if isinstance(base, Buffer) and name == "size":
         return base.size
     code = opencl.CONSTANTS.get("CL_DEVICE_" + name.upper())
@@ -71,6 +91,8 @@ def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ra
     size = call.get(first, "global_work_size", call.keywords.get("global_size", unknown))
     local = call.get(first + 1, "local_work_size", call.keywords.get("local_size", unknown))
     sizes, locals_ = machine.items(size), machine.items(local)
+    if len(locals_ or ()) == 1 and (length := _flat_length(call, size)):
+        size, sizes = Array("tuple", [length]), [length]
     if not is_null(g_times_l) and local is not None:
         if sizes is None or locals_ is None or machine.truth(g_times_l).constant is None:
             size, sizes = unknown, None
@@ -88,6 +110,17 @@ def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ra
         opencl.size_list(call, size, call.place_of(first), work_dim) or SizeList(None, call.site.span),
         opencl.size_list(call, local, call.place_of(first + 1), work_dim),
     )
+
+
+def _flat_length(call: Invocation, shape: Value) -> Number | None:
+    """A launch at `a.shape` in one dimension shows that `a.size`, `len(a)` and `a.shape[0]` are one."""
+    array = shape.shape_of if isinstance(shape, Unknown) else None
+    if array is None or not isinstance(shape, Unknown):
+        return None
+    lengths = (array.slots.get("size"), array.slots.get(LENGTH), shape.slots.get(0))
+    passed = [argument for argument in call.arguments if isinstance(argument, Number)]
+    known = filter(None, map(call.machine.number, lengths))
+    return next((length for length in known if any(map(length.same, passed))), None)
 
 
 def _set_arguments(call: Invocation, kernel: Value, arguments: Sequence[Value]) -> None:
@@ -173,6 +206,20 @@ def _device_array(like: bool, call: Invocation) -> Value:
     return array
 
 
+def download(array: Unknown, call: Invocation) -> Value | None:
+    """`array.get()`, which waits for the array's own queue, and for the events that it was told of."""
+    buffer = array.slots.get("data")
+    if call.name == "add_event":
+        array.slots["events"] = Unknown()
+    if call.name != "get" or not isinstance(buffer, Buffer):
+        return None
+    queue = call.get(0, "queue", array.slots.get("queue"))
+    waits = EVERYTHING if "events" in array.slots else 0
+    blocking = ZERO if "async_" in call.keywords else ONE
+    opencl.transfer(call, "read", queue, BufferUse(buffer, False, ZERO, None), None, blocking, waits)
+    return Unknown()
+
+
 def _build(call: Invocation) -> Value:
     opencl.build(call, call.receiver, call.get(0, "options", Unknown() if "**" in call.keywords else None))
     return call.receiver if isinstance(call.receiver, Program) else Unknown()
@@ -186,7 +233,7 @@ def _leave(call: Invocation) -> None:
 
 def _local_memory(call: Invocation) -> Value:
     size = call.number(0, "size")
-    return LocalBytes(size) if size else Unknown()
+    return LocalBytes(size, call.site.span) if size else Unknown()
 
 
 def _info(call: Invocation) -> Value:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from clwglint.host.numbers import OPERATORS, UNARY
@@ -23,6 +25,7 @@ _TOKEN = re.compile(
     re.S,
 )
 _INTEGER = re.compile(r"(0[xX][0-9a-fA-F]{1,32}|0[bB][01]{1,64}|\d{1,32})[uUlLzZ]*")
+_SIGNS_OF_A_KERNEL = frozenset((";", "{", "}", "void"))
 _PRECEDENCE = {
     op: level
     for level, ops in enumerate(
@@ -44,6 +47,10 @@ class Token(NamedTuple):
     spaced: bool = True
 
 
+# Twice as fast as the class's own constructor, and a large file makes half a million tokens.
+_token = partial(tuple.__new__, Token)
+
+
 class Macro(NamedTuple):
     parameters: tuple[str, ...] | None
     body: tuple[Token, ...]
@@ -58,7 +65,7 @@ def tokens(source: Source, start: int, *, one_line: bool = False) -> Iterator[To
         if match["blank"] or (text == "\n" and not one_line):
             spaced = True
             continue
-        yield Token(text, source, match.start(), match.end(), spaced)
+        yield _token((text, source, match.start(), match.end(), spaced))
         if text == "\n":
             return
         spaced = False
@@ -125,6 +132,8 @@ class Macros:
         return macro
 
     def expand(self, line: Sequence[Token], active: frozenset[str] = frozenset()) -> list[Token]:
+        if self.table.keys().isdisjoint(map(itemgetter(0), line)):
+            return list(line)
         result: list[Token] = []
         position = 0
         while position < len(line):
@@ -151,14 +160,19 @@ class Macros:
         """Tokens of the body are placed at the use; arguments and strings stay where they were written."""
         given = {name: list[Token]() for name in macro.parameters or ()}
         given.update(zip(macro.parameters or (), arguments, strict=False))
-        texts = ["", *(token.text for token in macro.body), ""]
+        texts = ["", *[token.text for token in macro.body], ""]
+        _, source, start, end, _ = use
         result: list[Token] = []
         for before, token, after in zip(texts, macro.body, texts[2:], strict=False):
-            if token.text == "##" or (token.text == "#" and after in given):
+            text = token.text
+            if text == "##" or (text == "#" and after in given):
                 continue
-            if token.text not in given:
-                placed = Token(token.text, use.source, use.start, use.end, token.spaced)
-                new = [token if token.text[-1] == '"' else placed]
+            if text not in given:
+                placed = token if text[-1] == '"' else _token((text, source, start, end, token.spaced))
+                if before != "##":
+                    result.append(placed)
+                    continue
+                new = [placed]
             elif before == "#":
                 new = _stringified(given[token.text], use)
             elif "##" in (before, after):
@@ -197,7 +211,10 @@ class Macros:
 
 
 def _stringified(argument: Sequence[Token], use: Token) -> list[Token]:
-    """One literal for each token, to be joined like any adjacent literals, so that each keeps its place."""
+    """Kernel code gives one literal for each token, so that each keeps its place when they are joined."""
+    if not any(token.text in _SIGNS_OF_A_KERNEL or token.text[-1] in "\"'\\" for token in argument):
+        words = "".join([" " * token.spaced + token.text for token in argument])
+        return [use._replace(text=f'"{words.lstrip()}"')]
     literals = [use._replace(text='""')]
     for position, token in enumerate(argument):
         text = token.text

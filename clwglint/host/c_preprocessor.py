@@ -12,7 +12,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import TypeAlias
 
 from clwglint.host import c_macros
 from clwglint.host.c_macros import Macro, Macros, Token, read_arguments, read_definition, tokens
@@ -21,8 +21,9 @@ from clwglint.host.form import Range
 from clwglint.source import Source, SourceError, Span, load_source
 
 _LANDMARK = re.compile(
-    rf"(?P<comment>{c_macros.COMMENT})|{c_macros.STRING}|{c_macros.CHARACTER}|{c_macros.NUMBER}"
-    r"|(?P<name>\w+)|(?P<directive>^[ \t]*\#)",
+    r"(?P<directive>^[ \t]*+\#)|(?=[\w/\"'.])"
+    rf"(?:(?P<comment>{c_macros.COMMENT})|{c_macros.STRING}|{c_macros.CHARACTER}|{c_macros.NUMBER}"
+    r"|(?P<name>\w+))",
     re.S | re.M,
 )
 _CONDITIONAL = re.compile(r"^[ \t]*#[ \t]*(if|el|endif)", re.M)
@@ -30,15 +31,14 @@ _OPENCL_WORK = re.compile(r"nqueueNDRangeKernel|EnqueueArgs|clCreateProgramWith|
 _BUILT_IN_TYPE = re.compile(r"u?(?:char|short|int|long)|float|double|unsigned|signed|bool|cl_\w+|\w+_t")
 # `TIMER_START(t)` on a line of its own: an undefined macro that brings its own semicolon.
 _BARE_MACRO = re.compile(r"^([ \t]*[A-Z][A-Z0-9_]+\([^;()\n\"]*\) *)\n(?=\s*+[\w}])", re.M)
+# `new char *[n]`, which the parser refuses.
+_NEW_POINTERS = re.compile(r"(new [\w :]{1,60})\*(?= *\[)")
 _MOST_INNER_DIRECTIVES = 300
 _MOST_HEADER_TEXT = 1_000_000
 
 
-class _Segment(NamedTuple):
-    source: Source
-    start: int
-    end: int
-    verbatim: bool
+# Where a piece of the result was written, from start to end, and whether it stands there verbatim.
+_Segment: TypeAlias = tuple[Source, int, int, bool]
 
 
 @dataclass
@@ -58,13 +58,13 @@ class Preprocessor:
         self._pieces: list[str] = []
         self._length = 0
         self._starts = [0]
-        self._segments = [_Segment(source, 0, 0, True)]
+        self._segments: list[_Segment] = [(source, 0, 0, True)]
         self._seen = {os.path.realpath(source.path)}
         predefined = {"CL_VERSION_1_0": "1", "CL_VERSION_1_1": "1", "CL_VERSION_1_2": "1"}
         for name, value in (predefined | ({"__cplusplus": "201703"} if cplusplus else {})).items():
             self._macros.table[name] = Macro(None, (Token(value, source, 0, 0),))
         self._read(source)
-        self.text = _BARE_MACRO.sub(r"\1;", "".join(self._pieces))
+        self.text = _BARE_MACRO.sub(r"\1;", _NEW_POINTERS.sub(r"\1 ", "".join(self._pieces)))
 
     def locate(self, at: Range) -> Span:
         source, start, end = self._place(at[0])
@@ -86,7 +86,7 @@ class Preprocessor:
         self._length += len(text)
 
     def _copy(self, source: Source, start: int, end: int) -> None:
-        self._emit(source.text[start:end] + " ", _Segment(source, start, end, True))
+        self._emit(source.text[start:end] + " ", (source, start, end, True))
 
     def _read(self, source: Source) -> None:
         groups: list[_Group] = []
@@ -125,19 +125,19 @@ class Preprocessor:
         return next(tokens(token.source, token.end), None) is not None
 
     def _emit_tokens(self, line: Sequence[Token]) -> None:
-        texts = ["", *(token.text for token in line), "", "", ""]
-        for index, token in enumerate(line, 1):
-            if token.text == "(" and _looks_like_cast(*texts[index - 1 : index + 4]):
+        texts = ["", *[token.text for token in line], "", "", ""]
+        for index, (text, source, start, end, _) in enumerate(line, 1):
+            if text == "(" and texts[index + 2] == ")" and _looks_like_cast(*texts[index - 1 : index + 4]):
                 texts[index] = texts[index + 2] = ""
             if not texts[index]:
                 continue
-            verbatim = len(token.text) == token.end - token.start or token.text[-1] == '"'
-            segment = (token.source, token.start, token.end, verbatim)
+            verbatim = len(text) == end - start or text[-1] == '"'
+            segment = (source, start, end, verbatim)
             if not verbatim and segment == self._segments[-1]:
-                self._pieces.append(token.text + " ")
-                self._length += len(token.text) + 1
+                self._pieces.append(text + " ")
+                self._length += len(text) + 1
             else:
-                self._emit(token.text + " ", _Segment(*segment))
+                self._emit(text + " ", segment)
 
     def _directive(self, line: list[Token], groups: list[_Group]) -> None:
         word = line[0].text if line else ""

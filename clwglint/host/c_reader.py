@@ -242,7 +242,7 @@ class _StatementReader(ExpressionReader):
             if child.type == "labeled_statement":
                 body = [form.Region(self.spelling(child.child_by_field_name("label")), tuple(body))]
             body += self.statements(child)
-        yield form.Block(tuple(body))
+        yield form.Block(tuple(body), (node.end_byte - 1, node.end_byte))
 
     def _read_labeled_statement(self, node: Node) -> Iterator[Stmt]:
         for child in node.named_children[1:]:

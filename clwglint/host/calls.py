@@ -9,11 +9,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from clwglint.host import api_c, api_cpp, api_python, form, library_c, library_python, opencl
+from clwglint.host import api_c, api_cpp, api_python, command_line, form, library_c, library_python, opencl
 from clwglint.host.c_types import scalar_type
 from clwglint.host.expressions import PLACES, Expressions
 from clwglint.host.machine import Frame, Invocation
-from clwglint.host.numbers import Number
+from clwglint.host.numbers import Number, compute
 from clwglint.host.ordering import EVERYTHING
 from clwglint.host.paths import HANDLES, Exit, OutOfStepsError, is_null
 from clwglint.host.records import Buffer, Queue
@@ -168,8 +168,16 @@ class Calls(Expressions):
         elif written := self.text_of(receiver):
             result = library.string_method(written, call)
         elif isinstance(receiver, Unknown):
-            result = library.unknown_method(call)
+            result = self._unknown_method(receiver, call)
+        elif isinstance(receiver, Number) and call.name == "bit_length":
+            result = compute(lambda value: int(value).bit_length(), receiver)
         return self.call_unknown(call) if result is None else result
+
+    def _unknown_method(self, receiver: Unknown, call: Invocation) -> Value | None:
+        if not self.is_python:
+            return library_c.unknown_method(call)
+        option = command_line.parser_method(receiver, call) if self.has_no_arguments else None
+        return option or api_python.download(receiver, call) or library_python.unknown_method(call)
 
     def call_unknown(self, call: Invocation) -> Value:
         """It may change what it can reach. Given a kernel file, it is taken to read it."""
@@ -296,7 +304,7 @@ class Calls(Expressions):
         def body() -> None:
             scope = Scope(outer.parent if self.is_python and isinstance(outer, Class) else outer)
             scopes.append(scope)
-            self.frames.append(Frame(scope, function, call.at if call else None))
+            self.frames.append(Frame(scope, function, call.at if call and call.name != "main" else None))
             try:
                 self._bind(function, receiver, call)
                 self.run(function.body)
@@ -307,6 +315,9 @@ class Calls(Expressions):
         if self.is_python:
             for value in scopes[0].slots.values():
                 self.release(value, result)
+            return result
+        if isinstance(result, Array) and result.is_automatic and result.born > scopes[0].born:
+            self.moved = result
             return result
         return Unknown() if result is None else self.convert(result, function.result, function.at)
 

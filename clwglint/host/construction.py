@@ -67,6 +67,9 @@ class Construction(Machine):
             value = self.make(declared, node.initializer, node.at)
         if isinstance(value, Array) and value.declared is None:
             value.declared = node.at
+            value.is_automatic = not (node.storage or declared.pointers or declared.reference) and (
+                bool(declared.lengths) or declared.name in _CONTAINERS
+            )
         self.store(Pointer(scope, node.name), value)
 
     def make(self, declared: CType, initializer: form.Expr | None, at: form.Range) -> Value:
@@ -205,6 +208,9 @@ class Construction(Machine):
         if isinstance(value, Unknown) and scalar_type(declared):
             return self._number(self.number(value) or ZERO, declared)
         if not isinstance(value, Store) or not value.copied:
+            return value
+        if value is self.moved:
+            self.moved = None
             return value
         self.touch(value, "read", at)
         return self.copy(value)

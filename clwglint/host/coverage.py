@@ -59,6 +59,7 @@ class Truncation(NamedTuple):
     dimension: int
     division: Division
     world: int
+    covered: Number  # elements
 
 
 def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
@@ -127,8 +128,14 @@ def local_overruns(launch: HostLaunch, kernel: KernelFacts) -> list[Overrun]:
         size = sizes.get(position)
         if not (size and needed and reached and _related(size, needed, launch)):
             continue
-        world = next((w for w in launch.worlds(size, needed) if reached[w] and needed[w] > size[w]), None)
-        if world is not None and (position not in worst or needed[world] > worst[position].needed[world]):
+        worlds = launch.worlds(size, needed)
+        short = [world for world in worlds if reached[world] and needed[world] > size[world]]
+        # Every sample of a limit is some device's, but a rare sample of an unknown may never occur.
+        is_sampled = any(not isinstance(symbol, Limit) for symbol in needed.symbols | size.symbols)
+        if not short or (is_sampled and len(short) * 2 <= len(worlds)):
+            continue
+        world = short[0]
+        if position not in worst or needed[world] > worst[position].needed[world]:
             parameter = kernel.function.parameters[position]
             worst[position] = Overrun(parameter, launch.arguments[position], access, needed, size, world)
     return list(worst.values())
@@ -167,27 +174,40 @@ def truncations(program: HostProgram, launch: HostLaunch, kernel: Subject) -> It
             worlds = [w for w in launch.worlds(size, count) if count[w] >= division.divisor[w] > 1]
             short = [world for world in worlds if size[world] < count[world]]
             is_floor = all(size[w] == count[w] - count[w] % division.divisor[w] for w in worlds)
-            if not (short and is_floor and _counts_data(count, launch, kernel)):
+            covered = size if is_floor else _covered_in_batches(launch, kernel, division)
+            if not (short and covered) or (is_floor and not _counts_data(count, launch, kernel)):
                 continue
             # Only a guard shows that an unseen caller may pass a count that is not a multiple.
-            may_be_ragged = not (launch.has_unseen_caller and count.symbols) or _guards(
-                launch, kernel, dimension, count
+            may_be_ragged = not (launch.has_unseen_caller and count.symbols) or probe.is_first_left_out(
+                kernel.function, launch, dimension, count
             )
             if may_be_ragged and not _tail_handled(program, launch, size, division):
-                yield Truncation(dimension, division, short[0])
+                yield Truncation(dimension, division, short[0], covered)
                 break
 
 
-def _guards(launch: HostLaunch, kernel: Subject, dimension: int, count: Number) -> bool:
-    """Whether some access is made by the item before this id, and not by the one with it."""
-    items = (
-        [edge if other == dimension else ZERO for other in range(3)]
-        for edge in (combine("-", count, ONE), count)
-    )
-    pairs = zip(*(probe.accesses(kernel.function, launch, item) for item in items), strict=False)
-    return any(
-        a.reached and b.reached and all(a.reached.samples) and not any(b.reached.samples) for a, b in pairs
-    )
+def _covered_in_batches(launch: HostLaunch, kernel: Subject, division: Division) -> Number | None:
+    """`n / 4` items that take four elements each, if their writes stop just short of a buffer's end."""
+    count, batch = division.dividend.integer, division.divisor.integer
+    if not (count and batch) or [size.constant for size in launch.globals] != [count // batch]:
+        return None
+    if launch.offset or any(isinstance(node, Loop) for node in kernel.nodes):
+        return None
+    ends: dict[int, list[int | None]] = {}
+    for item in ([ZERO], probe.last_item(launch)):
+        for access in probe.accesses(kernel.function, launch, item):
+            if access.writes:
+                ends.setdefault(access.position, []).append(access.end.integer if access.end else None)
+    covered = count - count % batch
+    for position in _sized_buffers(launch) & ends.keys():
+        size = getattr(launch.arguments[position].value, "size", ZERO).integer
+        if (
+            size
+            and None not in ends[position]
+            and max(filter(None, ends[position]), default=0) * count == size * covered
+        ):
+            return constant(covered)
+    return None
 
 
 def strides(kernel: Subject) -> bool:

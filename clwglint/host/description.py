@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+from clwglint.host import probe
 from clwglint.host.limit_use import is_rounded_up
-from clwglint.host.numbers import Number
-from clwglint.host.records import HostLaunch, LocalBytes
+from clwglint.host.numbers import ONE, ZERO, Number
+from clwglint.host.records import Argument, HostLaunch, LocalBytes
 from clwglint.ir.nodes import Function
 from clwglint.ir.types import Pointer, Scalar, Space
 from clwglint.launch import Extent, Launch
@@ -32,19 +34,27 @@ def describe(launch: HostLaunch, kernel: Function | None) -> Launch:
                 dict.fromkeys([parameter.name], given.size[0]) if _constants([given.size], 0) else {}
             )
     site = launch.site.span.at("launched here")
+    when = ", run with no arguments" if launch.is_default else ""
     offset = _constants(launch.offset.sizes or (), 0) if launch.offset else None
     is_placed = launch.offset is None or offset is not None
     global_size = _constants(launch.globals, 1) if is_placed else None
+    local_size = _constants(launch.locals, 0)
+    is_open = is_placed and not any(offset or ()) and not (global_size and local_size)
+    extents = _extents(launch, kernel, scalars) if is_open and kernel else ()
+    # In groups of any size, "n is the global size" clears a guard, where n's value alone does not.
+    for extent, size in zip(extents, global_size or (), strict=False):
+        if extent and size > 1:
+            values.pop(extent.argument, None)
     return Launch(
-        local_size=_constants(launch.locals, 0),
+        local_size=local_size,
         null_local_size=launch.local_size is None,
         global_size=global_size,
         global_offset=offset,
         work_dim=launch.work_dim if launch.work_dim in (1, 2, 3) else None,
-        extents=() if global_size or not is_placed or any(offset or ()) else _extents(launch, scalars),
+        extents=extents,
         arguments=values,
         local_arguments=local_bytes,
-        origin=f"{os.path.basename(site.path)}:{site.line}",
+        origin=f"{os.path.basename(site.path)}:{site.line}{when}",
         site=site,
     )
 
@@ -56,17 +66,34 @@ def _constants(sizes: Sequence[Number], least: int) -> tuple[int, ...] | None:
     return known if known and len(known) == len(sizes) else None
 
 
-def _extents(launch: HostLaunch, scalars: dict[str, Number]) -> tuple[Extent | None, ...]:
-    return tuple(_extent(launch, dimension, scalars) for dimension in range(len(launch.globals)))
+def _extents(launch: HostLaunch, kernel: Function, scalars: dict[str, Number]) -> tuple[Extent | None, ...]:
+    """Of equal arguments, as for a square, each dimension takes the one that guards its id."""
+    extents = []
+    for dimension in range(len(launch.globals)):
+        fitting = list(_fitting(launch, dimension, scalars))
+        guarding = (e for e in fitting if len(fitting) > 1 and _guards(launch, kernel, e.argument, dimension))
+        extents.append(next(guarding, fitting[0] if fitting else None))
+    return tuple(extents)
 
 
-def _extent(launch: HostLaunch, dimension: int, scalars: dict[str, Number]) -> Extent | None:
+def _guards(launch: HostLaunch, kernel: Function, name: str, dimension: int) -> bool:
+    """Whether, with this argument at 1, the second item along a dimension is kept from an access."""
+    position = [parameter.name for parameter in kernel.parameters].index(name)
+    narrow = replace(launch, arguments=launch.arguments | {position: Argument(ONE, launch.site)})
+    item = [ONE if other == dimension else ZERO for other in range(3)]
+    narrowed, whole = (
+        sum(bool(a.reached and not any(a.reached.samples)) for a in probe.accesses(kernel, each, item))
+        for each in (narrow, launch)
+    )
+    return narrowed > whole
+
+
+def _fitting(launch: HostLaunch, dimension: int, scalars: dict[str, Number]) -> Iterator[Extent]:
     size = launch.globals[dimension]
     for name, count in scalars.items():
         if not (worlds := launch.worlds(size, count)) or not count.symbols <= size.symbols:
             continue
         if all(size[world] == count[world] for world in worlds):
-            return Extent(name, rounded_up=False)
-        if launch.locals and count.symbols and is_rounded_up(size, count, launch.locals[dimension], worlds):
-            return Extent(name, rounded_up=True)
-    return None
+            yield Extent(name, rounded_up=False)
+        elif launch.locals and count.symbols and is_rounded_up(size, count, launch.locals[dimension], worlds):
+            yield Extent(name, rounded_up=True)

@@ -33,6 +33,10 @@ def uses_opencl(data: bytes) -> bool:
     return any(sign in data for sign in _SIGNS)
 
 
+def is_python(path: str) -> bool:
+    return path.lower().endswith(".py")
+
+
 def is_khronos_header(path: str, text: str) -> bool:
     """Whether this is a project's copy of one of the API's own headers. What they declare is built in."""
     return bool(_KHRONOS_HEADER.fullmatch(os.path.basename(path))) and "The Khronos Group" in text[:500]

@@ -8,12 +8,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
-from clwglint.host import form, opencl
+from clwglint.host import command_line, form, opencl
 from clwglint.host.c_macros import ExpansionError
-from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header
-from clwglint.host.machine import Frame
+from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header, is_python
+from clwglint.host.machine import Frame, Invocation
+from clwglint.host.numbers import ONE
 from clwglint.host.ordering import EVERYTHING
 from clwglint.host.paths import OutOfStepsError
 from clwglint.host.records import HostProgram
@@ -25,11 +27,13 @@ from clwglint.source import Source, Span
 
 LARGEST_FILE = 2_000_000  # characters
 _MOST_STEPS = 100_000
+_CHARACTERS_PER_STEP = 24  # reading a file counts against its steps, up to half of them
 _OPENCL = re.compile(r"\bcl[A-Z]|\bcl::|\bcl\.|[eE]nqueue|setArg|set_arg|queue\b|Program\b|finish\b|\bwait\b")
 _CREATES_KERNELS = re.compile(r"clCreateKernel|Program\b|Kernel(?:Functor)?\b|__init__")
 _KERNEL_FILE = re.compile(rf"""["']([^"'\s]{{1,200}}(?:{"|".join(map(re.escape, KERNEL_SUFFIXES))}))["']""")
 _LAUNCH = re.compile(
-    r"\bclEnqueueNDRangeKernel\s*\((?!\s*cl_command_queue\b)|[.>]\s*enqueueNDRangeKernel\s*\(|::EnqueueArgs\s*[({]"
+    r"c(?<!\wc)lEnqueueNDRangeKernel\s*\((?!\s*cl_command_queue\b)"
+    r"|[.>]\s*enqueueNDRangeKernel\s*\(|::EnqueueArgs\s*[({]"
 )
 _SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with --local-size"
 
@@ -43,7 +47,7 @@ def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
         if len(source.text) > LARGEST_FILE:
             reason, advice = f"it is longer than {LARGEST_FILE:,} characters", _SPLIT_IT
         else:
-            return _Evaluator(_read_unit(source, include_dirs)).evaluate_all()
+            return _evaluate(_read_unit(source, include_dirs))
     except SyntaxError as error:
         reason, advice = f"it is not valid Python 3: {error.msg}", "fix the syntax error"
         line = min(max(error.lineno or 1, 1), len(source.lines))
@@ -57,13 +61,29 @@ def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
 
 
 def _read_unit(source: Source, include_dirs: Sequence[str]) -> form.Unit:
-    if source.path.endswith(".py"):
+    if is_python(source.path):
         from clwglint.host.python_reader import read_python
 
         return read_python(source)
     from clwglint.host.c_reader import read_c
 
     return read_c(source, include_dirs)
+
+
+def _evaluate(unit: form.Unit) -> HostProgram:
+    """A size that the command line may set is unknown, so a second pass tries its default."""
+    first = _Evaluator(unit)
+    program = first.evaluate_all()
+    open_calls = {launch.site for launch in program.launches if not launch.is_constant}
+    if open_calls and first.steps < _MOST_STEPS // 4 and command_line.IS_READ.search(unit.text):
+        second = _Evaluator(replace(unit, gaps=[]))
+        second.has_no_arguments = True
+        program.default_launches = [
+            replace(launch, is_default=True)
+            for launch in second.evaluate_all().launches
+            if launch.site in open_calls and launch.is_constant and not launch.has_unseen_caller
+        ]
+    return program
 
 
 class _Evaluator(Statements):
@@ -77,7 +97,7 @@ class _Evaluator(Statements):
         unit, program = self.unit, self.program
         program.gaps, program.headers, program.dependencies = unit.gaps, unit.headers, unit.dependencies
         program.kernel_files = list(dict.fromkeys(_KERNEL_FILE.findall(unit.text)))
-        self.step_limit = _MOST_STEPS
+        self.step_limit = max(_MOST_STEPS - len(unit.text) // _CHARACTERS_PER_STEP, _MOST_STEPS // 2)
         for statement in unit.body:
             self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
         for root in self._roots():
@@ -175,7 +195,8 @@ class _Evaluator(Statements):
                 self.instances[scope] = self.new_instance(scope, defaults=False)
             self._start_afresh(self.instances[scope])
             root = root._replace(receiver=self.instances[scope])
-        self.enter(function, root, None)
+        is_bare = self.has_no_arguments and function.name == "main" and not self.is_python
+        self.enter(function, root, Invocation(self, "main", (0, 0), [ONE]) if is_bare else None)
 
     def _start_afresh(self, scope: Scope) -> None:
         """Any other function may have run by now."""

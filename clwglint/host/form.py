@@ -197,6 +197,7 @@ class Block:
     """A scope of C."""
 
     body: tuple[Stmt, ...]
+    end: Range | None = None  # its closing brace
 
 
 @dataclass(slots=True, eq=False)

@@ -8,14 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from clwglint.host import formatting, library, numbers, text
+from clwglint.host import form, formatting, library, numbers, text
 from clwglint.host.c_types import arithmetic_type
 from clwglint.host.library_c import push
 from clwglint.host.machine import Invocation, Machine
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.opencl import as_program, new_kernel
 from clwglint.host.text import Text
-from clwglint.host.values import LENGTH, Array, Contents, External, Record, Unknown, Value
+from clwglint.host.values import LENGTH, Array, Class, Contents, External, Record, Unknown, Value
 
 _FLOAT_NAMES = {"float16": "half", "float32": "float", "float64": "double", "single": "float"}
 _NUMPY_NAMES = {**_FLOAT_NAMES, "intc": "int", "uintc": "uint", "intp": "long", "uintp": "ulong"}
@@ -173,6 +173,16 @@ def _dictionary(call: Invocation) -> Value:
     return record
 
 
+def _named_tuple(call: Invocation) -> Value:
+    words = [call.machine.as_text(item, 0) for item in call.machine.items(call.get(1)) or [call.get(1)]]
+    if call.keywords or not all(word.whole for word in words):
+        return Unknown()
+    made = Class(None)
+    names = re.findall(r"\w+", " ".join(word.value for word in words))
+    made.fields = tuple(form.Declare(call.at, name, form.CType("auto")) for name in names)
+    return made
+
+
 def _divmod(call: Invocation) -> Value:
     return Array("tuple", (call.machine.operate(op, call.get(0), call.get(1), call.at) for op in ("//", "%")))
 
@@ -217,6 +227,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     "list": partial(_sequence, True, 1),
     "reversed": partial(_sequence, False, -1),
     **dict.fromkeys(("dict", "types.SimpleNamespace"), _dictionary),
+    "collections.namedtuple": _named_tuple,
     "getattr": _getattr,
     **dict.fromkeys(("print", "all", "any", "sorted", "bytes"), _read_all),
     **dict.fromkeys(("exit", "quit", "sys.exit", "os._exit"), library.stop),
@@ -258,10 +269,10 @@ def array_method(array: Array, call: Invocation) -> Value | None:
             if len(call.arguments) > 1
             else call.get(0, default=array.slots.get("size"))
         )
-        sides = machine.items(shape) or [shape]
+        sides = _without_minus_one(machine, machine.items(shape) or [shape], array)
         is_plain = call.name != "view" and all(isinstance(side, Number) and side[0] > 0 for side in sides)
         view = (
-            new_array(machine, shape, array.slots.get("dtype"))
+            new_array(machine, Array("tuple", sides), array.slots.get("dtype"))
             if is_plain
             else new_array(machine, Unknown(), None)
         )
@@ -271,6 +282,21 @@ def array_method(array: Array, call: Invocation) -> Value | None:
     if call.name in ("astype", "copy"):
         return same_shape(machine, array, call.get(0, "dtype") if call.name == "astype" else None)
     return Unknown()
+
+
+def _without_minus_one(machine: Machine, sides: list[Value], array: Array) -> list[Value]:
+    """The side that `reshape` is left to work out."""
+    given = [side for side in sides if not (isinstance(side, Number) and side.constant == -1)]
+    size = machine.number(array.slots.get("size"))
+    rest = numbers.combine("//", size, numbers.product(map(machine.number, given)))
+    return [side if side in given else rest for side in sides]
+
+
+def transposed(machine: Machine, array: Array) -> Array:
+    sides = machine.items(array.slots.get("shape"))
+    view = new_array(machine, Array("tuple", sides[::-1]) if sides else Unknown(), array.slots.get("dtype"))
+    view.whole, view.name = array, array.name
+    return view
 
 
 def unknown_method(call: Invocation) -> Value | None:

@@ -91,6 +91,8 @@ class Machine(Paths, ABC):
         self.globals = Scope(None)
         self.frames = [Frame(self.globals)]
         self.has_unseen_caller = False
+        self.has_no_arguments = False  # the command line is taken to be empty
+        self.moved: Value = None  # a vector that was just returned, which its next holder does not copy
         self.loop_depth = 0
         self.tests_for_refusal = False  # it compares an error code with CL_INVALID_WORK_GROUP_SIZE
         self.built: set[int] = set()  # the places of the characters that went into programs

@@ -44,6 +44,8 @@ def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: form
     result = numbers.combine(op, left, right)
     if result is None:
         return None
+    if op == "/" and left.marks and _is_multiple(left, right, result):
+        return constant(result[0])
     marks: list[Mark] = []
     if op in _DIVISIONS:
         marks += _division(machine, op, left, right, at)
@@ -53,6 +55,12 @@ def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: form
         if op != "-":
             marks += _limit_checks(machine, op, left, right, at)
     return result.marked(marks) if marks else result
+
+
+def _is_multiple(left: Number, right: Number, quotient: Number) -> bool:
+    """`sizeof table / sizeof table[0]`, where the size of an entry is not known."""
+    whole = numbers.combine("*", right, constant(quotient[0]))
+    return bool(left.symbols) and left.symbols == right.symbols and whole is not None and whole.same(left)
 
 
 def _division(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[Division]:

@@ -64,6 +64,18 @@ def accesses(kernel: nodes.Function, launch: HostLaunch, item: Sequence[Number |
     return walker.found
 
 
+def is_first_left_out(kernel: nodes.Function, launch: HostLaunch, dimension: int, count: Number) -> bool:
+    """Whether some access is made by the item before this id, and not by the one with it."""
+    items = (
+        [edge if other == dimension else ZERO for other in range(3)]
+        for edge in (combine("-", count, ONE), count)
+    )
+    pairs = zip(*(accesses(kernel, launch, item) for item in items), strict=False)
+    return any(
+        a.reached and b.reached and all(a.reached.samples) and not any(b.reached.samples) for a, b in pairs
+    )
+
+
 def _is_integer(kind: object) -> bool:
     return isinstance(kind, Scalar) and not kind.is_float
 

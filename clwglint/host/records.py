@@ -43,6 +43,7 @@ class Buffer:
 
 class LocalBytes(NamedTuple):
     size: Number
+    span: Span  # where it is given
 
 
 class Argument(NamedTuple):
@@ -72,6 +73,8 @@ class HostLaunch:
     arguments: dict[int, Argument]
     has_unseen_caller: bool  # which may restrict the arguments of the function that launches
     conditions: tuple[Number, ...]  # the tests that must have passed for control to get here
+    is_default: bool = False  # it is made when the program is run with no arguments
+    is_example: bool = False  # its local size stands for one that follows a limit
 
     @property
     def globals(self) -> tuple[Number, ...]:
@@ -81,6 +84,12 @@ class HostLaunch:
     @property
     def locals(self) -> tuple[Number, ...]:
         return (self.local_size and self.local_size.sizes) or ()
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether both sizes are constants, or the global one is and the local one is null."""
+        is_told = bool(self.globals) and (bool(self.locals) or self.local_size is None)
+        return is_told and all(size.constant is not None for size in (*self.globals, *self.locals))
 
     @property
     def scalars(self) -> list[Number]:
@@ -138,6 +147,7 @@ class HostProgram:
     programs: list[KernelProgram] = field(default_factory=list)
     kernel_files: list[str] = field(default_factory=list)  # every one that a string names
     launches: list[HostLaunch] = field(default_factory=list)
+    default_launches: list[HostLaunch] = field(default_factory=list)  # those above, with no arguments
     unreached: list[Span] = field(default_factory=list)  # launches that were never evaluated
     commands: list[Command] = field(default_factory=list)
     early_uses: list[EarlyUse] = field(default_factory=list)

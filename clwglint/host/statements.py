@@ -6,6 +6,7 @@ summed up: the body runs twice more, so that one round meets the next, and what 
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from operator import le
@@ -37,6 +38,7 @@ _ALLOWANCES = ((4, 1000), (80, 300), (16, 4000))
 _COUNTING_STEPS = 700  # for `while (size % 64) size++`
 _LIMIT_ROUNDS = 12
 _SIZE_LIMITS: tuple[LimitKind, ...] = ("group", "item", "kernel")
+_MOVES = re.compile(r"\b(?:move|swap)\b")
 _DEEPEST_LOOP = 2  # further in, each loop would multiply the work
 
 
@@ -59,9 +61,11 @@ class Statements(Calls):
                 self._declare(node)
             case form.If(condition=condition, then=then, otherwise=otherwise):
                 self.branch(self._test(condition), partial(self.run, then), partial(self.run, otherwise))
-            case form.Block(body=body):
+            case form.Block(body=body, end=end):
                 with self.inner_scope():
                     self.run(body)
+                    if end and self.alive and self.timeline.transfers:
+                        self._free_arrays(end)
             case form.Jump(label=label, value=value):
                 result = value and self.evaluate(value)
                 if self.alive:
@@ -81,6 +85,16 @@ class Statements(Calls):
                     outer = self.scope.parent and self.find(name, self.scope.parent)
                     if self.scope is not self.globals:
                         self.scope.slots[name] = Alias(outer or Pointer(self.globals, name))
+
+    def _free_arrays(self, end: form.Range) -> None:
+        """At the end of `main` the whole process goes. A vector that may be moved from is left alone."""
+        function = self.frames[-1].function
+        if function is None or (function.name == "main" and end[1] == function.at[1]):
+            return
+        if not _MOVES.search(self.unit.text, *function.at):
+            for held in self.scope.slots.values():
+                if isinstance(held, Array) and held.is_automatic and held.born > self.scope.born:
+                    self.touch(held, "freed", end)
 
     def _test(self, condition: form.Expr) -> Number:
         return self.truth(self.evaluate(condition))
@@ -128,6 +142,8 @@ class Statements(Calls):
 
         if not node.tests_first:
             one_round()
+        if isinstance(node.condition, form.Constant) and node.condition.value == 0:
+            return
         self._repeat(partial(self._test, node.condition), one_round)
 
     def _for_each(self, node: form.ForEach) -> None:

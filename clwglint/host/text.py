@@ -16,7 +16,7 @@ LONGEST = 1 << 21
 _ESCAPE = re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|.)", re.S)
 _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"?\n", [*"\a\b\f\n\r\t\v\\'\"?", ""], strict=True))
 KERNEL_START = re.compile(
-    r"(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b[^;{}]{0,200}?void\b[^;{}]{0,200}?\("
+    r"(?=[_kK])(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b[^;{}]{0,200}?void\b[^;{}]{0,200}?\("
 )
 _KERNEL_BODY = re.compile(
     r"\b(?:__kernel|kernel)\s+(?:__attribute__[^;{}]{0,200}?)?void\s[^;{}]{0,8000}\)\s*\{"

@@ -44,6 +44,7 @@ class Unknown(Store):
         self.marks = frozenset(marks)
         self.number: Number | None = None
         self.role: Value = None
+        self.shape_of: Store | None = None  # the NumPy array whose shape this is
 
 
 class Scope(Store):
@@ -75,6 +76,7 @@ class Array(Store):
         self.bytes: Number | None = None  # for memory that was allocated by size
         self.make: Callable[[Number], Value] | None = None  # gives the elements that were not written
         self.whole: Store | None = None  # the array that this is a row or a view of
+        self.is_automatic = False  # it goes at the end of the block that declares it
         self.declared: form.Range | None = None
 
 

@@ -140,3 +140,29 @@ def test_the_cache_notices_a_kernel_file_that_appears(tmp_path):
     assert "1 launch (0 linked" in invoke("a.py", cwd=tmp_path).output
     (tmp_path / "k.cl").write_text(REQUIRES.format(64))
     assert summary(json.loads(invoke("--format=json", "a.py", cwd=tmp_path).stdout)["findings"]) == MISMATCH
+
+
+def test_a_launch_in_a_header_is_counted_once(tmp_path):
+    call = "clEnqueueNDRangeKernel(q, k, 1, 0, &n, 0, 0, 0, 0);"
+    (tmp_path / "run.h").write_text(f"void run(cl_command_queue q, cl_kernel k, size_t n) {{ {call} }}")
+    for name in ("a.c", "b.c"):
+        (tmp_path / name).write_text('#include <CL/cl.h>\n#include "run.h"\nint main() { run(q, k, 4); }')
+    for _ in ("cold", "cached"):
+        assert "3 files, 0 kernels, 1 launch " in invoke(".", cwd=tmp_path).output
+
+
+def test_a_suffix_in_capitals_is_python_too(tmp_path):
+    assert summary(alarms(tmp_path, {"a.PY": python(), "k.cl": REQUIRES.format(64)})) == MISMATCH
+
+
+@pytest.mark.parametrize(("size", "rule"), [(4, "local-arg-size"), (1 << 20, "local-memory-size")])
+def test_a_finding_shows_where_a_local_argument_is_sized(tmp_path, size, rule):
+    host = python(launch="(64,), (64,), tile").replace("p.k(", f"tile = cl.LocalMemory({size})\np.k(")
+    kernel = "kernel void k(local int *tile) { tile[get_local_id(0)] = 0; }"
+    (finding,) = alarms(tmp_path, {"a.py": host, "k.cl": kernel}, "--select", rule, "a.py")
+    assert ("a.py", 4) in [(at["path"], at["line"]) for at in finding["related"]]
+
+
+def test_a_new_array_of_pointers_parses(tmp_path):
+    (tmp_path / "a.cpp").write_text("#include <CL/cl.h>\nint main() { char **p = new unsigned char*[n]; }")
+    assert lint("a.cpp", cwd=tmp_path) == []
