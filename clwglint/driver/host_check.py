@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from math import inf, prod
 
 from clwglint.build import BuildOptions
 from clwglint.driver.apply import apply_rule
@@ -31,7 +32,7 @@ from clwglint.source import Source, Span
 
 _STAND_IN = "kernel void {}(void) {{}}"
 _MOST_PER_CALL = 4  # rounds of a host loop that a kernel is checked under; then, only the sizes
-_LARGE_KERNEL = 2000  # nodes; such a kernel is checked under the first round alone
+_LARGE_KERNEL = 1500  # nodes; such a kernel is checked once for each call, in its smallest groups
 
 
 def check_host(
@@ -85,6 +86,12 @@ class _HostCheck:
         self._jobs: dict[tuple[Build, bool], _Job] = {}
         self._per_call: Counter[object] = Counter()
         self._sizes: dict[Function, int] = {}
+        self._least_items = {
+            (launch.site.span, launch.kernel_name): _group_items(launch)
+            for launch in sorted(
+                (*program.launches, *program.default_launches), key=_group_items, reverse=True
+            )
+        }
         self.outcome = Outcome()
         self.contexts: dict[HostLaunch, KernelContext] = {}
 
@@ -132,16 +139,20 @@ class _HostCheck:
         )
         if same := next((calls for known, calls in entries if known == described), None):
             same.append(launch)
-        elif kernel and self._per_call[launch.site, kernel] >= self._rounds(kernel):
+        elif kernel and not self._take_round(launch, kernel):
             self._add_sizes(launch)
         else:
-            self._per_call[launch.site, kernel] += 1
             entries.append((described, [launch]))
 
-    def _rounds(self, kernel: Function) -> int:
+    def _take_round(self, launch: HostLaunch, kernel: Function) -> bool:
         if kernel not in self._sizes:
             self._sizes[kernel] = _size_with_helpers(kernel)
-        return _MOST_PER_CALL if self._sizes[kernel] <= _LARGE_KERNEL else 1
+        is_large = self._sizes[kernel] > _LARGE_KERNEL
+        if is_large and _group_items(launch) > self._least_items[launch.site.span, launch.kernel_name]:
+            return False
+        call = launch.site.span if is_large else launch.site, kernel
+        self._per_call[call] += 1
+        return self._per_call[call] <= (1 if is_large else _MOST_PER_CALL)
 
     def _add_unlaunched(self) -> None:
         launched = {(build.source, name) for (build, _), job in self._jobs.items() for name in job.launches}
@@ -189,6 +200,10 @@ def _stand_in_name(name: str) -> str:
     is_usable = name.isidentifier() and name.isascii()
     parses = is_usable and not read_program(Source("", _STAND_IN.format(name)), BuildOptions()).problems
     return name if parses else "the_kernel"
+
+
+def _group_items(launch: HostLaunch) -> float:
+    return prod(side.integer or inf for side in launch.locals) if launch.locals else inf
 
 
 def _size_with_helpers(kernel: Function) -> int:

@@ -180,7 +180,7 @@ class Macros:
             else:
                 new = self.expand(given[token.text], active)
             if new:
-                new = [new[0]._replace(spaced=token.spaced), *new[1:]]
+                new = [_token((*new[0][:4], token.spaced)), *new[1:]]
             if before == "##" and result and not new and result[-1].text == ",":
                 result.pop()
             elif before == "##" and result and new and result[-1].text != ",":
@@ -190,7 +190,7 @@ class Macros:
         if self._tokens_left < 0:
             raise ExpansionError("its macros expand to too much text")
         if result:
-            result[0] = result[0]._replace(spaced=use.spaced)
+            result[0] = _token((*result[0][:4], use.spaced))
         return self.expand(result, active | {use.text})
 
     def holds(self, line: Sequence[Token]) -> bool:

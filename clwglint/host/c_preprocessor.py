@@ -79,14 +79,11 @@ class Preprocessor:
             end = start + 1
         return source, max(start, 0), min(max(end, 0), len(source.text))
 
-    def _emit(self, text: str, segment: _Segment) -> None:
-        self._starts.append(self._length)
-        self._segments.append(segment)
-        self._pieces.append(text)
-        self._length += len(text)
-
     def _copy(self, source: Source, start: int, end: int) -> None:
-        self._emit(source.text[start:end] + " ", (source, start, end, True))
+        self._starts.append(self._length)
+        self._segments.append((source, start, end, True))
+        self._pieces.append(source.text[start:end] + " ")
+        self._length += len(self._pieces[-1])
 
     def _read(self, source: Source) -> None:
         groups: list[_Group] = []
@@ -133,11 +130,11 @@ class Preprocessor:
                 continue
             verbatim = len(text) == end - start or text[-1] == '"'
             segment = (source, start, end, verbatim)
-            if not verbatim and segment == self._segments[-1]:
-                self._pieces.append(text + " ")
-                self._length += len(text) + 1
-            else:
-                self._emit(text + " ", segment)
+            if verbatim or segment != self._segments[-1]:
+                self._starts.append(self._length)
+                self._segments.append(segment)
+            self._pieces.append(text + " ")
+            self._length += len(text) + 1
 
     def _directive(self, line: list[Token], groups: list[_Group]) -> None:
         word = line[0].text if line else ""

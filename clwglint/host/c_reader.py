@@ -18,9 +18,10 @@ from clwglint.ir.program import Gap
 from clwglint.source import Source
 
 _WRITE = re.compile(
+    r"(?=[\w&+>-])(?:"  # most positions fail here, at little cost
     r"\bcl(?:SetKernelArg|CreateProgramWithSource|EnqueueNDRangeKernel)\b[^;]{0,400}"  # these only read
     r"|\b(\w++)\s*+(?:\[[^\]\n]{0,80}\]\s*+)*+(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--)"
-    r"|(?:(?<![&\w)\]])&|\+\+|--|>>\s*)(?:\w+(?:\.|->))*(\w+)"
+    r"|(?:(?<![&\w)\]])&|\+\+|--|>>\s*)(?:\w+(?:\.|->))*(\w+))"
 )
 _WRAPPERS = {
     *("translation_unit", "declaration_list", "linkage_specification", "namespace_definition"),

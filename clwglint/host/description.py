@@ -38,20 +38,14 @@ def describe(launch: HostLaunch, kernel: Function | None) -> Launch:
     offset = _constants(launch.offset.sizes or (), 0) if launch.offset else None
     is_placed = launch.offset is None or offset is not None
     global_size = _constants(launch.globals, 1) if is_placed else None
-    local_size = _constants(launch.locals, 0)
-    is_open = is_placed and not any(offset or ()) and not (global_size and local_size)
-    extents = _extents(launch, kernel, scalars) if is_open and kernel else ()
-    # In groups of any size, "n is the global size" clears a guard, where n's value alone does not.
-    for extent, size in zip(extents, global_size or (), strict=False):
-        if extent and size > 1:
-            values.pop(extent.argument, None)
+    is_open = is_placed and not global_size and not any(offset or ())
     return Launch(
-        local_size=local_size,
+        local_size=_constants(launch.locals, 0),
         null_local_size=launch.local_size is None,
         global_size=global_size,
         global_offset=offset,
         work_dim=launch.work_dim if launch.work_dim in (1, 2, 3) else None,
-        extents=extents,
+        extents=_extents(launch, kernel, scalars) if is_open and kernel else (),
         arguments=values,
         local_arguments=local_bytes,
         origin=f"{os.path.basename(site.path)}:{site.line}{when}",

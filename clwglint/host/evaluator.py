@@ -27,7 +27,7 @@ from clwglint.source import Source, Span
 
 LARGEST_FILE = 2_000_000  # characters
 _MOST_STEPS = 100_000
-_CHARACTERS_PER_STEP = 24  # reading a file counts against its steps, up to half of them
+_CHARACTERS_PER_STEP = 24  # reading a file counts against its steps, up to two thirds of them
 _OPENCL = re.compile(r"\bcl[A-Z]|\bcl::|\bcl\.|[eE]nqueue|setArg|set_arg|queue\b|Program\b|finish\b|\bwait\b")
 _CREATES_KERNELS = re.compile(r"clCreateKernel|Program\b|Kernel(?:Functor)?\b|__init__")
 _KERNEL_FILE = re.compile(rf"""["']([^"'\s]{{1,200}}(?:{"|".join(map(re.escape, KERNEL_SUFFIXES))}))["']""")
@@ -97,7 +97,7 @@ class _Evaluator(Statements):
         unit, program = self.unit, self.program
         program.gaps, program.headers, program.dependencies = unit.gaps, unit.headers, unit.dependencies
         program.kernel_files = list(dict.fromkeys(_KERNEL_FILE.findall(unit.text)))
-        self.step_limit = max(_MOST_STEPS - len(unit.text) // _CHARACTERS_PER_STEP, _MOST_STEPS // 2)
+        self.step_limit = max(_MOST_STEPS - len(unit.text) // _CHARACTERS_PER_STEP, _MOST_STEPS // 3)
         for statement in unit.body:
             self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
         for root in self._roots():

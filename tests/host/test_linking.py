@@ -166,3 +166,12 @@ def test_a_finding_shows_where_a_local_argument_is_sized(tmp_path, size, rule):
 def test_a_new_array_of_pointers_parses(tmp_path):
     (tmp_path / "a.cpp").write_text("#include <CL/cl.h>\nint main() { char **p = new unsigned char*[n]; }")
     assert lint("a.cpp", cwd=tmp_path) == []
+
+
+@pytest.mark.parametrize(("statements", "checked"), [(1, 2), (1000, 1)])
+def test_a_large_kernel_is_checked_once_for_each_call(tmp_path, statements, checked):
+    kernel = f"kernel void k(local int *t) {{ int x = 0; {'x += 1; ' * statements} t[get_local_id(0)] = x; }}"
+    host = python(launch="(64,), (n,), cl.LocalMemory(size)").replace("p.k(", "def run(n, size): p.k(")
+    found = alarms(tmp_path, {"a.py": host + "run(16, 64)\nrun(32, 64)\nrun(24, 96)\n", "k.cl": kernel})
+    assert "indivisible-global-size" in [finding["rule"] for finding in found]
+    assert ("local-arg-size" in [finding["rule"] for finding in found]) == (checked == 2)
