@@ -86,6 +86,7 @@ class _HostCheck:
         self._jobs: dict[tuple[Build, bool], _Job] = {}
         self._per_call: Counter[object] = Counter()
         self._sizes: dict[Function, int] = {}
+        self._passed_over: dict[Span, str] = {}  # calls with launches whose sizes alone are checked
         self._least_items = {
             (launch.site.span, launch.kernel_name): _group_items(launch)
             for launch in sorted(
@@ -112,6 +113,10 @@ class _HostCheck:
             (call.source.path, call.start) for call in (*calls, *self._program.unreached)
         }
         self.outcome.launches_linked = {(call.source.path, call.start) for call in linked}
+        for call, name in self._passed_over.items():
+            reason = f"kernel {name} was checked under only some of the launches that this call makes"
+            advice = "to check it under another, lint its file with --local-size, --global-size and --arg"
+            self._program.gaps.append(Gap(call, reason, advice, False))
         self._add_unlaunched()
         for (build, asks_device), job in self._jobs.items():
             self._run(build, asks_device, job)
@@ -141,6 +146,7 @@ class _HostCheck:
             same.append(launch)
         elif kernel and not self._take_round(launch, kernel):
             self._add_sizes(launch)
+            self._passed_over[launch.site.span] = kernel.name
         else:
             entries.append((described, [launch]))
 

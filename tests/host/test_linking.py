@@ -175,3 +175,4 @@ def test_a_large_kernel_is_checked_once_for_each_call(tmp_path, statements, chec
     found = alarms(tmp_path, {"a.py": host + "run(16, 64)\nrun(32, 64)\nrun(24, 96)\n", "k.cl": kernel})
     assert "indivisible-global-size" in [finding["rule"] for finding in found]
     assert ("local-arg-size" in [finding["rule"] for finding in found]) == (checked == 2)
+    assert len(lint("--select", "incomplete-analysis", "a.py", cwd=tmp_path)) == (checked == 1)
