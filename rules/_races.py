@@ -80,7 +80,10 @@ def race_within_group(rule: Rule, kernel: KernelContext, race: Race) -> Finding:
     if race.lock_step:
         message += f", unless each {race.lock_step} items run in lock-step"
         evidence["note"] = "OpenCL does not promise lock-step, and CPUs and many recent GPUs do not give it"
-        advice += f"; or, if all your devices do, set `lock-step: {race.lock_step}` in .clwglint.yaml"
+        advice += (
+            f"; or, if all your devices run {race.lock_step} items in lock-step,"
+            f" set `lock-step: {race.lock_step}` in .clwglint.yaml"
+        )
     level = "warning" if race.lock_step else level_of(race.scenario)
     return rule.finding(message, first, level=level, related=related, evidence=evidence, help=advice)
 

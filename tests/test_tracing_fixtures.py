@@ -82,7 +82,7 @@ def test_a_fault_is_one_finding_and_its_help_is_right(path, tmp_path):
         ("local-race/write_fence", "replace write_mem_fence"),
         ("local-race/guarded_exchange", "a barrier cannot go here"),
         ("local-race/after_early_return", "a barrier cannot go here"),
-        ("local-race/unrolled_tail", "lock-step: 32"),
+        ("local-race/unrolled_tail", "run 32 items in lock-step, set `lock-step: 32`"),
         ("local-race/clamped_store", "no barrier helps"),
         ("local-race/carved_scratch", "correct the index"),
         ("local-race/plain_histogram", "use an atomic"),

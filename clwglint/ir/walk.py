@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.ir.nodes import Call, Function, Node
+from clwglint.ir.nodes import Node
 
 
 def walk(root: Node) -> Iterator[Node]:
@@ -14,19 +14,6 @@ def walk(root: Node) -> Iterator[Node]:
         node = pending.pop()
         yield node
         pending.extend(reversed(node.children()))
-
-
-def reachable_nodes(kernel: Function) -> list[Node]:
-    """Every node of a kernel and of the functions that it calls, each once."""
-    functions, seen = [kernel], {kernel}
-    nodes: list[Node] = []
-    for function in functions:
-        for node in walk(function):
-            nodes.append(node)
-            if type(node) is Call and node.function not in seen:
-                seen.add(node.function)
-                functions.append(node.function)
-    return nodes
 
 
 class Visitor:

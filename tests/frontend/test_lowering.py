@@ -7,7 +7,7 @@ from frontend.reading import kernel, printed, read
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope, find_builtin
 from clwglint.ir.types import Space
-from clwglint.ir.walk import reachable_nodes
+from clwglint.ir.walk import Visitor, walk
 
 PARAMETERS = """global int *p, int n, uint u, char c, long l, float f, float4 v, uchar4 b,
     global const half *h, local atomic_uint *counter, read_only image2d_t image, global S *s"""
@@ -179,9 +179,21 @@ def test_attributes_come_from_anywhere_in_the_head_and_from_a_prototype():
 
 def test_calls_reach_later_definitions_and_may_recurse():
     program = read("kernel void k(int n) { down(n); } long down(long n) { return down(n - 1); }")
-    calls = [node for node in reachable_nodes(program.kernels[0]) if isinstance(node, ir.Call)]
+    calls = [node for function in program.functions for node in walk(function) if isinstance(node, ir.Call)]
     assert [printed(call) for call in calls] == ["down(<long>(n))", "down((n - 1))"]
     assert calls[0].function is calls[1].function is program.functions[1]
+
+
+def test_a_visitor_descends_until_it_has_a_method_for_the_node():
+    conditions = []
+
+    class Conditions(Visitor):
+        def visit_If(self, node):
+            conditions.append(printed(node.condition))
+
+    program = read("kernel void k(int n) { while (n) { if (n > 1) { if (n > 2) n--; } } if (n < 3) n++; }")
+    Conditions().visit(program.kernels[0])
+    assert conditions == ["(n > 1)", "(n < 3)"]
 
 
 def test_overloads():
