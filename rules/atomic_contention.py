@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.ids import SIZE_OF_ID, Ids
-from clwglint.analysis.outline import Outline
-from clwglint.analysis.waits import find_waits, only_reads
+from clwglint.analysis.affine.ids import SIZE_OF_ID, Ids
+from clwglint.analysis.barriers.waits import find_waits, only_reads
+from clwglint.analysis.structure.outline import Outline
 from clwglint.findings import Finding
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope

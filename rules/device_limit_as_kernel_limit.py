@@ -18,7 +18,7 @@ class DeviceLimitAsKernelLimit(Rule):
     name = "device-limit-as-kernel-limit"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.limit_use import device_limit_taken
+        from clwglint.host.checks.limit_use import device_limit_taken
 
         for launch in host.program.launches:
             if limit := device_limit_taken(host.program, launch):

@@ -19,8 +19,8 @@ class GlobalSizeLimitCheck(Rule):
     name = "global-size-limit-check"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.coverage import strides
-        from clwglint.host.limit_use import global_size_checks
+        from clwglint.host.checks.coverage import strides
+        from clwglint.host.checks.limit_use import global_size_checks
 
         for check, launch, clamps in global_size_checks(host.program):
             kernel = host.kernels.get(launch)

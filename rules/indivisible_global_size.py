@@ -4,7 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit_launch import accepts_ragged, build_allows_ragged, ragged_dimensions, rounded_up
+from clwglint.analysis.fit.fit_launch import (
+    accepts_ragged,
+    build_allows_ragged,
+    ragged_dimensions,
+    rounded_up,
+)
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.wording import join_names, join_words
 from clwglint.findings import Finding, Level

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.id_guards import IdleGuard, find_idle_guards
+from clwglint.analysis.affine.id_guards import IdleGuard, find_idle_guards
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 

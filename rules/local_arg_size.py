@@ -12,7 +12,7 @@ from clwglint.plugin import KernelContext, Rule
 from ._host import example, sizes_in
 
 if TYPE_CHECKING:
-    from clwglint.host.coverage import Overrun
+    from clwglint.host.checks.coverage import Overrun
     from clwglint.host.records import HostLaunch
     from clwglint.plugin.host_context import HostContext
 
@@ -22,7 +22,7 @@ class LocalArgSize(Rule):
     level = "error"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.coverage import local_overruns
+        from clwglint.host.checks.coverage import local_overruns
 
         for launch, kernel in host.kernels.items():
             yield from (self._report(launch, kernel, overrun) for overrun in local_overruns(launch, kernel))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from math import inf
 from typing import NamedTuple
 
-from clwglint.analysis.ids import Ids
+from clwglint.analysis.affine.ids import Ids
 from clwglint.findings import Finding, Level
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind

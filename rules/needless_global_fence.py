@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 
-from clwglint.analysis.fences import needless_global_fences
+from clwglint.analysis.barriers.fences import needless_global_fences
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.waits import Wait, find_waits
+from clwglint.analysis.barriers.waits import Wait, find_waits
 from clwglint.findings import Finding, Location
 from clwglint.ir.nodes import Call
 from clwglint.ir.types import Space

@@ -18,7 +18,7 @@ class TruncatedGlobalSize(Rule):
     name = "truncated-global-size"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.coverage import truncations
+        from clwglint.host.checks.coverage import truncations
 
         for launch, kernel in host.kernels.items():
             for dimension, division, world, covered in truncations(host.program, launch, kernel):

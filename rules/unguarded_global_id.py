@@ -21,7 +21,7 @@ class UnguardedGlobalId(Rule):
     name = "unguarded-global-id"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.coverage import buffer_overruns
+        from clwglint.host.checks.coverage import buffer_overruns
 
         probed: Counter[object] = Counter()
         for launch, kernel in host.kernels.items():

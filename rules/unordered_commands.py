@@ -18,7 +18,7 @@ class UnorderedCommands(Rule):
     name = "unordered-commands"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.hazards import find_hazards
+        from clwglint.host.checks.hazards import find_hazards
 
         for earlier, earlier_writes, later, later_writes, buffer in find_hazards(host.program, host.kernels):
             name = buffer.name or "a buffer"

@@ -16,7 +16,7 @@ class WorkDimMismatch(Rule):
     name = "work-dim-mismatch"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.coverage import missing_dimension
+        from clwglint.host.checks.coverage import missing_dimension
 
         for launch, kernel in host.kernels.items():
             if call := missing_dimension(launch, kernel):

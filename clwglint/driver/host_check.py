@@ -16,9 +16,9 @@ from clwglint.driver.kernel_check import check_source
 from clwglint.driver.outcome import Outcome
 from clwglint.findings import Finding
 from clwglint.frontend import read_program
-from clwglint.host.description import describe
-from clwglint.host.evaluator import read_host
-from clwglint.host.group_fit import ragged_example
+from clwglint.host.checks.description import describe
+from clwglint.host.checks.group_fit import ragged_example
+from clwglint.host.evaluate.evaluator import read_host
 from clwglint.host.records import HostLaunch, HostProgram
 from clwglint.ir.nodes import Call, Function
 from clwglint.ir.program import Gap

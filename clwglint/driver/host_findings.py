@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from clwglint.driver.host_link import Build
 from clwglint.findings import Finding
-from clwglint.host.group_fit import is_one_group, unfit_size
+from clwglint.host.checks.group_fit import is_one_group, unfit_size
 from clwglint.host.records import HostLaunch, LocalBytes
 from clwglint.host.text import HOLE
 from clwglint.launch import Launch, format_size

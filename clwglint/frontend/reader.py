@@ -7,9 +7,9 @@ from contextlib import closing
 
 from clwglint.build import BuildOptions
 from clwglint.frontend.limits import LimitReached, too_deep
-from clwglint.frontend.lowering import Lowering
-from clwglint.frontend.parser import Parser
-from clwglint.frontend.preprocessor import Preprocessor
+from clwglint.frontend.lower.lowering import Lowering
+from clwglint.frontend.parse.parser import Parser
+from clwglint.frontend.preprocess.preprocessor import Preprocessor
 from clwglint.frontend.tokens import Token
 from clwglint.ir.program import Program, Trouble
 from clwglint.source import Source, Span

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.subject import Subject
+from clwglint.analysis.kernel import Subject
 
 if TYPE_CHECKING:
-    from clwglint.analysis.resources import Resources
+    from clwglint.analysis.fit.resources import Resources
     from clwglint.analysis.tracing.facts import SizeSurvey, Trace
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
@@ -37,7 +37,7 @@ class KernelContext(Subject):
 
     @cached_property
     def resources(self) -> Resources:
-        from clwglint.analysis.resources import measure_resources
+        from clwglint.analysis.fit.resources import measure_resources
 
         return measure_resources(self)
 

@@ -3,7 +3,7 @@
 from clwglint.build import BuildOptions, parse_build_options
 from clwglint.driver.stack import with_room
 from clwglint.frontend import read_program
-from clwglint.frontend.preprocessor import Preprocessor
+from clwglint.frontend.preprocess.preprocessor import Preprocessor
 from clwglint.ir.printer import show
 from clwglint.ir.program import Program, Trouble
 from clwglint.source import decode_source

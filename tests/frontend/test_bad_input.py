@@ -9,7 +9,9 @@ from frontend.reading import errors, read
 from linting import invoke, lint
 
 from clwglint.build import BuildOptions
-from clwglint.frontend import macros, preprocessor, read_program, tokens, workload
+from clwglint.frontend import macros, read_program, tokens
+from clwglint.frontend.lower import workload
+from clwglint.frontend.preprocess import preprocessor
 from clwglint.ir import nodes as ir
 from clwglint.ir.walk import walk
 from clwglint.source import MAX_FILE_BYTES, Source, SourceError, decode_source, load_source

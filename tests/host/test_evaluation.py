@@ -2,7 +2,7 @@
 
 import pytest
 
-from clwglint.host.evaluator import read_host
+from clwglint.host.evaluate.evaluator import read_host
 from clwglint.source import Source
 
 LAUNCH = "clEnqueueNDRangeKernel(q, k, 1, NULL, &size, &size, 0, NULL, NULL);"

@@ -8,8 +8,8 @@ the `facts`. NumPy is loaded only once a kernel needs a run.
 
 from math import prod
 
-from clwglint.analysis.own_elements import writes_only_own_elements
-from clwglint.analysis.subject import Subject
+from clwglint.analysis.affine.own_elements import writes_only_own_elements
+from clwglint.analysis.kernel import Subject
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
 
 _MOST_ITEMS = 8192  # no known device runs larger groups
@@ -38,6 +38,6 @@ def trace_kernel(kernel: Subject) -> Trace:
 def survey_sizes(kernel: Subject) -> SizeSurvey:
     if not _is_traceable(kernel):
         return SizeSurvey()
-    from clwglint.analysis.tracing.survey import survey
+    from clwglint.analysis.tracing.sizes.survey import survey
 
     return survey(kernel)

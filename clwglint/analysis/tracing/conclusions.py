@@ -9,9 +9,13 @@ from math import prod
 
 import numpy as np
 
-from clwglint.analysis.accesses import Storage
-from clwglint.analysis.subject import Subject
-from clwglint.analysis.tracing import witness
+from clwglint.analysis.kernel import Subject
+from clwglint.analysis.structure.accesses import Storage
+from clwglint.analysis.tracing.detect.local_memory import bank_conflict, capacity
+from clwglint.analysis.tracing.detect.suspects import Fault
+from clwglint.analysis.tracing.execute.machine import Copy
+from clwglint.analysis.tracing.explore.runner import Run
+from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.facts import (
     BankConflict,
     Divergence,
@@ -20,15 +24,11 @@ from clwglint.analysis.tracing.facts import (
     Scenario,
     Trace,
 )
-from clwglint.analysis.tracing.grounds import Case, is_unseen, uses_data
-from clwglint.analysis.tracing.local_memory import bank_conflict, capacity
-from clwglint.analysis.tracing.machine import Copy
-from clwglint.analysis.tracing.races import gather_races, other_touches, scenario_of
-from clwglint.analysis.tracing.runner import Run
-from clwglint.analysis.tracing.search import Search, search_kernel
-from clwglint.analysis.tracing.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
-from clwglint.analysis.tracing.sizes import Sizes
-from clwglint.analysis.tracing.suspects import Fault
+from clwglint.analysis.tracing.judge import witness
+from clwglint.analysis.tracing.judge.grounds import Case, is_unseen, uses_data
+from clwglint.analysis.tracing.judge.races import gather_races, other_touches, scenario_of
+from clwglint.analysis.tracing.judge.search import Search, search_kernel
+from clwglint.analysis.tracing.sizes.sizes import Sizes
 from clwglint.ir import nodes as ir
 
 # Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.

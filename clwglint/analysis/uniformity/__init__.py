@@ -14,7 +14,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.subject import Subject
+from clwglint.analysis.kernel import Subject
 from clwglint.analysis.uniformity.geometry import Sizes, known_sizes
 from clwglint.analysis.uniformity.likely import likely_sizes
 from clwglint.analysis.uniformity.screen import may_diverge

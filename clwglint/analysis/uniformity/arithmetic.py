@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from clwglint.analysis.uniformity import forms
+from clwglint.analysis.affine import forms
+from clwglint.analysis.affine.forms import ANYTHING, Form, add, as_constant, constant, multiply
 from clwglint.analysis.uniformity.causes import Comparison, Split
-from clwglint.analysis.uniformity.forms import ANYTHING, Form, add, as_constant, constant, multiply
 from clwglint.analysis.uniformity.geometry import GROUP_ID, LOCAL_ID, SIZE, Geometry
 from clwglint.analysis.uniformity.values import Value, blurred, composite, derived, extract, number
 from clwglint.ir import nodes as ir

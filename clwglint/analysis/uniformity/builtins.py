@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from clwglint.analysis.uniformity import arithmetic, forms
+from clwglint.analysis.affine import forms
+from clwglint.analysis.affine.forms import Form
+from clwglint.analysis.uniformity import arithmetic
 from clwglint.analysis.uniformity.causes import Cause, Comparison, Split, Step
-from clwglint.analysis.uniformity.forms import Form
 from clwglint.analysis.uniformity.geometry import LANE, Geometry
 from clwglint.analysis.uniformity.values import GROUP_UNIFORM, Value, derived, join
 from clwglint.ir.builtins import Kind, Scope

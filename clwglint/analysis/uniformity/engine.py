@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from clwglint.analysis.subject import Subject
-from clwglint.analysis.uniformity import forms
+from clwglint.analysis.affine import forms
+from clwglint.analysis.affine.forms import ANY
+from clwglint.analysis.kernel import Subject
 from clwglint.analysis.uniformity.arithmetic import is_integer
 from clwglint.analysis.uniformity.causes import Cause, Step
-from clwglint.analysis.uniformity.forms import ANY
 from clwglint.analysis.uniformity.frame import Callee, Frame
 from clwglint.analysis.uniformity.geometry import LOCAL_ID, Geometry, Sizes
 from clwglint.analysis.uniformity.positions import Positions

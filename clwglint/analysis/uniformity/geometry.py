@@ -11,9 +11,9 @@ from collections.abc import Hashable
 from math import gcd, inf, prod
 from typing import NamedTuple, TypeAlias
 
-from clwglint.analysis.subject import Subject
-from clwglint.analysis.uniformity import forms
-from clwglint.analysis.uniformity.forms import ANY, ANYTHING, Form, Term, add, atom, constant, multiply
+from clwglint.analysis.affine import forms
+from clwglint.analysis.affine.forms import ANY, ANYTHING, Form, Term, add, atom, constant, multiply
+from clwglint.analysis.kernel import Subject
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.launch import as_shape
 

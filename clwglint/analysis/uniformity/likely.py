@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.subject import Subject
+from clwglint.analysis.kernel import Subject
 from clwglint.analysis.uniformity.geometry import Sizes
 from clwglint.ir import nodes as ir
 from clwglint.ir.conversions import space_of

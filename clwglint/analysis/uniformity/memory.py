@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial, reduce
 
-from clwglint.analysis.uniformity import forms
+from clwglint.analysis.affine import forms
 from clwglint.analysis.uniformity.arithmetic import with_form
 from clwglint.analysis.uniformity.causes import Step
 from clwglint.analysis.uniformity.geometry import Geometry

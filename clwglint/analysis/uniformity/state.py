@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clwglint.analysis.uniformity import forms
+from clwglint.analysis.affine import forms
 from clwglint.analysis.uniformity.causes import Cause, Step
 from clwglint.analysis.uniformity.geometry import Geometry
 from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, extract, insert, join

@@ -7,9 +7,9 @@ from itertools import pairwise
 from math import gcd
 from typing import NamedTuple, TypeAlias
 
-from clwglint.analysis.uniformity import forms
+from clwglint.analysis.affine import forms
+from clwglint.analysis.affine.forms import ANY, ANYTHING, Form
 from clwglint.analysis.uniformity.causes import Cause, Comparison, Step
-from clwglint.analysis.uniformity.forms import ANY, ANYTHING, Form
 from clwglint.analysis.uniformity.geometry import SIZE, WIDTH, Geometry
 from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import Node, Variable

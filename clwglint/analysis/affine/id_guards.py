@@ -1,0 +1,190 @@
+"""Finds tests on an id that cannot do what they are there for.
+
+`gid < get_global_size(0)` and `gid >= 0` are always true as well, but are harmless habits. They count
+only as one half of a border test: the other half does leave an item out, and the guarded code reads the
+neighbour on this side.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Literal, NamedTuple, TypeAlias
+
+from clwglint.analysis.affine.ids import SIZE_OF_ID, Ids, IdTerm
+from clwglint.analysis.kernel import Subject
+from clwglint.ir import nodes as ir
+from clwglint.ir.types import Scalar
+from clwglint.ir.walk import walk
+
+Flaw: TypeAlias = Literal["last", "first", "unsigned", "admits the end"]
+
+_NEARBY = 400  # nodes after a test, in which an access shows what it was for
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
+
+
+class IdleGuard(NamedTuple):
+    test: ir.Binary
+    id: ir.Expr
+    bound: ir.Expr
+    flaw: Flaw
+    holds: bool  # for every item; for "admits the end", for those that do the work
+    neighbour: ir.Index | None = None  # the access that it fails to guard
+
+
+class _Test(NamedTuple):
+    """A comparison, turned so that the id is on the left."""
+
+    node: ir.Binary
+    id: ir.Expr
+    term: IdTerm
+    op: str
+    bound: ir.Expr
+
+    def guard(self, flaw: Flaw, holds: bool, neighbour: ir.Index | None = None) -> IdleGuard:
+        return IdleGuard(self.node, self.id, self.bound, flaw, holds, neighbour)
+
+
+def find_idle_guards(subject: Subject) -> Iterator[list[IdleGuard]]:
+    """The idle tests of each condition that has some."""
+    comparisons = [node for node in subject.outline.of(ir.Binary) if node.op in _MIRRORED]
+    if comparisons:
+        yield from _Finder(subject, comparisons).find()
+
+
+class _Finder:
+    def __init__(self, subject: Subject, comparisons: list[ir.Binary]) -> None:
+        self._subject = subject
+        self._outline = subject.outline
+        self._ids = Ids(subject)
+        self._tests = {node: test for node in comparisons if (test := self._turned(node))}
+
+    def _turned(self, node: ir.Binary) -> _Test | None:
+        for id_, op, bound in ((node.left, node.op, node.right), (node.right, _MIRRORED[node.op], node.left)):
+            if (term := self._ids.term(id_)) and term.name in SIZE_OF_ID:
+                return _Test(node, id_, term, op, bound)
+        return None
+
+    def find(self) -> Iterator[list[IdleGuard]]:
+        by_condition: dict[ir.Node, list[IdleGuard]] = {}
+        for test in self._tests.values():
+            if guard := self._against_size(test) or self._against_zero(test) or self._against_extent(test):
+                by_condition.setdefault(self._condition(test.node), []).append(guard)
+        yield from by_condition.values()
+
+    def _condition(self, node: ir.Node) -> ir.Node:
+        while isinstance(self._outline.parent[node], ir.Logical | ir.Unary | ir.Cast):
+            node = self._outline.parent[node]
+        return node
+
+    def _size_offset(self, test: _Test) -> int | None:
+        """By how much the bound exceeds the size that goes with the id, if it is that size."""
+        name, dimension = test.term[:2]
+        if name == "get_global_id" and self._has_global_offset:
+            return None
+        if size := self._ids.term(test.bound):
+            return size.offset if (size.name, size.dimension) == (SIZE_OF_ID[name], dimension) else None
+        # A constant that merely equals the size may be there for other builds, as in an unrolled reduction.
+        required = self._subject.function.attributes.get("reqd_work_group_size")
+        sizes, bound = self._subject.function.required_size, self._ids.resolve(test.bound)
+        if name == "get_local_id" and required and sizes and self._ids.constant(bound) == sizes[dimension]:
+            return 0 if bound.span.macro and bound.span.text in required.span.text else None
+        return None
+
+    @cached_property
+    def _has_global_offset(self) -> bool:
+        asks = any(call.builtin.name == "get_global_offset" for call in self._subject.builtin_calls)
+        return asks or any(self._subject.launch.global_offset or ())
+
+    def _against_size(self, test: _Test) -> IdleGuard | None:
+        offset = self._size_offset(test)
+        if offset is None:
+            return None
+        # How far the bound could fall before it reached the last id.
+        slack = offset - test.term.offset + 1 - (test.op in ("<", ">="))
+        holds = test.op in ("<", "<=", "!=")
+        if slack == 1 and test.term.offset >= 0 and test.op not in ("<", ">="):
+            return test.guard("last", holds, self._neighbour(test, 1))
+        if slack == 0 and test.op not in ("==", "!=") and (test.term.offset > 0 or self._has_partner(test)):
+            neighbour = self._neighbour(test, 1)
+            return test.guard("last", holds, neighbour) if neighbour else None
+        return None
+
+    def _against_zero(self, test: _Test) -> IdleGuard | None:
+        if test.op not in ("<", ">=") or self._ids.constant(test.bound) != 0:
+            return None
+        holds, type_ = test.op == ">=", test.id.type
+        if test.term.offset < 0 and type(type_) is Scalar and not type_.signed and not type_.is_float:
+            # An upper bound on the same value catches it once it has wrapped.
+            caught = any(other.term.offset == test.term.offset for other in self._siblings(test))
+            return None if caught else test.guard("unsigned", holds, self._neighbour(test, -1))
+        if test.term.offset == 0 and (neighbour := self._neighbour(test, -1)):
+            alone = test.node is self._condition(test.node)
+            return test.guard("first", holds, neighbour) if alone or self._has_partner(test) else None
+        return None
+
+    def _against_extent(self, test: _Test) -> IdleGuard | None:
+        """`gid <= n`, where the host rounds the global size up from `n`."""
+        extents = self._subject.launch.extents
+        if test.term.name != "get_global_id" or test.op not in ("<=", ">") or test.term.offset:
+            return None
+        extent = extents[test.term.dimension] if test.term.dimension < len(extents) else None
+        bound = self._ids.resolve(test.bound)
+        if (
+            extent
+            and extent.rounded_up
+            and type(bound) is ir.VarRef
+            and bound.variable.name == extent.argument
+        ):
+            return test.guard("admits the end", test.op == "<=")
+        return None
+
+    def _siblings(self, test: _Test) -> list[_Test]:
+        """The other tests of the same id in the same condition."""
+        others = (
+            self._tests.get(node) for node in walk(self._condition(test.node)) if type(node) is ir.Binary
+        )
+        return [other for other in others if other and other is not test and test.term.is_same_id(other.term)]
+
+    def _has_partner(self, test: _Test) -> bool:
+        """Whether the condition does leave out the item at the other border."""
+        for other in self._siblings(test):
+            if self._size_offset(test) is not None:
+                bound = self._ids.constant(other.bound)
+                if (other.op, bound) in ((">", 0), ("!=", 0), ("==", 0), ("<=", 0), (">=", 1), ("<", 1)):
+                    return True
+            elif other.term.offset == 1 or _is_minus_one(self._ids, other.bound):
+                return True
+        return False
+
+    def _neighbour(self, test: _Test, side: int) -> ir.Index | None:
+        """An access under the test to the element next to the item's own, with no other test on the id."""
+        branch = self._outline.parent[self._condition(test.node)]
+        if not isinstance(branch, ir.If | ir.Conditional):
+            return None
+        arm = branch.then if test.op in (("<", "<=", "!=") if side > 0 else (">=",)) else branch.otherwise
+        nodes = list(islice(walk(arm), _NEARBY)) if arm else self._after_leaving(branch)
+        if any(
+            node in self._tests and test.term.is_same_id(self._tests[node].term)
+            for node in nodes
+            if type(node) is ir.Binary
+        ):
+            return None
+        for node in nodes:
+            term = self._ids.term(node.index) if type(node) is ir.Index else None
+            if type(node) is ir.Index and term and test.term.is_same_id(term) and term.offset == side:
+                return node
+        return None
+
+    def _after_leaving(self, branch: ir.If | ir.Conditional) -> list[ir.Node]:
+        block = self._outline.parent[branch]
+        if type(block) is not ir.Block or not any(type(node) is ir.Return for node in walk(branch.then)):
+            return []
+        last = self._outline.end(branch)
+        return self._outline.nodes[last + 1 : min(last + _NEARBY, self._outline.end(block)) + 1]
+
+
+def _is_minus_one(ids: Ids, bound: ir.Expr) -> bool:
+    bound = ids.resolve(bound)
+    return type(bound) is ir.Binary and bound.op == "-" and ids.constant(bound.right) == 1

@@ -1,0 +1,1 @@
+"""Checks of barriers, fences and spin-waits that need no run."""

@@ -1,0 +1,296 @@
+"""Finds loops that only another work-item can end.
+
+What decides a loop's exits is traced back through the loop's own assignments and the helpers that it
+calls. The loop waits if that comes down to polling fixed places in shared memory, and the loop does
+nothing to bring its own end nearer. A counter, a ticket, a compare-exchange with a fresh expected value
+or a store to shared memory all count as doing something.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+from clwglint.analysis.kernel import Subject
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Pointer, Space
+from clwglint.ir.walk import walk
+
+_Guards: TypeAlias = tuple[ir.Expr, ...]  # the conditions around a node, within the loop
+_Holder: TypeAlias = ir.Variable | ir.Function  # a function holds its result
+
+_NEUTRAL_WITH_ZERO = ("add", "sub", "or", "xor", "max")
+_TAKING = ("xchg", "cmpxchg", "compare_exchange", "or", "and", "max", "min")
+_STORING = (Kind.VSTORE, Kind.IMAGE_WRITE, Kind.BLOCK_WRITE, Kind.ASYNC_COPY)
+_DEEPEST = 12
+
+
+class Wait(NamedTuple):
+    loop: ir.Loop | ir.Goto
+    poll: ir.Expr  # the read or the atomic
+    space: Space
+    is_lock: bool  # the poll also claims what it finds free
+
+
+class _Definition(NamedTuple):
+    value: ir.Expr
+    guards: _Guards
+
+
+def find_waits(subject: Subject) -> Iterator[Wait]:
+    outline = subject.outline
+    for loop in outline.of(ir.Loop):
+        if not _counts(loop):
+            yield from _Body(loop, [part for part in (loop.condition, loop.body, loop.step) if part]).wait()
+    for block in outline.of(ir.Block) if outline.of(ir.Goto) else ():
+        for jump, statements in _backward_jumps(block):
+            yield from _Body(jump, statements).wait()
+
+
+def _counts(loop: ir.Loop) -> bool:
+    """The usual `for` loop and `do ... while (0)`, which are quickly told from a wait."""
+    if loop.condition is None or loop.step is None:
+        return loop.condition is not None and _is_zero(loop.condition)
+    stepped = {_root(each.target) for each in walk(loop.step) if type(each) is ir.Assign and each.op}
+    return any(type(each) is ir.VarRef and each.variable in stepped for each in walk(loop.condition))
+
+
+def _backward_jumps(block: ir.Block) -> Iterator[tuple[ir.Goto, Sequence[ir.Stmt]]]:
+    labels: dict[str, int] = {}
+    for at, statement in enumerate(block.statements):
+        if type(statement) is ir.Label:
+            labels[statement.name] = at
+        elif labels:
+            for node in walk(statement):
+                if type(node) is ir.Goto and node.label in labels:
+                    yield node, block.statements[labels.pop(node.label) : at + 1]
+
+
+def _root(node: ir.Node) -> ir.Variable | None:
+    """The variable that a place or a pointer starts from."""
+    while isinstance(node, ir.Index | ir.Member | ir.Swizzle | ir.AddressOf | ir.Cast):
+        node = node.children()[0]
+    return node.variable if type(node) is ir.VarRef else None
+
+
+def _memory(place: ir.Expr) -> tuple[Space, bool]:
+    """The space that a place lies in, and whether it is volatile."""
+    while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+        if type(pointer := place.base.type) is Pointer:
+            return pointer.space, pointer.volatile
+        place = place.base
+    if type(place) is ir.VarRef:
+        return place.variable.space, "volatile" in place.variable.qualifiers
+    return Space.PRIVATE, False
+
+
+def _is_shared(place: ir.Expr) -> bool:
+    space, volatile = _memory(place)
+    return space in (Space.LOCAL, Space.GLOBAL) or (space is Space.GENERIC and volatile)
+
+
+def _is_zero(node: ir.Expr) -> bool:
+    return type(node) is ir.IntLiteral and node.value == 0
+
+
+def only_reads(call: ir.BuiltinCall) -> bool:
+    operation, operands = call.builtin.operation, call.arguments[1:]
+    if operation == "cmpxchg":
+        return len(operands) == 2 and operands[0].span.text == operands[1].span.text and not call.span.macro
+    return operation == "load" or (
+        operation in _NEUTRAL_WITH_ZERO and bool(operands) and _is_zero(operands[0])
+    )
+
+
+def _claims(call: ir.BuiltinCall) -> bool:
+    """`atomic_max(p, x)` in a helper may be a plain read, with a 0 passed for `x`."""
+    exchanges = call.builtin.operation in ("xchg", "cmpxchg", "compare_exchange")
+    return exchanges or any(type(operand) is ir.IntLiteral for operand in call.arguments[1:2])
+
+
+class _Body:
+    """What one loop does in a pass, helpers included."""
+
+    def __init__(self, loop: ir.Loop | ir.Goto, parts: Sequence[ir.Node]) -> None:
+        self._loop = loop
+        self._exits: list[_Guards] = []
+        self._definitions: dict[_Holder, list[_Definition]] = defaultdict(list)
+        self._changing: set[_Holder] = set()  # by `+=`, through a pointer, or in parts
+        self._stores: list[tuple[ir.Expr, _Guards]] = []
+        self._has_barrier = self._is_opaque = False
+        self._helpers: set[ir.Function] = set()
+        self._polls: list[ir.Expr] = []
+        self._last_guards: set[ir.Expr] = set()  # what stands under one of these runs on the way out
+        self._settled: set[_Holder] = set()
+        if type(loop) is ir.Loop and loop.condition is not None:
+            self._exits.append((loop.condition,))
+        for part in parts:
+            self._scan(part, (), None, nested=False)
+
+    def _scan(self, node: ir.Node, guards: _Guards, helper: ir.Function | None, *, nested: bool) -> None:
+        """`nested` is set where a `break` would not leave the loop."""
+        self._note(node, guards, helper, nested=nested)
+        condition = node.condition if isinstance(node, ir.If | ir.Loop | ir.Conditional) else None
+        condition = node.value if type(node) is ir.Switch else condition
+        nested = nested or isinstance(node, ir.Loop | ir.Switch)
+        for child in node.children():
+            inner = guards if condition is None or child is condition else (*guards[-_DEEPEST:], condition)
+            self._scan(child, inner, helper, nested=nested)
+            if type(node) is ir.Block and type(child) is ir.If and _skips_the_rest(child):
+                guards = (*guards[-_DEEPEST:], child.condition)
+
+    def _note(self, node: ir.Node, guards: _Guards, helper: ir.Function | None, *, nested: bool) -> None:
+        match node:
+            case ir.Return() if helper is not None:
+                if node.value is not None:
+                    self._definitions[helper].append(_Definition(node.value, guards))
+            case ir.Return() | ir.Goto() if helper is None:
+                self._exits.append(guards)
+            case ir.Break() if not nested:
+                self._exits.append(guards)
+            case ir.Declare() if node.initializer is not None:
+                self._definitions[node.variable].append(_Definition(node.initializer, guards))
+            case ir.Assign():
+                self._note_assignment(node, guards)
+            case ir.Call():
+                self._note_call(node, guards)
+            case ir.BuiltinCall():
+                self._note_builtin(node, guards)
+            case ir.UnknownCall() | ir.Unread():
+                self._is_opaque = True
+
+    def _note_assignment(self, node: ir.Assign, guards: _Guards) -> None:
+        # A `__local` scalar that one item sets for the others is followed like a private variable.
+        if _is_shared(node.target) and not (type(node.target) is ir.VarRef and node.op is None):
+            self._stores.append((node, guards))
+        elif variable := _root(node.target):
+            self._definitions[variable].append(_Definition(node.value, guards))
+            if node.op:
+                self._changing.add(variable)
+
+    def _note_call(self, node: ir.Call, guards: _Guards) -> None:
+        for parameter, argument in zip(node.function.parameters, node.arguments, strict=True):
+            self._definitions[parameter].append(_Definition(argument, ()))
+        self._note_addresses(node.arguments)
+        if node.function not in self._helpers:
+            self._helpers.add(node.function)
+            self._scan(node.function.body, guards, node.function, nested=True)
+
+    def _note_addresses(self, arguments: Sequence[ir.Expr]) -> None:
+        for argument in arguments:
+            match argument.type:
+                case Pointer(space=Space.PRIVATE | Space.GENERIC, volatile=False):
+                    self._changing.update(filter(None, [_root(argument)]))
+
+    def _note_builtin(self, node: ir.BuiltinCall, guards: _Guards) -> None:
+        kind = node.builtin.kind
+        self._has_barrier |= kind is Kind.BARRIER
+        if kind in _STORING or (kind is Kind.ATOMIC and not only_reads(node)):
+            self._stores.append((node, guards))
+        if kind is not Kind.ATOMIC:
+            self._note_addresses(node.arguments)
+
+    def wait(self) -> Iterator[Wait]:
+        if self._is_opaque or not all(self._exits):
+            return
+        self._last_guards.update(guards[-1] for guards in self._exits)
+        if (
+            not all(self._is_polled(guard, ()) for guards in self._exits for guard in guards)
+            or not self._polls
+        ):
+            return
+        locks = [poll for poll in self._polls if type(poll) is ir.BuiltinCall and not only_reads(poll)]
+        poll = (locks or self._polls)[0]
+        if type(poll) is ir.BuiltinCall:
+            pointer = poll.arguments[0].type
+            space, deliberate = pointer.space if type(pointer) is Pointer else Space.GLOBAL, True
+        else:
+            space, deliberate = _memory(poll)
+        if self._has_barrier and space is Space.LOCAL:
+            return  # the group iterates together until a flag of its own says stop
+        # What is stored on the way out does not bring the end nearer.
+        excused = self._last_guards if deliberate and not self._has_barrier else set()
+        working = any(store not in locks and excused.isdisjoint(guards) for store, guards in self._stores)
+        if not working:
+            yield Wait(self._loop, poll, space, any(map(_claims, locks)))
+
+    def _is_polled(self, node: ir.Node, within: tuple[_Holder, ...]) -> bool:
+        """Whether a value changes from pass to pass only as the polls in it do. Collects those."""
+        if type(node) is ir.BuiltinCall and node.builtin.kind is Kind.ATOMIC:
+            self._polls.append(node)
+            return self._is_fixed_atomic(node)
+        if type(node) is ir.BuiltinCall and node.builtin.kind is Kind.OTHER:
+            return False
+        if type(node) is ir.AddressOf:
+            return self._is_fixed(node)
+        holder = (
+            node.function if type(node) is ir.Call else node.variable if type(node) is ir.VarRef else None
+        )
+        if holder is not None and (holder in self._definitions or holder in self._changing):
+            return self._holds_polled(holder, within)
+        if isinstance(node, ir.VarRef | ir.Index | ir.Member) and _is_shared(node):
+            self._polls.append(node)
+            return self._is_fixed_place(node, 0)
+        return all(self._is_polled(child, within) for child in node.children())
+
+    def _holds_polled(self, holder: _Holder, within: tuple[_Holder, ...]) -> bool:
+        if holder in self._changing or holder in within or len(within) > _DEEPEST:
+            return False
+        if holder in self._settled:
+            return True
+        self._settled.add(holder)
+        for value, guards in self._definitions[holder]:
+            if guards and type(value) is ir.IntLiteral:
+                self._last_guards.add(guards[-1])  # `if (poll) done = 1;`
+            # A guard may test the variable itself, as `if (!done)` does, without changing it.
+            if not self._is_polled(value, (*within, holder)) or not all(
+                self._is_polled(each, ()) for each in guards
+            ):
+                return False
+        return True
+
+    def _is_fixed_atomic(self, call: ir.BuiltinCall) -> bool:
+        """Whether an atomic does the same thing in every pass, and nothing more when it is repeated."""
+        operation, arguments = call.builtin.operation, call.arguments
+        if not arguments or not (operation in _TAKING or only_reads(call)):
+            return False
+        if operation == "compare_exchange":
+            # A failure overwrites the expected value. A lock sets it back, and a retry goes on with it.
+            expected = _root(arguments[1]) if len(arguments) > 1 else None
+            if expected is None or expected not in self._definitions:
+                return False
+        return all(map(self._is_fixed, arguments))
+
+    def _is_fixed(self, node: ir.Node, depth: int = 0, is_index: bool = False) -> bool:
+        """Whether a value is the same in every pass."""
+        if depth > _DEEPEST:
+            return False
+        if type(node) is ir.AddressOf:
+            return self._is_fixed_place(node.place, depth)
+        if isinstance(node, ir.VarRef | ir.Index | ir.Member) and _is_shared(node):
+            # An index from a table is fixed; an expected value that is read afresh is not.
+            return is_index and not _memory(node)[1] and self._is_fixed_place(node, depth + 1)
+        if type(node) is ir.VarRef:
+            values = self._definitions.get(node.variable, ())
+            return node.variable not in self._changing and all(
+                self._is_fixed(each.value, depth + len(values), is_index) for each in values
+            )
+        if isinstance(node, ir.Call | ir.Assign) or (
+            type(node) is ir.BuiltinCall and node.builtin.kind is Kind.ATOMIC
+        ):
+            return False
+        return all(self._is_fixed(child, depth, is_index) for child in node.children())
+
+    def _is_fixed_place(self, place: ir.Expr, depth: int) -> bool:
+        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+            if type(place) is ir.Index and not self._is_fixed(place.index, depth + 1, is_index=True):
+                return False
+            place = place.base
+        return (type(place) is ir.VarRef and _is_shared(place)) or self._is_fixed(place, depth)
+
+
+def _skips_the_rest(node: ir.If) -> bool:
+    last = node.then.statements[-1] if type(node.then) is ir.Block and node.then.statements else node.then
+    return isinstance(last, ir.Continue | ir.Return)

@@ -1,0 +1,1 @@
+"""What a kernel needs, and whether a device has it."""

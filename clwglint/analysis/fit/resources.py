@@ -1,0 +1,144 @@
+"""What a kernel asks of any device. Each figure is worked out on first use.
+
+Local memory is exact, apart from types that were not defined. The count of live values is an estimate.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from clwglint.analysis.kernel import Subject
+from clwglint.ir.builtins import Kind
+from clwglint.ir.folding import constant_value
+from clwglint.ir.nodes import (
+    BuiltinCall,
+    Call,
+    Conditional,
+    Declare,
+    Function,
+    If,
+    Loop,
+    Node,
+    Variable,
+    VarRef,
+)
+from clwglint.ir.types import Array, Pointer, Space
+
+if TYPE_CHECKING:
+    from clwglint.analysis.fit.resources_live import LivePeak
+    from clwglint.devices.profile import Feature
+
+
+class Resources:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+
+    @cached_property
+    def _declared(self) -> list[Variable]:
+        return [node.variable for node in self._subject.outline.of(Declare)]
+
+    @cached_property
+    def declared_locals(self) -> list[Variable]:
+        """Every `__local` variable, used or not, with those of the kernels that this one calls."""
+        return [variable for variable in self._declared if variable.space is Space.LOCAL]
+
+    @cached_property
+    def local_variables(self) -> list[Variable]:
+        """The `__local` variables that take up room: compilers drop those that no live code names."""
+        if not self.declared_locals:
+            return []
+        used = _used_variables(self._subject.function, self._constants())
+        return [variable for variable in self.declared_locals if variable in used]
+
+    @cached_property
+    def local_bytes(self) -> int:
+        """The size of `local_variables`, without those of unknown size and without the arguments."""
+        return sum(variable.type.size for variable in self.local_variables if variable.type.exact)
+
+    @cached_property
+    def local_arguments(self) -> list[Variable]:
+        """The `__local` pointer parameters, whose size the host sets."""
+        return [
+            parameter
+            for parameter in self._subject.function.parameters
+            if isinstance(parameter.type, Pointer) and parameter.type.space is Space.LOCAL
+        ]
+
+    @cached_property
+    def private_arrays(self) -> list[Variable]:
+        return [v for v in self._declared if v.space is Space.PRIVATE and isinstance(v.type, Array)]
+
+    @cached_property
+    def live(self) -> LivePeak:
+        from clwglint.analysis.fit.resources_live import estimate_live_peak
+
+        return estimate_live_peak(self._subject)
+
+    @cached_property
+    def barriers(self) -> list[BuiltinCall]:
+        """The barriers of the whole group; a sub-group's own are left out."""
+        calls = self._subject.calls(Kind.BARRIER)
+        return [call for call in calls if not call.builtin.name.startswith("sub_group")]
+
+    @cached_property
+    def atomics(self) -> list[BuiltinCall]:
+        return self._subject.calls(Kind.ATOMIC)
+
+    @cached_property
+    def image_reads(self) -> list[BuiltinCall]:
+        return self._subject.calls(Kind.IMAGE_READ)
+
+    def _constants(self) -> dict[Variable, int | float]:
+        """The variables that hold one known value throughout."""
+        initial = [(variable, variable.initializer) for variable in self._subject.program.variables]
+        initial += [(node.variable, node.initializer) for node in self._subject.outline.of(Declare)]
+        constants: dict[Variable, int | float] = {}
+        for variable, initializer in initial:
+            is_fixed = "const" in variable.qualifiers or variable.space is Space.CONSTANT
+            if is_fixed and initializer and (value := constant_value(initializer, constants)) is not None:
+                constants[variable] = value
+        return constants
+
+    def has(self, feature: Feature) -> bool:
+        match feature:
+            case "local-memory":
+                return bool(self.local_variables or self.local_arguments)
+            case "atomics":
+                return bool(self.atomics)
+            case "several-image-reads":
+                return bool(self.image_reads) and self._may_repeat(self.image_reads)
+
+    def _may_repeat(self, calls: list[BuiltinCall]) -> bool:
+        """Whether one item may run more than one of these calls: in turn, in a loop or through a helper."""
+        outline = self._subject.outline
+        around = outline.enclosing([*calls])
+        return len(calls) > 1 or any(
+            type(node) is Loop or (type(node) is Function and len(outline.callers[node]) > 1)
+            for node in around
+        )
+
+
+def measure_resources(subject: Subject) -> Resources:
+    return Resources(subject)
+
+
+def _used_variables(kernel: Function, constants: Mapping[Variable, int | float]) -> set[Variable]:
+    """The variables named outside the branches that a constant condition rules out."""
+    used: set[Variable] = set()
+    called = {kernel}
+    pending: list[Node] = [kernel]
+    while pending:
+        match node := pending.pop():
+            case VarRef(variable=variable):
+                used.add(variable)
+            case If() | Conditional() if (value := constant_value(node.condition, constants)) is not None:
+                taken = node.then if value else node.otherwise
+                pending.extend([taken] if taken else [])
+            case Call(function=function) if function not in called:
+                called.add(function)
+                pending += function, *node.children()
+            case _:
+                pending.extend(node.children())
+    return used

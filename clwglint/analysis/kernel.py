@@ -1,0 +1,62 @@
+"""What every analysis takes: one kernel under one launch."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from clwglint.analysis.structure.accesses import Accesses
+from clwglint.analysis.structure.outline import Outline
+from clwglint.ir.builtins import Kind
+from clwglint.ir.nodes import BuiltinCall, Function, Node
+from clwglint.ir.program import Program
+from clwglint.launch import Launch, Shape, as_shape
+
+if TYPE_CHECKING:
+    from clwglint.analysis.uniformity import Uniformity
+
+
+class Subject:
+    def __init__(
+        self, program: Program, function: Function, launch: Launch, lock_step: int | None = None
+    ) -> None:
+        self.program = program
+        self.function = function
+        self.launch = launch
+        self.lock_step = lock_step  # the width that the settings declare
+
+    @cached_property
+    def outline(self) -> Outline:
+        return Outline(self.function)
+
+    @cached_property
+    def accesses(self) -> Accesses:
+        return Accesses(self.outline)
+
+    @cached_property
+    def uniformity(self) -> Uniformity:
+        from clwglint.analysis.uniformity import analyse_uniformity
+
+        return analyse_uniformity(self)
+
+    @property
+    def nodes(self) -> list[Node]:
+        """Every node of the kernel and of the helpers that it calls."""
+        return self.outline.nodes
+
+    @property
+    def builtin_calls(self) -> list[BuiltinCall]:
+        return self.outline.of(BuiltinCall)
+
+    def calls(self, *kinds: Kind) -> list[BuiltinCall]:
+        return [call for call in self.builtin_calls if call.builtin.kind in kinds]
+
+    @cached_property
+    def local_size(self) -> Shape | None:
+        """The size that the kernel runs at: the required one, else the launch's."""
+        sizes = self.function.required_size or self.launch.local_size
+        return as_shape(sizes) if sizes else None
+
+    @property
+    def local_size_origin(self) -> str:
+        return "reqd_work_group_size" if self.function.required_size else self.launch.origin

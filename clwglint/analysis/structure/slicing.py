@@ -1,0 +1,429 @@
+"""Backward slices: the part of a kernel that decides a value, or whether a node runs.
+
+The tracer runs only the slice that decides its addresses and barriers, which leaves out most
+arithmetic. The slice of one access tells which guesses a finding about it rests on.
+
+Slices ignore the order of assignments, so they hold too much rather than too little.
+"""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+from weakref import proxy
+
+from clwglint.analysis.structure.accesses import (
+    PLACES,
+    Accesses,
+    Site,
+    Storage,
+    goes_through_pointer,
+    pointer_operands,
+)
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Opaque, Pointer, Space, UnknownType
+
+_ROOM, _ROOM_PER_NODE = 60_000, 12
+
+
+class Depth(Enum):
+    DIRECT = auto()  # through assignments alone, and not into the addresses of loads
+    VALUE = auto()  # also the conditions that choose between a variable's assignments
+    RUN = auto()  # all that is needed to run it
+
+
+class Slicer:
+    """What all the slices of one kernel share."""
+
+    def __init__(self, accesses: Accesses) -> None:
+        self.accesses = accesses
+        self.outline = outline = accesses.outline
+        self.exits: dict[ir.Node, list[ir.Stmt]] = defaultdict(list)  # by the loop or switch that they leave
+        self.jumps: dict[ir.Function, list[ir.Stmt]] = defaultdict(list)
+        for jump in (*outline.of(ir.Break), *outline.of(ir.Continue)):
+            leaves = (ir.Loop, ir.Switch) if type(jump) is ir.Break else (ir.Loop,)
+            if left := next((above for above in outline.ancestors(jump) if isinstance(above, leaves)), None):
+                self.exits[left].append(jump)
+        for leave in (*outline.of(ir.Goto), *outline.of(ir.Return)):
+            self.jumps[outline.function_of(leave)].append(leave)
+        self.parameters = {
+            parameter: (function, at)
+            for function in outline.callers
+            for at, parameter in enumerate(function.parameters)
+        }
+        self._slices: dict[tuple[object, ...], Slice] = {}
+        # Stands in for every further slice once they have taken their share of time.
+        self.fallback: Slice | None = None
+        self._room = _ROOM + _ROOM_PER_NODE * len(outline.nodes)
+        self._first_under: dict[tuple[ir.Node, int], ir.Node] = {}
+
+    def _cached(self, start: Callable[[Slice, Any], None], root: object, depth: Depth) -> Slice:
+        key = (start, root, depth)
+        if key not in self._slices:
+            if self._room < 0 and self.fallback is not None:
+                return self.fallback
+            self._slices[key] = made = Slice(self, depth)
+            start(made, root)
+            made.close()
+            self._room -= len(made.needed) + len(made.kept)
+        return self._slices[key]
+
+    def value(self, expression: ir.Expr, depth: Depth = Depth.VALUE) -> Slice:
+        return self._cached(Slice.need, expression, depth)
+
+    def address(self, site: Site, depth: Depth = Depth.VALUE) -> Slice:
+        return self._cached(Slice.need_site, site, depth)
+
+    def addresses(self, sites: Iterable[Site], depth: Depth = Depth.VALUE) -> Slice:
+        return self._cached(Slice.need_sites, tuple(sites), depth)
+
+    def passage(self, calls: Iterable[ir.Expr]) -> Slice:
+        """What decides whether some calls run, and with which arguments."""
+        return self._cached(Slice.need_runs, tuple(calls), Depth.RUN)
+
+    def control(self, node: ir.Node) -> Slice:
+        """What decides whether, and how often, a node runs. Nodes under the same guards share one."""
+        outline, arm = self.outline, node
+        while type(arm) is not ir.Loop and (above := outline.parent.get(arm)) and _condition(above) is None:
+            arm = above
+        jumps = self.jumps.get(outline.function_of(node), ())
+        passed = bisect_left(jumps, outline.position[node], key=outline.position.__getitem__)
+        is_sorted = not jumps or type(jumps[0]) is ir.Return
+        first = self._first_under.setdefault((arm, passed if is_sorted else 0), node)
+        return self._cached(Slice.keep_everywhere, first, Depth.RUN)
+
+
+class Slice:
+    def __init__(self, slicer: Slicer, depth: Depth) -> None:
+        self.kept: set[ir.Node] = set()  # must run
+        self.needed: set[ir.Expr] = set()  # must be computed
+        self.storages: set[Storage] = set()  # whose contents matter
+        self.inputs: set[str] = set()  # scalar arguments of the kernel, and undefined macros
+        self.reads_data = False  # from a buffer or an image
+        self.is_opaque = False  # it rests on code that we cannot see
+        self._slicer: Slicer = proxy(slicer)  # no cycle, so that no collector is needed to free the slices
+        self._accesses, self._outline = slicer.accesses, slicer.outline
+        self._depth = depth
+        self._pending: list[ir.Expr] = []
+        self._variables: set[ir.Variable] = set()
+        self._calls: dict[ir.Function, list[ir.Call]] = defaultdict(list)
+        self._parameters: dict[ir.Function, list[int]] = defaultdict(list)
+        self._everywhere: set[ir.Function] = set()
+        self._jumps_kept: dict[ir.Function, int] = defaultdict(int)
+
+    @cached_property
+    def builtins(self) -> list[ir.BuiltinCall]:
+        """The built-ins whose results it uses: one call for each name and constant arguments."""
+        calls = (node for node in self.needed if type(node) is ir.BuiltinCall)
+        return list({_spelling(call): call for call in calls}.values())
+
+    def need(self, expression: ir.Expr) -> None:
+        if expression not in self.needed:
+            self.needed.add(expression)
+            self._pending.append(expression)
+
+    def need_site(self, site: Site) -> None:
+        call = site.node
+        if not isinstance(call, ir.BuiltinCall):
+            self._need_address(site.address)
+            return
+        for at in _ADDRESS_ARGUMENTS.get(call.builtin.kind, ()):
+            if at < len(call.arguments):
+                self.need(call.arguments[at])
+        self.need(site.address)
+
+    def need_sites(self, sites: Iterable[Site]) -> None:
+        for site in sites:
+            self.need_site(site)
+
+    def need_runs(self, calls: Iterable[ir.Expr]) -> None:
+        for call in calls:
+            self.keep_everywhere(call)
+            self.need(call)
+
+    def need_stores(self, storage: Storage) -> None:
+        """Ask for every value that is ever put in a storage."""
+        if storage in self.storages:
+            return
+        self.storages.add(storage)
+        self.is_opaque |= storage in self._accesses.escaped
+        writers = self._accesses.writers.get(storage, [])
+        declaration = writers[0] if writers and type(writers[0]) is ir.Declare else None
+        for writer in writers:
+            if self._depth is Depth.RUN:
+                self._keep_writer(writer, storage, declaration)
+            elif self._depth is Depth.VALUE and _has_rivals(writer, writers, storage):
+                self._need_choice(writer, declaration)
+            self._need_stored_value(writer)
+        self._need_first_value(storage, writers)
+
+    def keep_everywhere(self, node: ir.Node) -> None:
+        """Keep a node, and every call that leads to it."""
+        pending = [node]
+        while pending:
+            node = pending.pop()
+            self._keep(node)
+            function = self._outline.function_of(node)
+            if function not in self._everywhere:
+                self._everywhere.add(function)
+                pending.extend(self._outline.callers[function])
+
+    def close(self) -> None:
+        while self._pending:
+            self._visit(self._pending.pop())
+
+    def _visit(self, node: ir.Expr) -> None:
+        if self._depth is Depth.RUN and node not in self.kept:
+            above = self._outline.parent[node]
+            if above in self.kept and type(above) in _PLAIN and type(node) is not ir.Call:
+                self.kept.add(node)
+            else:
+                self._keep(node)
+        if type(node) is ir.VarRef:
+            if node.variable not in self._variables:
+                self._variables.add(node.variable)
+                self._need_contents(self._accesses.roots(node))
+        elif type(node) is ir.Binary:
+            self.need(node.left)
+            self.need(node.right)
+        elif type(node) is ir.Cast:
+            self.need(node.operand)
+        elif isinstance(node, PLACES):
+            self._need_load(node)
+        elif type(node) is ir.AddressOf:
+            self._need_address(node.place)
+        elif type(node) is ir.Call:
+            self._need_result(node)
+        elif type(node) is ir.Assign:
+            self.need(node.value)
+            if node.op is not None:
+                self.need(node.target)
+        elif type(node) is ir.UnknownName:
+            self.inputs.add(node.name)
+        elif type(node) is ir.BuiltinCall:
+            self._need_builtin(node)
+        else:
+            self.is_opaque |= type(node) is ir.UnknownCall
+            for child in node.children():
+                if isinstance(child, ir.Expr):
+                    self.need(child)
+
+    def _need_load(self, place: ir.Expr) -> None:
+        if name := argument_field(place, self._outline.kernel):
+            self.inputs.add(name)
+            return
+        roots = self._accesses.roots(place)
+        if self._depth is not Depth.DIRECT or not roots:
+            self._need_address(place)
+        self._need_contents(roots)
+        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+            self.is_opaque |= isinstance(place.base.type, UnknownType)
+            if goes_through_pointer(place):
+                self.reads_data |= not roots
+                break
+            place = place.base
+
+    def _need_contents(self, storages: frozenset[Storage]) -> None:
+        for storage in storages:
+            if storage.space is Space.GLOBAL:
+                self.reads_data = True
+            else:
+                self.need_stores(storage)
+
+    def _need_address(self, place: ir.Expr) -> None:
+        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+            if type(place) is ir.Index:
+                self.need(place.index)
+                if goes_through_pointer(place):
+                    self.need(place.base)
+                    return
+            place = place.base
+        if type(place) is not ir.VarRef:
+            self.need(place)
+
+    def _need_builtin(self, call: ir.BuiltinCall) -> None:
+        if name := image_query(call):
+            self.inputs.add(name)
+            return
+        loads = [pointer for pointer, writes in pointer_operands(call) if not writes]
+        if call.builtin.kind is Kind.ATOMIC and call.arguments:
+            # A ticket follows from the other atomics, whatever the buffer held.
+            for storage in self._accesses.targets(call.arguments[0]):
+                self.need_stores(storage)
+            loads = []
+        if call.builtin.kind is Kind.ASYNC_COPY:
+            loads = []  # its result is an event
+        for pointer in loads:
+            self._need_contents(self._accesses.targets(pointer))
+        self.reads_data |= call.builtin.kind in (Kind.BLOCK_READ, Kind.IMAGE_READ, Kind.OTHER)
+        if not loads or self._depth is not Depth.DIRECT:
+            for argument in call.arguments:
+                self.need(argument)
+
+    def _need_stored_value(self, writer: ir.Node) -> None:
+        if type(writer) is ir.Assign:
+            self.need(writer.value)
+            if writer.op is not None:
+                self.need(writer.target)
+            elif self._depth is not Depth.DIRECT:
+                self._need_address(writer.target)
+            return
+        for child in writer.children():
+            if isinstance(child, ir.Expr):
+                self.need(child)
+        if type(writer) is ir.BuiltinCall and writer.builtin.kind is Kind.ASYNC_COPY:
+            self.reads_data = True
+
+    def _need_first_value(self, storage: Storage, writers: list[ir.Node]) -> None:
+        variable = storage.variable
+        if storage.is_argument:
+            return
+        if variable in self._slicer.parameters:
+            function, at = self._slicer.parameters[variable]
+            if function is self._outline.kernel and not isinstance(variable.type, Pointer | Opaque):
+                self.inputs.add(variable.name)
+            self._parameters[function].append(at)
+            calls = self._calls[function]
+            if not calls and self._depth is not Depth.RUN:
+                calls = self._outline.callers[function]  # the slice began inside this helper
+            for call in calls:
+                self.need(call.arguments[at])
+        elif variable.initializer is None and storage.space is not Space.LOCAL:
+            self.is_opaque |= not any(writer.children() for writer in writers)
+
+    def _need_result(self, call: ir.Call) -> None:
+        self._bind(call)
+        returns = [jump for jump in self._slicer.jumps[call.function] if type(jump) is ir.Return]
+        for leave in returns:
+            if leave.value is not None:
+                self.need(leave.value)
+            if self._depth is Depth.VALUE and len(returns) > 1:
+                self._need_choice(leave, None)
+
+    def _bind(self, call: ir.Call) -> None:
+        self._calls[call.function].append(call)
+        for at in self._parameters[call.function]:
+            self.need(call.arguments[at])
+
+    def _keep_writer(self, writer: ir.Node, storage: Storage, declaration: ir.Declare | None) -> None:
+        home = None
+        if storage.space is Space.PRIVATE:
+            home = self._slicer.parameters.get(storage.variable, (None,))[0]
+            home = self._outline.function_of(declaration) if declaration else home
+        if home is self._outline.function_of(writer):
+            self._keep(writer)
+        else:
+            self.keep_everywhere(writer)
+
+    def _need_choice(self, writer: ir.Node, declaration: ir.Declare | None) -> None:
+        """Need the conditions between an assignment and the point where its variable starts afresh."""
+        scope = self._outline.parent[declaration] if declaration else None
+        for above in self._outline.ancestors(writer):
+            if above is scope and type(above) is not ir.Loop:
+                break
+            self.kept.add(above)
+            if (condition := _condition(above)) is not None:
+                self.need(condition)
+            if above is scope or _restarts(above, writer):
+                break
+
+    def _keep(self, node: ir.Node) -> None:
+        kept, outline = self.kept, self._outline
+        if isinstance(node, ir.Stmt) or outline.parent.get(node) not in kept:
+            self._keep_jumps(node)
+        while node not in kept:
+            kept.add(node)
+            if type(node) is ir.Call:
+                self._bind(node)
+            elif isinstance(node, ir.Loop | ir.Switch):
+                for jump in self._slicer.exits.get(node, ()):
+                    self._keep(jump)
+                self._keep_jumps(node)
+            above = outline.parent.get(node)
+            if above is None:
+                break
+            condition = _condition(above)
+            if condition is not None and (condition is not node or type(above) is ir.Loop):
+                self.need(condition)
+            node = above
+
+    def _keep_jumps(self, node: ir.Node) -> None:
+        """Keep the gotos, and the returns that can come before a node."""
+        outline = self._outline
+        function = outline.function_of(node)
+        jumps = self._slicer.jumps[function]
+        if not jumps:
+            return
+        limit = outline.end(node) if type(node) is ir.Loop else outline.position[node]
+        while (at := self._jumps_kept[function]) < len(jumps):
+            if type(jumps[0]) is ir.Return and outline.position[jumps[at]] > limit:
+                break
+            self._jumps_kept[function] += 1
+            self._keep(jumps[at])
+
+
+# They run all their operands, whatever those are.
+_PLAIN = frozenset(
+    (ir.Binary, ir.Cast, ir.Index, ir.Assign, ir.BuiltinCall, ir.Declare, ir.Swizzle, ir.Member)
+)
+# Besides the pointer or image itself.
+_ADDRESS_ARGUMENTS = {
+    Kind.VLOAD: (0,),
+    Kind.VSTORE: (1,),
+    Kind.IMAGE_READ: (1,),
+    Kind.IMAGE_WRITE: (1,),
+    Kind.ASYNC_COPY: (0, 1, 2, 3),
+}
+
+
+def _spelling(call: ir.BuiltinCall) -> tuple[object, ...]:
+    return call.builtin.name, call.type, *(a.value for a in call.arguments if type(a) is ir.IntLiteral)
+
+
+def image_query(call: ir.BuiltinCall) -> str | None:
+    """The size of an image is an input like any argument. This is its name."""
+    if call.builtin.name.startswith("get_image_") and call.arguments:
+        return f"{call.builtin.name}({call.arguments[0].span.text})"
+    return None
+
+
+def argument_field(place: ir.Expr, kernel: ir.Function) -> str | None:
+    """So is a field of an argument whose type is not defined, such as `info.dims[0]`."""
+    name = ""
+    if type(place) is ir.Index and type(place.index) is ir.IntLiteral:
+        name, place = f"[{place.index.value}]", place.base
+    if type(place) is not ir.Member or type(base := place.base) is not ir.VarRef:
+        return None
+    is_unknown = isinstance(base.type, UnknownType) and base.variable in kernel.parameters
+    return f"{base.variable.name}.{place.field.name}{name}" if is_unknown else None
+
+
+def _condition(node: ir.Node) -> ir.Expr | None:
+    if isinstance(node, ir.If | ir.Loop | ir.Conditional):
+        return node.condition
+    if type(node) is ir.Logical:
+        return node.left
+    return node.value if type(node) is ir.Switch else None
+
+
+def _restarts(loop: ir.Node, writer: ir.Node) -> bool:
+    """Whether this is a `for (i = ...;;)`, and the writer assigns that `i`."""
+    match loop, writer:
+        case (
+            ir.Loop(init=ir.Evaluate(expression=ir.Assign(target=ir.VarRef(variable=counter)))),
+            ir.Assign(target=ir.VarRef(variable=assigned)),
+        ):
+            return counter is assigned
+    return False
+
+
+def _has_rivals(writer: ir.Node, writers: list[ir.Node], storage: Storage) -> bool:
+    """Whether the variable's value shows if this assignment ran."""
+    if type(writer) is ir.Declare:
+        return False
+    return storage.variable.is_parameter or sum(bool(other.children()) for other in writers[:3]) > 1

@@ -1,0 +1,234 @@
+"""Finds two owners that touch one cell with nothing to order them, one of them writing.
+
+One search serves every kind of race. Rows can collide only within a *scope* (such as one group between
+two barriers) and only if their *owners* differ (lanes, sub-groups or groups).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from clwglint.analysis.structure.accesses import Storage
+from clwglint.analysis.tracing.detect.suspects import Fault, Hit, Suspect
+from clwglint.analysis.tracing.detect.table import Table
+from clwglint.analysis.tracing.execute.machine import Machine
+from clwglint.analysis.tracing.execute.values import INT64, Value
+from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
+from clwglint.ir.types import Space
+
+_DENSE_SLOTS = 1 << 19
+_SCOPES = (1 << 26) + 15  # odd, and more than any run has
+
+
+def fence_for(storage: Storage) -> int:
+    return IMAGE_FENCE if storage.is_image else LOCAL_FENCE if storage.space is Space.LOCAL else GLOBAL_FENCE
+
+
+def _has_one_owner_each(cell: Value, scope: Value, owner: Value, writes: Value) -> bool:
+    """Clears the usual case without sorting, where the cells are few enough to list."""
+    lowest = int(cell.min())
+    cells = int(cell.max()) - lowest + 1
+    size = cells * (int(np.max(scope)) + 1)
+    if size > _DENSE_SLOTS:
+        return False
+    slot, writer = cell + (scope * cells - lowest), np.zeros(size, np.int16)
+    writer[slot[writes]] = owner[writes] + 1
+    found = writer[slot]
+    return not ((found != 0) & (found != owner + 1)).any()
+
+
+class Epochs:
+    """How many barriers each sub-group has passed at each point of a run."""
+
+    def __init__(self, machine: Machine) -> None:
+        lanes = machine.lanes
+        self._syncs = machine.syncs
+        self.passed = np.ones((len(machine.syncs), len(lanes.sub_group_starts)), bool)
+        for at, sync in enumerate(machine.syncs):
+            if sync.mask is not lanes.everyone:
+                # A barrier that only some reach counts for all: that is a fault of its own.
+                if sync.scope is Scope.SUB_GROUP:
+                    self.passed[at] = np.logical_or.reduceat(sync.mask, lanes.sub_group_starts)
+                else:
+                    by_group = np.logical_or.reduceat(sync.mask, lanes.group_starts)
+                    self.passed[at] = by_group[lanes.group[lanes.sub_group_starts]]
+        self.has_sub_group_barriers = any(sync.scope is Scope.SUB_GROUP for sync in machine.syncs)
+
+    def counts(self, fence: int | None, least_scope: Scope) -> Value:
+        """By the number of syncs so far and by sub-group. With no `fence`, any barrier counts."""
+        counted = [s.scope >= least_scope and (fence is None or bool(s.fences & fence)) for s in self._syncs]
+        counts = np.zeros((len(self._syncs) + 1, self.passed.shape[1]), INT64)
+        np.cumsum(self.passed & np.array(counted, bool)[:, None], axis=0, out=counts[1:])
+        return counts
+
+    def all_fence(self, fence: int) -> bool:
+        return all(sync.fences & fence for sync in self._syncs)
+
+
+class Collisions:
+    def __init__(self, table: Table, epochs: Epochs) -> None:
+        self._table = table
+        self._epochs = epochs
+        self._lanes = table.machine.lanes
+        self._fence = fence_for(table.storage)
+        # Set when two owners wrote one cell, and what they wrote was not computed.
+        self.lacks_values = False
+
+    def suspects(self) -> Iterator[Suspect]:
+        table = self._table
+        if not table.writes.any():
+            return
+        if table.is_copy.any():
+            yield from self._copy_conflicts()
+        if table.storage.space is Space.GLOBAL:
+            everything = np.arange(len(table.lane))
+            atomic = table.atomic & [not access.site.is_group_scoped for access in table.accesses]
+            if not self._pairs(everything, 0, table.lane, atomic):
+                return
+            for pair in self._pairs(everything, 0, table.group, atomic):
+                yield self._suspect(Fault.CROSS_GROUP, pair)
+        if self._epochs.all_fence(self._fence):
+            yield from (self._suspect(Fault.RACE, pair) for pair in self._within_groups(self._fence))
+        elif unfenced := self._within_groups(self._fence):
+            yield from (self._suspect(Fault.RACE, pair) for pair in self._within_groups(None))
+            for pair in unfenced:
+                places = [self._at(row) for row in pair]
+                scope = Scope.SUB_GROUP if places[0][1] == places[1][1] else Scope.GROUP
+                passed = self._epochs.counts(None, scope)
+                if passed[places[0]] != passed[places[1]]:
+                    yield self._suspect(Fault.UNFENCED, pair)
+
+    def sites_colliding_at_width(self, width: int) -> set[int]:
+        """The sites that still race if each `width` neighbouring items run in lock-step."""
+        table, lanes = self._table, self._lanes
+        rows = self._rows_near_writes
+        blocks = (lanes.linear_id // width)[table.lane[rows]]
+        pairs = self._pairs(rows, self._scope(rows, self._fence, Scope.GROUP), blocks)
+        # Not even lock-step orders the lanes of one store.
+        stores = np.flatnonzero(table.is_write & ~table.is_copy[table.access])
+        pairs += self._pairs(
+            stores, table.access[stores] * len(lanes.group_starts) + table.group[stores], table.lane[stores]
+        )
+        return {int(table.site[table.access[row]]) for pair in pairs for row in pair}
+
+    def _at(self, rows: Value) -> tuple[Value, Value]:
+        table = self._table
+        return table.syncs[table.access[rows]], self._lanes.sub_group[table.lane[rows]]
+
+    def _suspect(self, fault: Fault, pair: tuple[int, int]) -> Suspect:
+        return Suspect(fault, tuple(Hit.at(self._table, row) for row in sorted(pair)))
+
+    @cached_property
+    def _rows_near_writes(self) -> Value:
+        """Leaves out the reads between two barriers that have no write between them."""
+        table = self._table
+        counts = self._epochs.counts(self._fence, Scope.GROUP)
+        phase = np.cumsum(np.diff(counts, axis=0, prepend=0).all(axis=1))[table.syncs]
+        has_write = np.bincount(phase, weights=table.writes) > 0
+        return np.flatnonzero((has_write[phase] & ~table.is_copy)[table.access])
+
+    def _scope(self, rows: Value, fence: int | None, scope: Scope) -> Value:
+        syncs, sub_group = self._at(rows)
+        part = sub_group if scope is Scope.SUB_GROUP else self._table.group[rows]
+        return self._epochs.counts(fence, scope)[syncs, sub_group] * (part.max(initial=0) + 1) + part
+
+    def _within_groups(self, fence: int | None) -> list[tuple[int, int]]:
+        rows = self._rows_near_writes
+        lane, scope = self._table.lane[rows], self._scope(rows, fence, Scope.GROUP)
+        if not self._epochs.has_sub_group_barriers:
+            return self._pairs(rows, scope, lane)
+        between = self._pairs(rows, scope, self._lanes.sub_group[lane])
+        return between + self._pairs(rows, self._scope(rows, fence, Scope.SUB_GROUP), lane)
+
+    def _pairs(self, rows: Value, scope: Value, owner: Value, atomic: Value = None) -> list[tuple[int, int]]:
+        """The first collision for each pair of sites."""
+        table = self._table
+        cell, writes = table.cell[rows], table.is_write[rows]
+        if not len(rows) or _has_one_owner_each(cell, scope, owner, writes):
+            return []
+        key, atomic = cell * _SCOPES + scope, (table.atomic if atomic is None else atomic)[table.access[rows]]
+        found = self._against(rows, key, owner, np.flatnonzero(writes & ~atomic), np.arange(len(rows)))
+        if table.atomic.any():
+            plain_reads = np.flatnonzero(~writes & ~atomic)
+            found += self._against(rows, key, owner, np.flatnonzero(writes & atomic), plain_reads)
+        return found
+
+    def _against(
+        self, rows: Value, key: Value, owner: Value, stores: Value, others: Value
+    ) -> list[tuple[int, int]]:
+        if not len(stores) or not len(others):
+            return []
+        stores = stores[np.argsort(key[stores], kind="stable")]
+        keys = key[stores]
+        starts = np.flatnonzero(np.concatenate(([True], keys[1:] != keys[:-1])))
+        if len(starts) == len(stores) == len(rows):
+            return []
+        # Of a cell's stores, those of the lowest and the highest owner stand for all.
+        rank = owner[stores] * len(stores) + np.arange(len(stores))
+        lowest, highest = (stores[f.reduceat(rank, starts) % len(stores)] for f in (np.minimum, np.maximum))
+        keys = keys[starts]
+        slot = np.minimum(np.searchsorted(keys, key[others]), len(keys) - 1)
+        partner = np.where(owner[lowest[slot]] != owner[others], lowest[slot], highest[slot])
+        clashes = (keys[slot] == key[others]) & (owner[partner] != owner[others])
+        if not clashes.any():
+            return []
+        others, partner, slot = others[clashes], partner[clashes], slot[clashes]
+        if (owner[lowest] != owner[highest])[slot].any():
+            harmful = self._harmful(rows, owner, stores, starts, (others, partner, slot))
+            others, partner = others[harmful], partner[harmful]
+        # The witnesses come from the earliest groups that have any.
+        order = np.argsort(
+            np.maximum(*(self._table.group[rows[side]] for side in (others, partner))), kind="stable"
+        )
+        others, partner = others[order], partner[order]
+        sites = [self._table.site[self._table.access[rows[side]]] for side in (others, partner)]
+        code = np.minimum(*sites) * (1 << 31) + np.maximum(*sites)
+        firsts = np.sort(np.unique(code, return_index=True)[1])
+        return list(zip(rows[others[firsts]].tolist(), rows[partner[firsts]].tolist(), strict=True))
+
+    def _harmful(
+        self, rows: Value, owner: Value, stores: Value, starts: Value, clashes: tuple[Value, Value, Value]
+    ) -> Value:
+        """Clears stores of one value, and reads of it by an owner that has stored it too."""
+        others, partner, slot = clashes
+        if self._table.stored is None:
+            self.lacks_values = True
+            return np.ones(len(others), bool)
+        stored, is_write = self._table.stored[rows], self._table.is_write[rows[others]]
+        values = stored[stores]
+        is_mixed = np.minimum.reduceat(values, starts) != np.maximum.reduceat(values, starts)
+        width = int(owner.max()) + 1
+        store_slots = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(stores)))
+        writers, earliest = np.unique(store_slots * width + owner[stores], return_index=True)
+        reader = slot * width + owner[others]
+        at = np.minimum(np.searchsorted(writers, reader), len(writers) - 1)
+        wrote_first = (writers[at] == reader) & (stores[earliest[at]] < others)
+        return np.where(is_write, stored[others] != stored[partner], is_mixed[slot] | ~wrote_first)
+
+    def _copy_conflicts(self) -> Iterator[Suspect]:
+        """Accesses while a copy runs, and those before it with no barrier between."""
+        table, machine = self._table, self._table.machine
+        position = table.position[table.access]
+        key = table.cell * _SCOPES + table.group
+        epoch = self._epochs.counts(self._fence, Scope.GROUP)[self._at(slice(None))]
+        by_item, seen = ~table.is_copy[table.access], set()
+        for copy in machine.copies:
+            own = np.flatnonzero(np.isin(position, copy.parts))
+            if not len(own):
+                continue
+            machine.steps += 1 + len(position) // 1024
+            touches = np.isin(key, key[own]) & (table.is_write | table.is_write[own[0]])
+            end = len(machine.log) if copy.end is None else copy.end
+            during = (position > copy.parts[-1]) & (position < end)
+            before = (
+                (position < copy.parts[0]) & (epoch == epoch[own[0]]) & (table.group == table.group[own[0]])
+            )
+            before &= by_item & (machine.sample.items > 1)
+            for fault, when in ((Fault.UNFINISHED_COPY, during), (Fault.RACE, before)):
+                for row in np.flatnonzero(touches & when)[-1:].tolist():
+                    if (fault, copy.call) not in seen:
+                        seen.add((fault, copy.call))
+                        yield self._suspect(fault, (row, int(own[np.argmax(key[own] == key[row])])))

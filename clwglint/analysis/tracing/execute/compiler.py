@@ -1,0 +1,332 @@
+"""Turns the expressions of a slice into closures over a `Machine`.
+
+An expression that the slice needs is computed. One that it only keeps runs for its accesses and calls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from clwglint.analysis.structure.accesses import PLACES, Accesses, Site
+from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.tracing.execute import library
+from clwglint.analysis.tracing.execute.arguments import macro_value
+from clwglint.analysis.tracing.execute.builtins import compile_builtin
+from clwglint.analysis.tracing.execute.machine import Machine, split
+from clwglint.analysis.tracing.execute.places import Places
+from clwglint.analysis.tracing.execute.statements import Statements
+from clwglint.analysis.tracing.execute.values import (
+    ARITHMETIC,
+    BYTE,
+    COMPARISONS,
+    INT32,
+    INT64,
+    Operator,
+    Value,
+    constant,
+    converter,
+    digest,
+    dtype_of,
+    first_row,
+    mix,
+    rows_of,
+    stack,
+    to_bytes,
+    untyped,
+    zero,
+)
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
+from clwglint.ir.types import LONG, VOID, Pointer, Scalar, Type, Vector
+
+Code: TypeAlias = Callable[[Machine], Value]
+
+
+def _nothing(machine: Machine) -> None:
+    return None
+
+
+class Compiler:
+    def __init__(
+        self,
+        accesses: Accesses,
+        run_slice: Slice,
+        sites: Iterable[Site],
+        may_go_on: Callable[[ir.Loop, int, Machine], bool],
+    ) -> None:
+        self.accesses = accesses
+        self.slice = run_slice
+        self.needed = set(run_slice.needed)
+        self.sites = {(site.operation, site.writes): site for site in sites}
+        self.places = Places(self)
+        self.statements = Statements(self, may_go_on)
+
+    def in_turn(self, parts: Iterable[Code | None]) -> Code | None:
+        steps = [part for part in parts if part is not None]
+        if len(steps) < 2:
+            return steps[0] if steps else None
+
+        def run(machine: Machine) -> None:
+            for step in steps:
+                step(machine)
+
+        return run
+
+    def effect(self, node: ir.Expr) -> Code | None:
+        """Runs an expression whose value is of no use here; None if nothing is left of it."""
+        if node not in self.slice.kept:
+            return None
+        if node in self.needed:
+            return self.value(node)
+        match node:
+            case ir.Assign():
+                return self.places.assign(node, self.operator)
+            case ir.Call():
+                return self.statements.call(node)
+            case ir.BuiltinCall():
+                return compile_builtin(self, node)
+            case ir.UnknownCall():
+                return self._unknown_call(node)
+            case ir.Logical():
+                arms = (self.effect(node.right), None)
+                return self._choose(node.left, *(arms if node.op == "&&" else arms[::-1]))
+            case ir.Conditional():
+                return self._choose(node.condition, self.effect(node.then), self.effect(node.otherwise))
+            case ir.Sequenced():
+                return self.in_turn((self.statements.compile(node.first), self.effect(node.result)))
+        if (node, False) in self.sites:
+            return self.places.read(node)
+        return self.effects_below(node)
+
+    def effects_below(self, node: ir.Node) -> Code | None:
+        return self.in_turn(self.effect(child) for child in node.children() if isinstance(child, ir.Expr))
+
+    def _choose(self, condition: ir.Expr, then: Code | None, otherwise: Code | None) -> Code | None:
+        if isinstance(condition.type, Vector) or not (then or otherwise):
+            return self.in_turn((self.effect(condition), then, otherwise))
+        return self.statements.branch(self.test(condition), then, otherwise)
+
+    def value(self, node: ir.Expr) -> Code:
+        self.needed.add(node)  # code that no compiler would accept can ask for more than the slice holds
+        if isinstance(node, PLACES):
+            return self.places.read(node)
+        compile_node: Callable[[Any], Code] = getattr(self, f"_value_of_{type(node).__name__}")
+        return compile_node(node)
+
+    def value_as(self, node: ir.Expr, type_: Type) -> Code:
+        value = self.value(node)
+        if node.type is type_ and isinstance(type_, Scalar):
+            return value
+        convert = converter(type_)
+        return lambda machine: convert(value(machine))
+
+    def integer(self, node: ir.Expr) -> Code:
+        """The value as an int64, for address arithmetic."""
+        value = self.value(node)
+        if isinstance(node.type, Pointer):
+            return value
+        cast = np.int64 if isinstance(node.type, Scalar) else converter(LONG)
+        return lambda machine: cast(value(machine))
+
+    def test(self, node: ir.Expr) -> Code:
+        """The truth of a scalar condition. The outcomes of its smallest parts are recorded."""
+        if type(node) is ir.Logical:
+            return self._logical(node)
+        if type(node) is ir.Unary and node.op == "!":
+            operand = self.test(node.operand)
+            return lambda machine: ~operand(machine)
+        value = self._compare(node) if _is_comparison(node) else self.value(node)
+
+        def run(machine: Machine) -> Value:
+            truth = first_row(value(machine))
+            if node in machine.forced:
+                truth = np.bool_(machine.forced[node])
+            elif truth.dtype.kind != "b":
+                truth = truth != 0
+            machine.tests.setdefault(node, []).append((truth, machine.mask))
+            return truth
+
+        return run
+
+    def _logical(self, node: ir.Logical) -> Code:
+        left, right, is_and = self.test(node.left), self.test(node.right), node.op == "&&"
+
+        def run(machine: Machine) -> Value:
+            first, entry = left(machine), machine.mask
+            undecided = split(entry, first)[0 if is_and else 1]
+            if undecided is None:
+                return first
+            machine.mask = undecided
+            second = right(machine)
+            machine.mask = entry
+            return first & second if is_and else first | second
+
+        return run
+
+    def operator(self, op: str, left: Type, right: Type) -> Operator:
+        is_typed = all(isinstance(side, Scalar | Vector | Pointer) for side in (left, right))
+        return (ARITHMETIC.get(op) or COMPARISONS[op]) if is_typed else untyped(op)
+
+    def _compare(self, node: ir.Expr) -> Code:
+        assert isinstance(node, ir.Binary)
+        apply = self.operator(node.op, node.left.type, node.right.type)
+        left, right = self.value(node.left), self.value(node.right)
+        if type(node.right) is ir.IntLiteral:
+            number = _literal(node.right)
+            return lambda machine: apply(left(machine), number)
+        return lambda machine: apply(left(machine), right(machine))
+
+    def _value_of_IntLiteral(self, node: ir.IntLiteral | ir.FloatLiteral) -> Code:
+        value = _literal(node)
+        return lambda machine: value
+
+    _value_of_FloatLiteral = _value_of_IntLiteral
+
+    def _value_of_StringLiteral(self, node: ir.StringLiteral) -> Code:
+        value = zero(node.type)
+        return lambda machine: value
+
+    def _value_of_UnknownName(self, node: ir.UnknownName) -> Code:
+        convert = converter(node.type)
+        return lambda machine: convert(macro_value(machine, node.name))
+
+    def _value_of_AddressOf(self, node: ir.AddressOf) -> Code:
+        return self.places.address(node.place)
+
+    def _value_of_Cast(self, node: ir.Cast) -> Code:
+        operand, convert = self.value(node.operand), converter(node.type)
+        if isinstance(node.type, Pointer) and isinstance(node.operand.type, Pointer):
+            return operand
+        return lambda machine: convert(operand(machine))
+
+    def _value_of_Unary(self, node: ir.Unary) -> Code:
+        operand, convert = self.value(node.operand), converter(node.type)
+        if node.op == "!":
+            return self._as_number(lambda machine: operand(machine) == 0, node.type)
+        if node.op == "-":
+            return lambda machine: np.negative(operand(machine))
+        return lambda machine: convert(~operand(machine).astype(INT64))
+
+    def _value_of_Binary(self, node: ir.Binary) -> Code:
+        result = self._compare(node)
+        if node.op in COMPARISONS:
+            return self._as_number(result, node.type)
+        if isinstance(node.left.type, Pointer):
+            size = max(node.left.type.target.size, 1)
+            return lambda machine: result(machine) // size
+        return result
+
+    def _as_number(self, truth: Code, type_: Type) -> Code:
+        dtype = dtype_of(type_)
+        if isinstance(type_, Vector):
+            return lambda machine: -truth(machine).astype(dtype)
+        return lambda machine: truth(machine).astype(dtype)
+
+    def _value_of_Logical(self, node: ir.Logical) -> Code:
+        return self._as_number(self._logical(node), node.type)
+
+    def _value_of_Conditional(self, node: ir.Conditional) -> Code:
+        then, otherwise = self.value_as(node.then, node.type), self.value_as(node.otherwise, node.type)
+        if isinstance(node.condition.type, Vector):
+            picks = self.value(node.condition)
+            return lambda machine: library.select(otherwise(machine), then(machine), picks(machine))
+        test = self.test(node.condition)
+
+        def run(machine: Machine) -> Value:
+            truth, entry = test(machine), machine.mask
+            taken, others = split(entry, truth)
+            if taken is None or others is None:
+                return otherwise(machine) if taken is None else then(machine)
+            machine.mask = taken
+            first = then(machine)
+            machine.mask = others
+            second = otherwise(machine)
+            machine.mask = entry
+            return np.where(truth, first, second)
+
+        return run
+
+    def _value_of_Assign(self, node: ir.Assign) -> Code:
+        return self.places.assign(node, self.operator) or _nothing
+
+    def _value_of_Call(self, node: ir.Call) -> Code:
+        return self.statements.call(node)
+
+    def _value_of_BuiltinCall(self, node: ir.BuiltinCall) -> Code:
+        code = compile_builtin(self, node) or self.made_up_result(node)
+        if node.type != VOID:
+            return code
+        unset = zero(VOID)
+        return lambda machine: (code(machine), unset)[1]
+
+    def _value_of_UnknownCall(self, node: ir.UnknownCall) -> Code:
+        return self.made_up_result(node)
+
+    def made_up_result(self, call: ir.BuiltinCall | ir.UnknownCall) -> Code:
+        """Small numbers that are equal for equal arguments."""
+        arguments = [self.value(argument) for argument in call.arguments if argument in self.needed]
+        effects = self.in_turn(self.effect(a) for a in call.arguments if a not in self.needed)
+        convert, is_float = converter(call.type), dtype_of(call.type).kind == "f"
+
+        def run(machine: Machine) -> Value:
+            if effects:
+                effects(machine)
+            noise = mix(digest(*(argument(machine) for argument in arguments)))
+            return convert((noise % 4093 + 1) / 4096 if is_float else (noise % 61).astype(INT32))
+
+        return run
+
+    def _unknown_call(self, node: ir.UnknownCall) -> Code | None:
+        arguments = self.effects_below(node)
+        if type(self.accesses.outline.parent[node]) is not ir.Evaluate:
+            return arguments
+        return self.in_turn((arguments, self.possible_barrier(node)))
+
+    def possible_barrier(self, node: ir.Node) -> Code:
+        """A statement that we cannot see into may be a barrier, so no race is claimed across it."""
+        return lambda machine: machine.synchronise(
+            node, Scope.GROUP, LOCAL_FENCE | GLOBAL_FENCE | IMAGE_FENCE
+        )
+
+    def _value_of_VectorLiteral(self, node: ir.VectorLiteral) -> Code:
+        parts, convert = [self.value(part) for part in node.parts], converter(node.type)
+        return lambda machine: convert(stack([part(machine) for part in parts] or [INT32.type(0)]))
+
+    def _value_of_Aggregate(self, node: ir.Aggregate) -> Code:
+        if not rows_of(node.type) or isinstance(node.type, Vector):
+            return self._value_of_VectorLiteral(
+                ir.VectorLiteral(node.span, node.type, tuple(v for _, v in node.items))
+            )
+        size = rows_of(node.type)
+        items = [(at, self.value(item)) for at, item in node.items if at < size]
+
+        def run(machine: Machine) -> Value:
+            parts = [(at, to_bytes(item(machine))) for at, item in items]
+            data = np.zeros((size, max((part.shape[1] for _, part in parts), default=1)), BYTE)
+            for at, part in parts:
+                data[at : at + len(part)] = part[: size - at]
+            return data
+
+        return run
+
+    def _value_of_Sequenced(self, node: ir.Sequenced) -> Code:
+        first, result = self.statements.compile(node.first) or _nothing, self.value(node.result)
+
+        def run(machine: Machine) -> Value:
+            entry = machine.mask
+            first(machine)
+            machine.mask = entry
+            return result(machine)
+
+        return run
+
+
+def _literal(node: ir.IntLiteral | ir.FloatLiteral) -> Value:
+    return converter(node.type)(constant(node.value, dtype_of(node.type)))
+
+
+def _is_comparison(node: ir.Expr) -> bool:
+    return type(node) is ir.Binary and node.op in COMPARISONS

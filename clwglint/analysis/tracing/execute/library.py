@@ -1,0 +1,176 @@
+"""The pure built-ins that the tracer computes. Any other gives a made-up value for its arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from clwglint.analysis.tracing.execute.values import INT32, UINT64, Value, row, stack, with_rows
+
+Function = Callable[..., Value]
+
+
+def _bits(value: Value) -> int:
+    return int(value.dtype.itemsize) * 8
+
+
+def _unsigned(value: Value) -> Value:
+    return value.astype(f"u{value.dtype.itemsize}")
+
+
+def _sign_bit(value: Value) -> Value:
+    return value.astype(f"i{value.dtype.itemsize}") < 0
+
+
+def _leading_zeros(value: Value) -> Value:
+    smeared = _unsigned(value).astype(UINT64)
+    for shift in (1, 2, 4, 8, 16, 32):
+        smeared = smeared | (smeared >> np.uint64(shift))
+    return _bits(value) - np.bitwise_count(smeared).astype(INT32)
+
+
+def _trailing_zeros(value: Value) -> Value:
+    bits = _unsigned(value)
+    return np.bitwise_count(~bits & (bits - bits.dtype.type(1)))
+
+
+def _exact(compute: Function, saturate: bool = False) -> Function:
+    """Computes with Python's unbounded integers."""
+
+    def evaluate(*values: Value) -> Value:
+        dtype = values[0].dtype
+        result = np.asarray(
+            compute(_bits(values[0]), *(np.asarray(v).astype(object) for v in values)), object
+        )
+        if saturate:
+            result = np.clip(result, np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return np.asarray(result % (1 << 64), object).astype(UINT64)[()]
+
+    return evaluate
+
+
+def _rotate(value: Value, count: Value) -> Value:
+    bits, width = _unsigned(value), _bits(value)
+    count = _unsigned(count) % width
+    return (bits << count) | (bits >> ((width - count) % width))
+
+
+def select(otherwise: Value, then: Value, condition: Value) -> Value:
+    truth: Value = _sign_bit(condition) if condition.ndim == 2 else condition != 0
+    chosen: Value = np.where(truth, then, otherwise)
+    return chosen[()]
+
+
+def _test(compute: Function) -> Function:
+    """True is 1 for a scalar and -1 in a vector."""
+
+    def evaluate(*values: Value) -> Value:
+        truth = compute(*values).astype(INT32)
+        return -truth if truth.ndim == 2 else truth
+
+    return evaluate
+
+
+def _across(reduce: Function) -> Function:
+    def evaluate(value: Value) -> Value:
+        return row(reduce(value, axis=0, keepdims=True), 0) if value.ndim == 2 else value
+
+    return evaluate
+
+
+def _shuffle(vector: Value, picks: Value) -> Value:
+    picks = with_rows(picks, len(picks)).astype(INT32) % len(vector)
+    return np.take_along_axis(vector, picks, axis=0)
+
+
+def _select_bits(otherwise: Value, then: Value, bits: Value) -> Value:
+    unsigned = f"u{otherwise.dtype.itemsize}"
+    first, second, picks = (value.astype(otherwise.dtype).view(unsigned) for value in (otherwise, then, bits))
+    return (first & ~picks | second & picks).view(otherwise.dtype)
+
+
+def _multiply_add(a: Value, b: Value, c: Value) -> Value:
+    return a * b + c
+
+
+# The arguments of these are first converted to the type of the result.
+SAME_TYPE: dict[str, Function] = {
+    "min": np.minimum,
+    "max": np.maximum,
+    "fmin": np.fmin,
+    "fmax": np.fmax,
+    "clamp": lambda value, low, high: np.minimum(np.maximum(value, low), high),
+    "mad24": _multiply_add,
+    "mad": _multiply_add,
+    "fma": _multiply_add,
+    "mul24": np.multiply,
+    "clz": _leading_zeros,
+    "ctz": _trailing_zeros,
+    "popcount": lambda value: np.bitwise_count(_unsigned(value)),
+    "rotate": _rotate,
+    "hadd": lambda a, b: (a >> 1) + (b >> 1) + (a & b & 1),
+    "rhadd": lambda a, b: (a >> 1) + (b >> 1) + ((a | b) & 1),
+    "mul_hi": _exact(lambda bits, a, b: a * b >> bits),
+    "mad_hi": _exact(lambda bits, a, b, c: (a * b >> bits) + c),
+    "add_sat": _exact(lambda bits, a, b: a + b, saturate=True),
+    "sub_sat": _exact(lambda bits, a, b: a - b, saturate=True),
+    "mad_sat": _exact(lambda bits, a, b, c: a * b + c, saturate=True),
+    "fabs": np.abs,
+    "floor": np.floor,
+    "ceil": np.ceil,
+    "trunc": np.trunc,
+    "rint": np.rint,
+    "round": lambda value: np.trunc(value + np.copysign(0.5, value)),
+    "sqrt": np.sqrt,
+    "rsqrt": lambda value: 1 / np.sqrt(value),
+    "recip": np.reciprocal,
+    "divide": np.divide,
+    "fmod": np.fmod,
+    "pow": np.power,
+    "powr": np.power,
+    "pown": np.power,
+    "exp": np.exp,
+    "exp2": np.exp2,
+    "log": np.log,
+    "log2": np.log2,
+    "log10": np.log10,
+    "sin": np.sin,
+    "cos": np.cos,
+    "atan2": np.arctan2,
+    "hypot": np.hypot,
+    "sign": np.sign,
+    "mix": lambda a, b, share: a + (b - a) * share,
+}
+AS_GIVEN: dict[str, Function] = {
+    "abs": np.abs,
+    "abs_diff": lambda a, b: np.maximum(a, b) - np.minimum(a, b),
+    "select": select,
+    "shuffle": _shuffle,
+    "shuffle2": lambda first, second, picks: _shuffle(stack([first, second]), picks),
+    "upsample": lambda high, low: high.astype(UINT64) << _bits(low) | _unsigned(low).astype(UINT64),
+    "bitselect": _select_bits,
+    "any": lambda value: _across(np.any)(_sign_bit(value)),
+    "all": lambda value: _across(np.all)(_sign_bit(value)),
+    "dot": lambda a, b: _across(np.sum)(a * b),
+    "isnan": _test(np.isnan),
+    "isinf": _test(np.isinf),
+    "isfinite": _test(np.isfinite),
+    "isequal": _test(np.equal),
+    "isnotequal": _test(np.not_equal),
+    "isless": _test(np.less),
+    "islessequal": _test(np.less_equal),
+    "isgreater": _test(np.greater),
+    "isgreaterequal": _test(np.greater_equal),
+    "__builtin_expect": lambda value, _: value,
+    **dict.fromkeys(("to_global", "to_local", "to_private"), lambda pointer: pointer),
+}
+ROUNDING: dict[str, Function] = {"_rte": np.rint, "_rtp": np.ceil, "_rtn": np.floor}
+
+
+def plain_name(name: str) -> str:
+    return name.removeprefix("native_").removeprefix("half_")
+
+
+def is_computed(name: str) -> bool:
+    return plain_name(name) in SAME_TYPE or name in AS_GIVEN

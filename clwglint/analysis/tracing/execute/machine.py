@@ -1,0 +1,224 @@
+"""The state of one run: the active lanes, variables and memory, and the log that the checks read."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.tracing.execute.sample import Data, Sample, lanes_for
+from clwglint.analysis.tracing.execute.values import BYTE, INT64, DType, Mask, Value
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Scope
+from clwglint.ir.types import Space
+from clwglint.launch import Launch
+
+# A pointer is its storage's number in the top bits, plus an offset that may be negative.
+ADDRESS_BITS = 48
+# Contents beyond these sizes are not kept; accesses there are still logged.
+_LOCAL_BYTES, _PRIVATE_BYTES = 1 << 17, 1 << 12
+
+
+class Untraceable(Exception):
+    """The run cannot go on. The argument completes "the kernel ..."."""
+
+
+class Frame(NamedTuple):
+    """A call or a loop iteration in progress."""
+
+    outer: Frame | None
+    node: ir.Call | ir.Loop
+    counter: tuple[str, Value] | None = None
+
+
+class Access(NamedTuple):
+    site: Site
+    storage: Storage
+    offset: Value
+    mask: Mask
+    size: int
+    syncs: int  # how many came before it
+    frame: Frame | None
+    value: Value = None  # what was stored, if it was computed
+
+
+class Sync(NamedTuple):
+    """A barrier, or something that may be one."""
+
+    node: ir.Node
+    scope: Scope
+    fences: int
+    mask: Mask
+    accesses: int  # how many came before it
+
+
+class Copy:
+    """An async copy. It runs from its place in the log until `end`."""
+
+    def __init__(self, call: ir.BuiltinCall, event: Value, mask: Mask, parts: list[int]) -> None:
+        self.call = call
+        self.event = event
+        self.unawaited = mask  # the lanes that have not waited for it
+        self.parts = parts  # its reads and writes, as positions in the log
+        self.end: int | None = None
+
+
+class Parting(NamedTuple):
+    """A call that one lane reached and another of its group did not."""
+
+    present: int
+    absent: int
+    frame: Frame | None
+    accesses: int
+
+
+def base_address(storage: Storage) -> Value:
+    return np.int64(storage.number << ADDRESS_BITS)
+
+
+def union(first: Mask, second: Mask) -> Mask:
+    if first is None:
+        return second
+    return first if second is None else first | second
+
+
+def split(mask: Mask, truth: Value) -> tuple[Mask, Mask]:
+    """The lanes for which a test holds, and the others."""
+    if not truth.ndim:
+        return (mask, None) if truth else (None, mask)
+    taken = mask & truth
+    count = np.count_nonzero(taken)
+    if not count:
+        return None, mask
+    return (mask, None) if count == np.count_nonzero(mask) else (taken, mask ^ taken)
+
+
+def rejoin(entry: Mask, first: Mask, second: Mask) -> Mask:
+    """The union of two masks; `entry` itself if no lane was lost, since masks compare by identity."""
+    joined = union(first, second)
+    if joined is None or joined is entry or np.count_nonzero(joined) != np.count_nonzero(entry):
+        return joined
+    return entry
+
+
+class Contents:
+    """The bytes of a storage: one copy for each group, for each lane, or for all."""
+
+    def __init__(self, storage: Storage, machine: Machine) -> None:
+        lanes = machine.lanes
+        size = _LOCAL_BYTES if storage.is_argument else storage.type.size
+        if storage.space is Space.LOCAL:
+            self.size, copies, owner = min(size, _LOCAL_BYTES), len(lanes.group_starts), lanes.group
+        elif storage.space is Space.PRIVATE:
+            self.size, copies, owner = min(size, _PRIVATE_BYTES), lanes.count, lanes.index
+        else:
+            self.size, copies, owner = min(size, _LOCAL_BYTES), 1, lanes.index
+        self._start = owner * self.size if copies > 1 else np.int64(0)
+        self._bytes = np.zeros(copies * self.size + 8, BYTE)
+        self._views: dict[DType, Value] = {}
+
+    def _view(self, dtype: DType) -> Value:
+        """Overlapping elements, one at every byte, so that any offset is an index."""
+        if dtype not in self._views:
+            count = len(self._bytes) - dtype.itemsize + 1
+            self._views[dtype] = np.ndarray((count,), dtype, self._bytes, strides=(1,))
+        return self._views[dtype]
+
+    def load(self, offsets: Value, dtype: DType) -> Value:
+        return self._view(dtype)[self._start + offsets % max(self.size, 1)]
+
+    def store(self, offsets: Value, value: Value, mask: Mask) -> None:
+        if not offsets.ndim and self._start.ndim and 0 <= offsets <= self.size - value.dtype.itemsize:
+            self._view(value.dtype)[(self._start + offsets)[mask]] = value[mask] if value.ndim else value
+            return
+        inside = mask & (offsets >= 0) & (offsets <= self.size - value.dtype.itemsize)
+        where, value, inside = np.broadcast_arrays(self._start + offsets, value, inside)
+        self._view(value.dtype)[where[inside]] = value[inside]
+
+
+class Machine:
+    def __init__(self, sample: Sample, launch: Launch, step_limit: int) -> None:
+        self.sample = sample
+        self.launch = launch
+        self.lanes = lanes_for(sample.local_size, sample.global_size, sample.groups, sample.sub_group_size)
+        self.forced = dict(sample.forced)
+        self.steps = 0
+        # Wide runs cost more time and memory a step.
+        self.step_limit = step_limit * 1024 // max(1024, self.lanes.count)
+
+        self.mask: Mask = self.lanes.everyone
+        self.frame: Frame | None = None
+        self.broken: Mask = None
+        self.continued: Mask = None
+        self.result: Value = None
+        self.at_label: dict[str, Mask] = {}
+
+        self.registers: dict[ir.Variable, Value] = {}
+        self.declared_under: dict[ir.Variable, Mask] = {}
+        self.counters: dict[tuple[int, int], int] = {}  # cells of buffers that atomics have changed
+        self._contents: dict[Storage, Contents] = {}
+        self._data: dict[Storage, Data] = {}
+
+        self.inputs: dict[str, dict[str, float]] = {}  # what each argument, or each part of it, was given
+        self.log: list[Access] = []
+        self.syncs: list[Sync] = []
+        self.copies: list[Copy] = []
+        self.partings: dict[ir.BuiltinCall, Parting] = {}
+        self.met: set[ir.BuiltinCall] = set()
+        self.tests: dict[ir.Expr, list[tuple[Value, Mask]]] = {}
+        self.cuts: dict[ir.Loop, int] = {}  # loops left early, and how long the log then was
+
+    def contents(self, storage: Storage) -> Contents:
+        if storage not in self._contents:
+            self._contents[storage] = Contents(storage, self)
+        return self._contents[storage]
+
+    def load(self, storage: Storage, offsets: Value, dtype: DType) -> Value:
+        if storage.space is Space.GLOBAL:
+            if storage not in self._data:
+                # What a whole group reads alike is a count or a bound, and must leave loops to run.
+                first = offsets.reshape(-1)[: min(2, offsets.shape[-1]) if offsets.ndim else 1]
+                is_table = self.sample.data is Data.SMALL and first[0] == first[-1]
+                self._data[storage] = Data.ASCENDING if is_table else self.sample.data
+            return self.sample.contents(storage.number, self._data[storage], offsets, dtype)
+        return self.contents(storage).load(offsets, dtype)
+
+    def declare(self, variable: ir.Variable, value: Value) -> None:
+        self.registers[variable] = value
+        self.declared_under[variable] = self.mask
+
+    def assign(self, variable: ir.Variable, value: Value) -> None:
+        # Lanes that were inactive at the declaration never see the variable, so it can stay a scalar.
+        if self.declared_under.get(variable) is not self.mask and variable in self.registers:
+            value = np.where(self.mask, value, self.registers[variable])
+        self.registers[variable] = value
+
+    def record(
+        self, site: Site, storage: Storage, offset: Value, mask: Mask, size: int, value: Value
+    ) -> None:
+        self.steps += 1
+        self.log.append(Access(site, storage, offset, mask, size, len(self.syncs), self.frame, value))
+
+    def synchronise(self, node: ir.Node, scope: Scope, fences: int) -> None:
+        self.syncs.append(Sync(node, scope, fences, self.mask, len(self.log)))
+
+    def meet(self, call: ir.BuiltinCall, scope: Scope) -> None:
+        """Note whether the whole of each group, or sub-group, is here."""
+        self.met.add(call)
+        lanes = self.lanes
+        if self.mask is lanes.everyone or call in self.partings:
+            return
+        starts, sizes = lanes.group_starts, lanes.group_sizes
+        if scope is Scope.SUB_GROUP:
+            starts, sizes = lanes.sub_group_starts, lanes.sub_group_sizes
+        here = np.add.reduceat(self.mask, starts, dtype=INT64)
+        for part in np.flatnonzero((here > 0) & (here < sizes))[:1]:
+            start = int(starts[part])
+            members = self.mask[start : start + sizes[part]]
+            present, absent = start + int(members.argmax()), start + int(members.argmin())
+            self.partings[call] = Parting(present, absent, self.frame, len(self.log))
+
+    def check_budget(self) -> None:
+        if self.steps > self.step_limit:
+            raise Untraceable("takes more steps than the budget allows")

@@ -1,0 +1,273 @@
+"""Compiles control flow. A statement runs for the lanes of `machine.mask`, and leaves there the lanes
+that go on to the next one; those that jumped wait in another mask until their target comes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clwglint.analysis.tracing.execute.machine import Frame, Machine, Untraceable, rejoin, split, union
+from clwglint.analysis.tracing.execute.values import Mask, Value, zero
+from clwglint.ir import nodes as ir
+
+if TYPE_CHECKING:
+    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+
+# Two iterations keep the back edge, where the commonest race is.
+_LEAST_ITERATIONS = 2
+_BACKWARD_JUMPS = 16
+
+
+class Statements:
+    def __init__(self, compiler: Compiler, may_go_on: Callable[[ir.Loop, int, Machine], bool]) -> None:
+        self._compiler = compiler
+        self._kept = compiler.slice.kept
+        self._may_go_on = may_go_on  # given the steps that the loop has taken so far
+        self._bodies: dict[ir.Function, Code | None] = {}
+        self._open: set[ir.Function] = set()
+
+    def compile(self, node: ir.Stmt | None) -> Code | None:
+        if node not in self._kept:
+            return None
+        compile_node: Callable[[Any], Code | None] = getattr(self, f"_{type(node).__name__}")
+        return compile_node(node)
+
+    def body(self, function: ir.Function) -> Code | None:
+        if function in self._open:
+            raise Untraceable(f"calls {function.name} recursively")
+        if function not in self._bodies:
+            self._open.add(function)
+            self._bodies[function] = self.compile(function.body)
+            self._open.remove(function)
+        return self._bodies[function]
+
+    def call(self, node: ir.Call) -> Code:
+        compiler = self._compiler
+        body, unset = self.body(node.function), zero(node.type)
+        arguments: list[tuple[Code, Callable[[Machine, Value], None] | None]] = []
+        for parameter, argument in zip(node.function.parameters, node.arguments, strict=False):
+            if compiler.accesses.storage(parameter) in compiler.slice.storages:
+                passed = compiler.value_as(argument, parameter.type)
+                arguments.append((passed, compiler.places.initialise(parameter)))
+            elif effect := compiler.effect(argument):
+                arguments.append((effect, None))
+
+        def run(machine: Machine) -> Value:
+            machine.steps += 1
+            machine.check_budget()
+            values = [(argument(machine), bind) for argument, bind in arguments]
+            saved = machine.mask, machine.frame, machine.result, machine.at_label
+            machine.frame, machine.result, machine.at_label = Frame(machine.frame, node), None, {}
+            for value, bind in values:
+                if bind:
+                    bind(machine, value)
+            if body:
+                body(machine)
+            result = unset if machine.result is None else machine.result
+            machine.mask, machine.frame, machine.result, machine.at_label = saved
+            return result
+
+        return run
+
+    def branch(self, test: Code, then: Code | None, otherwise: Code | None) -> Code:
+        def run(machine: Machine) -> None:
+            truth, entry = test(machine), machine.mask
+            taken, others = split(entry, truth)
+            if taken is None or others is None:
+                if arm := otherwise if taken is None else then:
+                    arm(machine)
+                return
+            first, second = _run(machine, then, taken), _run(machine, otherwise, others)
+            machine.mask = entry if first is taken and second is others else union(first, second)
+
+        return run
+
+    def _Block(self, node: ir.Block) -> Code | None:
+        if any(type(statement) is ir.Label for statement in node.statements):
+            return self._block_with_labels(node)
+        steps = [code for statement in node.statements if (code := self.compile(statement))]
+
+        def run(machine: Machine) -> None:
+            machine.steps += len(steps)
+            for step in steps:
+                step(machine)
+                if machine.mask is None:
+                    return
+
+        return run if steps else None
+
+    def _block_with_labels(self, node: ir.Block) -> Code:
+        steps = [(s.name if type(s) is ir.Label else None, self.compile(s)) for s in node.statements]
+        labels = [label for label, _ in steps if label]
+
+        def run(machine: Machine) -> None:
+            entry, finished = machine.mask, None
+            for _ in range(_BACKWARD_JUMPS):
+                machine.steps += len(steps)
+                machine.check_budget()
+                for label, step in steps:
+                    if label:
+                        machine.mask = rejoin(entry, machine.mask, machine.at_label.pop(label, None))
+                    elif step and machine.mask is not None:
+                        step(machine)
+                finished, machine.mask = rejoin(entry, finished, machine.mask), None
+                if not any(label in machine.at_label for label in labels):
+                    machine.mask = finished
+                    return
+            raise Untraceable("loops by `goto` more often than is followed")
+
+        return run
+
+    def _Declare(self, node: ir.Declare) -> Code | None:
+        compiler, variable = self._compiler, node.variable
+        if compiler.accesses.storage(variable) not in compiler.slice.storages:
+            return compiler.effects_below(node)
+        initialise = compiler.places.initialise(variable)
+        if node.initializer is not None:
+            value = compiler.value_as(node.initializer, variable.type)
+            return lambda machine: initialise(machine, value(machine))
+        if not compiler.places.is_register(variable):
+            return None
+        unset = zero(variable.type)
+        return lambda machine: initialise(machine, unset)
+
+    def _Evaluate(self, node: ir.Evaluate) -> Code | None:
+        return self._compiler.effect(node.expression)
+
+    def _Unread(self, node: ir.Unread) -> Code:
+        return self._compiler.possible_barrier(node)
+
+    def _If(self, node: ir.If) -> Code | None:
+        then, otherwise = self.compile(node.then), self.compile(node.otherwise)
+        if then is None and otherwise is None:
+            return self._compiler.effect(node.condition)
+        return self.branch(self._compiler.test(node.condition), then, otherwise)
+
+    def _Loop(self, node: ir.Loop) -> Code:
+        compiler, may_go_on = self._compiler, self._may_go_on
+        init, body = self.compile(node.init), self.compile(node.body)
+        test = compiler.test(node.condition) if node.condition else None
+        step = compiler.effect(node.step) if node.step else None
+        counter = _counter(node)
+        # Left at any other point than its test, a loop may have skipped a barrier.
+        endless = node.condition is None or type(node.condition) is ir.IntLiteral
+        on_cut = compiler.possible_barrier(node) if endless else None
+
+        def run(machine: Machine) -> None:
+            entry, outer, start = machine.mask, machine.frame, machine.steps
+            saved, machine.broken = (machine.broken, machine.continued), None
+            if init:
+                init(machine)
+            left, iterations = None, 0
+            while True:
+                if test and (iterations or node.tests_first):
+                    truth = test(machine)
+                    machine.mask, leaving = split(machine.mask, truth)
+                    left = union(left, leaving)
+                    if machine.mask is None:
+                        break
+                if iterations >= _LEAST_ITERATIONS and not may_go_on(node, machine.steps - start, machine):
+                    machine.cuts.setdefault(node, len(machine.log))
+                    if on_cut:
+                        on_cut(machine)
+                    left = union(left, machine.mask)
+                    break
+                machine.steps += 1
+                machine.check_budget()
+                value = machine.registers.get(counter) if counter else None
+                machine.frame = Frame(outer, node, (counter.name, value) if counter else None)
+                top, machine.continued = machine.mask, None
+                machine.mask = rejoin(top, _run(machine, body, top), machine.continued)
+                if machine.mask is None:
+                    break
+                if step:
+                    step(machine)
+                iterations += 1
+            machine.mask, machine.frame = rejoin(entry, left, machine.broken), outer
+            machine.broken, machine.continued = saved
+
+        return run
+
+    def _Switch(self, node: ir.Switch) -> Code:
+        selector = self._compiler.integer(node.value)
+        bodies = [self.compile(case.body) for case in node.cases]
+
+        def run(machine: Machine) -> None:
+            value, entry = selector(machine), machine.mask
+            value = np.int64(machine.forced[node.value]) if node.value in machine.forced else value
+            machine.tests.setdefault(node.value, []).append((value, entry))
+            starting, unmatched = [], entry
+            for case in node.cases:
+                matched = None
+                if unmatched is not None:
+                    matched, unmatched = split(unmatched, matches(case, value))
+                starting.append(matched)
+            saved, machine.broken, falling = machine.broken, None, None
+            for case, body, matched in zip(node.cases, bodies, starting, strict=True):
+                if case.is_default:
+                    matched, unmatched = union(matched, unmatched), None
+                falling = rejoin(entry, falling, matched)
+                if falling is not None:
+                    falling = _run(machine, body, falling)
+            machine.mask = rejoin(entry, union(falling, unmatched), machine.broken)
+            machine.broken = saved
+
+        return run
+
+    def _Break(self, node: ir.Break) -> Code:
+        def run(machine: Machine) -> None:
+            machine.broken, machine.mask = union(machine.broken, machine.mask), None
+
+        return run
+
+    def _Continue(self, node: ir.Continue) -> Code:
+        def run(machine: Machine) -> None:
+            machine.continued, machine.mask = union(machine.continued, machine.mask), None
+
+        return run
+
+    def _Goto(self, node: ir.Goto) -> Code:
+        def run(machine: Machine) -> None:
+            machine.at_label[node.label] = union(machine.at_label.get(node.label), machine.mask)
+            machine.mask = None
+
+        return run
+
+    def _Return(self, node: ir.Return) -> Code:
+        is_needed = node.value in self._compiler.needed
+        value = self._compiler.effect(node.value) if node.value else None
+
+        def run(machine: Machine) -> None:
+            result = value(machine) if value else None
+            if is_needed:
+                earlier = machine.result
+                machine.result = result if earlier is None else np.where(machine.mask, result, earlier)
+            machine.mask = None
+
+        return run
+
+
+def matches(case: ir.Case, value: Value) -> Value:
+    truth: Value = np.False_
+    for bounds in case.ranges:
+        if bounds is not None:
+            truth = truth | (value >= bounds[0]) & (value <= bounds[1])
+    return truth
+
+
+def _run(machine: Machine, code: Code | None, mask: Mask) -> Mask:
+    """Run code for some lanes, and give those that come out at its end."""
+    if code is None:
+        return mask
+    machine.mask = mask
+    code(machine)
+    return machine.mask
+
+
+def _counter(loop: ir.Loop) -> ir.Variable | None:
+    match loop.step:
+        case ir.Assign(target=ir.VarRef(variable=variable)):
+            return variable
+    return None

@@ -1,0 +1,261 @@
+"""Compiles a kernel once, runs it on samples, and keeps what each run showed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+
+from clwglint.analysis.barriers.waits import Wait, find_waits
+from clwglint.analysis.kernel import Subject
+from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.structure.slicing import Depth, Slice, Slicer
+from clwglint.analysis.tracing.detect.collisions import Collisions, Epochs
+from clwglint.analysis.tracing.detect.local_memory import LocalMemory
+from clwglint.analysis.tracing.detect.suspects import Fault, Hit, Suspect
+from clwglint.analysis.tracing.detect.table import Table
+from clwglint.analysis.tracing.execute.arguments import argument_value
+from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+from clwglint.analysis.tracing.execute.machine import Machine, Untraceable
+from clwglint.analysis.tracing.execute.sample import Sample
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Pointer, Space
+
+# Budgets count steps (statements and accesses), never time, so that results repeat.
+_RUN_STEPS = 30_000
+_KERNEL_STEPS = 16_000
+_MOST_RUNS = 48
+# What one execution of a loop may take before it is cut short.
+_GUESSED_LOOP_STEPS = 64  # its length comes from a guess
+_READING_LOOP_STEPS = 64
+_LOOP_STEPS = 768
+_GIVEN_LOOP_STEPS = 6144  # who gives the launch wants it followed
+
+
+class Run:
+    def __init__(self, sample: Sample, machine: Machine, failure: str | None) -> None:
+        self.sample = sample
+        self.machine = machine
+        self.failure = failure
+        self.suspects: list[Suspect] = []
+        self.by_storage: dict[Storage, list[int]] = defaultdict(list)
+        self.by_site: dict[Site, list[int]] = defaultdict(list)
+        for position, access in enumerate(machine.log):
+            self.by_storage[access.storage].append(position)
+            self.by_site[access.site].append(position)
+        self._colliding: dict[tuple[Storage, int], set[int]] = {}
+        self.partly_checked: set[Storage] = set()
+        self.unvalued: set[Storage] = set()  # stores met there, and their values were not computed
+        self.reached: set[ir.Expr] = {site.node for site in self.by_site} | machine.met
+
+    @cached_property
+    def epochs(self) -> Epochs:
+        return Epochs(self.machine)
+
+    @cached_property
+    def suspected(self) -> dict[Fault, set[Site]]:
+        sites: dict[Fault, set[Site]] = {fault: set() for fault in Fault}
+        for suspect in self.suspects:
+            sites[suspect.fault].update(suspect.sites)
+        return sites
+
+    def table(self, storage: Storage) -> Table:
+        """Not kept, since the tables of a kernel's runs could take hundreds of megabytes."""
+        positions, lanes = self.by_storage[storage], self.machine.lanes
+        count = lanes.count
+        if (
+            storage.space is Space.LOCAL
+            and not self.machine.launch.global_size
+            and self._first_group_does_all
+        ):
+            count = int(lanes.group_sizes[0])
+        return Table(self.machine, storage, positions, count)
+
+    @cached_property
+    def _first_group_does_all(self) -> bool:
+        """Then the groups that were added to find races between them need not be read for local memory."""
+        log, size = self.machine.log, self.machine.lanes.group_sizes[0]
+        local = (positions for site, positions in self.by_site.items() if site.is_local)
+        return all(log[positions[0]].mask[:size].any() for positions in local)
+
+    @property
+    def local_arguments(self) -> list[Storage]:
+        return [
+            storage for storage in self.by_storage if storage.is_argument and storage.space is Space.LOCAL
+        ]
+
+    def extent(self, storage: Storage) -> tuple[int, Site]:
+        """The bytes up to the furthest access, and its site."""
+        table = self.table(storage)
+        furthest = Hit.at(table, int(table.cell.argmax()))
+        return furthest.offset + table.cell_size, furthest.access.site
+
+    def colliding_at_width(self, storage: Storage, width: int) -> set[int]:
+        if (storage, width) not in self._colliding:
+            collisions = Collisions(self.table(storage), self.epochs)
+            self._colliding[storage, width] = collisions.sites_colliding_at_width(width)
+        return self._colliding[storage, width]
+
+    def check(self) -> None:
+        for storage in self.by_storage:
+            if storage.space is Space.PRIVATE or storage.space is Space.CONSTANT:
+                continue
+            table = self.table(storage)
+            if not table.is_complete:
+                self.partly_checked.add(storage)
+            collisions = Collisions(table, self.epochs)
+            self.suspects += collisions.suspects()
+            if collisions.lacks_values:
+                self.unvalued.add(storage)
+            if storage.space is Space.LOCAL:
+                memory = LocalMemory(table)
+                self.suspects += memory.overruns()
+                self.suspects += memory.unset_reads()
+
+
+def constant_storages(sites: list[Site]) -> set[Storage]:
+    """The storages that only ever get constants."""
+    constant: dict[Storage, bool] = {}
+    for site in (site for site in sites if site.writes):
+        value = site.operation.value if type(site.operation) is ir.Assign else None
+        value = value.operand if type(value) is ir.Cast else value
+        for storage in site.storages:
+            constant[storage] = constant.get(storage, True) and isinstance(
+                value, ir.IntLiteral | ir.FloatLiteral
+            )
+    return {storage for storage, is_flag in constant.items() if is_flag}
+
+
+class Runner:
+    def __init__(self, kernel: Subject, valued: frozenset[Storage]) -> None:
+        self.kernel = kernel
+        self.outline = kernel.outline
+        self.slicer = Slicer(kernel.accesses)
+        self.sites = kernel.accesses.contested
+        self.meetings = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
+        self.runs: dict[Sample, Run] = {}
+        self._steps = 0
+        # The storages whose stored values are computed, to tell stores of one value from a race.
+        self._valued = {*valued, *constant_storages(self.sites)}
+        self._allowances: dict[ir.Loop, int] = {}
+        self._spare = 4 * len(self.outline.nodes) if self.outline.of(ir.Loop) else len(self.outline.nodes)
+        self._allowed = _KERNEL_STEPS * (8 if kernel.launch.local_size else 1) + self._spare
+        self.slice = self._slice()
+        self._program: list[Code] | None = None
+
+    @property
+    def has_budget(self) -> bool:
+        return len(self.runs) < _MOST_RUNS and self._steps < self._allowed
+
+    def guessed(self, *slices: Slice) -> list[str]:
+        """The arguments and macros in some slices that the user did not give."""
+        given = self.kernel.launch.arguments
+        return sorted({name for part in slices for name in part.inputs if name not in given})
+
+    def run(self, sample: Sample) -> Run:
+        while sample not in self.runs:
+            run = self._execute(sample)
+            run.check()
+            lacking = {storage for storage in run.unvalued if storage.space is Space.LOCAL} - self._valued
+            # A size that we made up and that overruns an array is wrong, whatever is stored.
+            is_wrong_size = sample.local_size != self.kernel.local_size and run.suspected[Fault.OVERRUN]
+            if lacking and not is_wrong_size:
+                self._valued |= lacking
+                self.slice, self._program = self._slice(), None
+            else:
+                self.runs[sample] = run
+        return self.runs[sample]
+
+    def _execute(self, sample: Sample) -> Run:
+        machine, failure = Machine(sample, self.kernel.launch, _RUN_STEPS + self._spare), None
+        try:
+            self._program = self._program or self._compile()
+            for step in self._program:
+                step(machine)
+        except Untraceable as error:
+            failure = str(error)
+        except (TypeError, ValueError, IndexError, OverflowError):
+            # How NumPy refuses operands that no compiler would accept either.
+            failure = "combines values whose types do not fit"
+        cost = machine.steps * max(machine.lanes.count // 256, 1)
+        if self.kernel.launch.local_size:
+            # Its loops run long, and then checking the log costs most. Yet no one run may take it all.
+            cost = min(cost + len(machine.log) * machine.lanes.count // 32, self._allowed // 4)
+        self._steps += cost
+        return Run(sample, machine, failure)
+
+    def _slice(self) -> Slice:
+        made = Slice(self.slicer, Depth.RUN)
+        for site in self.sites:
+            made.keep_everywhere(site.node)
+            made.need_site(site)
+        for call in self.meetings:
+            made.keep_everywhere(call)
+        made.need_runs(self.kernel.calls(Kind.BARRIER, Kind.ASYNC_COPY, Kind.WAIT))
+        for node in self.unseen_statements:
+            made.keep_everywhere(node)
+        for storage in self._valued:
+            made.need_stores(storage)
+        made.close()
+        self.slicer.fallback = made
+        return made
+
+    @cached_property
+    def waits(self) -> list[Wait]:
+        return list(find_waits(self.kernel))
+
+    @cached_property
+    def macros(self) -> set[str]:
+        return {name.name for name in self.outline.of(ir.UnknownName)}
+
+    @cached_property
+    def unseen_statements(self) -> list[ir.Node]:
+        outline = self.outline
+        calls = [call for call in outline.of(ir.UnknownCall) if type(outline.parent[call]) is ir.Evaluate]
+        return [*outline.of(ir.Unread), *calls]
+
+    def _compile(self) -> list[Code]:
+        compiler = Compiler(self.kernel.accesses, self.slice, self.sites, self._may_go_on)
+        variables = [*self.kernel.function.parameters, *self.kernel.program.variables]
+        needed = {storage.variable for storage in self.slice.storages if not storage.is_argument}
+        program = [self._first_value(compiler, variable) for variable in variables if variable in needed]
+        body = compiler.statements.body(self.kernel.function)
+        return [step for step in (*program, body) if step]
+
+    def _first_value(self, compiler: Compiler, variable: ir.Variable) -> Code | None:
+        initialise = compiler.places.initialise(variable)
+        if variable.initializer is not None:
+            value = compiler.value_as(variable.initializer, variable.type)
+        elif not variable.is_parameter:
+            return None
+        elif isinstance(variable.type, Pointer):
+            value = compiler.places.start_of(self.kernel.accesses.storage(variable, is_argument=True))
+        else:
+            return lambda machine: initialise(machine, argument_value(machine, variable.name, variable.type))
+        return lambda machine: initialise(machine, value(machine))
+
+    @cached_property
+    def _around_local_stores(self) -> set[ir.Node]:
+        stores = [site.node for site in self.sites if site.writes and site.is_local]
+        return self.outline.enclosing([*stores, *self.kernel.calls(Kind.BARRIER)])
+
+    def _may_go_on(self, loop: ir.Loop, steps: int, machine: Machine) -> bool:
+        if machine.steps > machine.step_limit // 3:
+            return False
+        if steps < _GUESSED_LOOP_STEPS // 4:
+            return True
+        if loop not in self._allowances:
+            self._allowances[loop] = self._allowance(loop)
+        return steps < self._allowances[loop]
+
+    def _allowance(self, loop: ir.Loop) -> int:
+        matters = loop in self._around_local_stores
+        tests = [self.slicer.value(loop.condition)] if loop.condition else []
+        if not tests or type(loop.condition) is ir.IntLiteral:
+            tests = [self.slicer.control(jump) for jump in self.slicer.exits.get(loop, ())]
+        if not tests or self.guessed(*tests) or any(test.reads_data for test in tests):
+            return _GUESSED_LOOP_STEPS if matters else _GUESSED_LOOP_STEPS // 4
+        steps = _LOOP_STEPS if matters else _READING_LOOP_STEPS
+        return (
+            _GIVEN_LOOP_STEPS if self.kernel.launch.local_size else steps * (1 + bool(self.kernel.local_size))
+        )

@@ -1,0 +1,1 @@
+"""Stage 5: finds the group sizes that a kernel is tied to."""

@@ -1,0 +1,68 @@
+"""Finds the values that a reduction leaves out, as a halving loop does in a group of 48."""
+
+from __future__ import annotations
+
+from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.structure.slicing import Depth
+from clwglint.analysis.tracing.detect.local_memory import LocalMemory
+from clwglint.analysis.tracing.detect.suspects import Hit
+from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.facts import Scenario
+from clwglint.analysis.tracing.judge import witness
+from clwglint.ir import nodes as ir
+from clwglint.source import Span
+
+
+class Folds:
+    """The stores that combine elements of one local array. False if the kernel has none."""
+
+    def __init__(self, runner: Runner) -> None:
+        self._runner = runner
+        self._steps: dict[Storage, list[Site]] = {}
+        for site in runner.sites:
+            if site.writes and site.is_local and type(site.operation) is ir.Assign:
+                for storage in site.storages & runner.slicer.value(site.operation, Depth.DIRECT).storages:
+                    self._steps.setdefault(storage, []).append(site)
+        self._sites = [site for site in runner.sites if not site.storages.isdisjoint(self._steps)]
+
+    def __bool__(self) -> bool:
+        return bool(self._steps)
+
+    def unread(self, run: Run) -> list[Hit]:
+        used = (storage for storage in self._steps if storage in run.by_storage)
+        unread = (hit for storage in used for hit in LocalMemory(run.table(storage)).unread_stores())
+        return [hit for hit in unread if not self._may_be_spare(hit)]
+
+    def _may_be_spare(self, hit: Hit) -> bool:
+        """A copy of a total that the item keeps, or the padding in `lid < 64 ? x : 0`."""
+        store = hit.access.site.operation
+        value = store.value if type(store) is ir.Assign and store.op is None else None
+        if type(value) is ir.Conditional:
+            return not self._runner.slicer.value(value.condition).inputs
+        return isinstance(value, ir.IntLiteral | ir.FloatLiteral) or (
+            type(value) is ir.VarRef and self._is_partial_result(hit)
+        )
+
+    def dropped(self, run: Run, reference: Run) -> Hit | None:
+        """A value that nothing reads in one run, where in the other everything is read."""
+        if run.machine.cuts.keys() & self._runner.outline.enclosing([site.node for site in self._sites]):
+            return None
+        unread = self.unread(run)
+        if not unread or self.unread(reference) or not reference.reached >= run.reached:
+            return None
+        return max(unread, key=lambda hit: (self._is_partial_result(hit), -hit.position))
+
+    def _is_partial_result(self, hit: Hit) -> bool:
+        return hit.access.site in self._steps[hit.access.storage]
+
+    def span(self, dropped: Hit) -> Span:
+        """The loop of the reduction, or its first step."""
+        step = self._steps[dropped.access.storage][0].node
+        return [*self._runner.outline.loops_around(step), step][0].span
+
+    def scenario(self, run: Run, dropped: Hit) -> Scenario:
+        slicer = self._runner.slicer
+        reads = [slicer.control(site.node) for site in self._sites if not site.writes]
+        found = witness.scenario(self._runner, run, [slicer.addresses(self._sites), *reads], [0], 0)
+        # A first value that is left out may be padding.
+        return found._replace(certain=found.certain and self._is_partial_result(dropped))

@@ -1,0 +1,1 @@
+"""Lowers the parser's tree to the typed tree."""

@@ -1,0 +1,325 @@
+"""Statements and whole files, reading on after an error from the end of the statement that holds it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from clwglint.frontend.libraries import c_ast
+from clwglint.frontend.limits import too_deep
+from clwglint.frontend.parse.cursor import Unreadable
+from clwglint.frontend.parse.guesses import SPECIFIERS
+from clwglint.frontend.parse.parse_declarations import DeclarationParser
+from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost
+from clwglint.frontend.tokens import KERNEL_KEYWORDS, Token
+from clwglint.ir.program import Gap, Problem, Trouble
+from clwglint.source import Span
+
+_MOST_LEADS = 3
+_PLACEHOLDERS = ("{{", "{%", "${", "%(", "<%=")
+
+
+class Parser(DeclarationParser):
+    def __init__(self, tokens: list[Token]) -> None:
+        super().__init__(tokens)
+        self.gaps: list[Gap] = []
+        self.lost_names: set[str] = set()  # lost code may have declared these
+        self._unclosed_at = -1
+
+    def parse_file(self) -> list[c_ast.Node]:
+        nodes: list[c_ast.Node] = []
+        while self._types[self._at] != "END":
+            first = self._at
+            try:
+                nodes += self._parse_external_declaration()
+            except Unreadable as error:
+                self._recover(error, first, scopes=1)
+                if keyword := self._kernel_since(first):
+                    self._lose_kernel(keyword.span, "this kernel's declaration could not be read")
+            except RecursionError:
+                self._skip_statement(first, scopes=1)
+                self.gaps.append(too_deep(self._all[first].span))
+        return nodes
+
+    def _parse_external_declaration(self) -> list[c_ast.Node]:
+        if self._accept("SEMI"):
+            return []
+        if self._types[self._at] == "_STATIC_ASSERT":
+            return [self._parse_static_assert()]
+        if self._is_unknown(self._at) and self._stands_alone():
+            self._skip_macro()
+            return []
+        if self._types[self._at] != "ID" and not self._starts_declaration():
+            self._fail("a declaration")
+        spec, _, span = self._parse_declaration_specifiers(allow_no_type=True)
+        if self._peek_declarator_name_info()[0] != "ID":
+            return list(
+                self._parse_declaration_end(self._parse_decl_body_with_spec(spec, bool(spec["type"])))
+            )
+        declarator = self._parse_id_declarator()
+        if self._types[self._at] == "LBRACE" and type(declarator) is c_ast.FuncDecl:
+            spec["type"] = spec["type"] or [c_ast.IdentifierType(["int"], span)]
+            return [self._parse_definition(spec, declarator)]
+        first = {"decl": declarator, "init": self._parse_initializer() if self._accept("EQUALS") else None}
+        declarations = self._build_declarations(spec, self._parse_init_declarator_list(first), True)
+        return list(self._parse_declaration_end(declarations))
+
+    def _stands_alone(self) -> bool:
+        """Whether the unknown name here is a macro for whole declarations."""
+        after = self._past_macro(self._at)
+        if self._types[after] in ("SEMI", "END"):
+            return True
+        if not self._starts_line(after) or self._types[after] == "LBRACE":
+            return False
+        if self._types[after] != "ID":
+            return self._all[after].value in ("typedef", *KERNEL_KEYWORDS)
+        # The return type of a function may have a line to itself.
+        is_call = self._types[after + 1] == "LPAREN"
+        return self._is_unknown(after) and is_call and self._types[self._past_macro(after)] != "LBRACE"
+
+    def _parse_definition(self, spec: dict[str, list[c_ast.Node]], declarator: c_ast.Node) -> c_ast.Node:
+        """In the result, `param_decls` holds the undeclared names that the body assigns."""
+        self._assigned = {}
+        name = declarator
+        while type(name) is not c_ast.TypeDecl:
+            name = name.type
+        self._add_identifier(name.declname, None)
+        definition = self._parse_function_definition(spec, declarator)
+        if self._unclosed_at == self._at and "kernel" in spec["function"]:
+            self._lose_kernel(name.coord, "a brace is missing from this kernel")
+        definition.param_decls = list(self._assigned.values())
+        return definition
+
+    def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO) -> Token:
+        first, macro = self._at, super()._skip_macro(kind)
+        if keyword := self._kernel_since(first):
+            reason = f"this kernel is an argument of `{macro.value}`, which nothing defines"
+            advice = f"pass its definition, or -D '{macro.value}(...)=__VA_ARGS__'"
+            self.gaps.append(Gap(keyword.span, reason, advice, whole=True))
+        return macro
+
+    # Recovery
+
+    def _guarded(self, parse: Callable[[], list[c_ast.Node]]) -> list[c_ast.Node]:
+        first, scopes = self._at, len(self._shadowed)
+        try:
+            return parse()
+        except Unreadable as error:
+            self._recover(error, first, scopes)
+            return [Lost(self._span_from(first))]
+
+    def _recover(self, error: Unreadable, first: int, scopes: int) -> None:
+        nearby = range(min(self._at, len(self._all) - 1), first - 1, -1)
+        suspects = [self._all[i].value for i in nearby if self._is_unknown(i)]
+        leads = tuple(dict.fromkeys(name for name in suspects if name.isupper()))[:_MOST_LEADS]
+        text, start = error.span.source.text, error.span.start
+        is_placeholder = text.startswith(_PLACEHOLDERS, start) or text.startswith(
+            _PLACEHOLDERS, max(start - 1, 0)
+        )
+        message = "it holds the placeholder of a template" if is_placeholder else error.message
+        self.problems.append(Problem(Trouble.SYNTAX, error.span, message, leads))
+        self._skip_statement(first, scopes)
+        self.lost_names.update(token.value for token in self._all[first : self._at])
+
+    def _skip_statement(self, first: int, scopes: int) -> None:
+        """Move past the statement or definition that starts at `first`, and close the scopes it opened."""
+        while len(self._shadowed) > scopes:
+            self._pop_scope()
+        failed_at, index, depth = self._at, first, 0
+        while (kind := self._types[index]) != "END":
+            if index > first and index >= failed_at and self._all[index].value in KERNEL_KEYWORDS:
+                break
+            if kind == "RBRACE" and depth == 0 and scopes > 1:
+                break
+            if kind == "FOR":
+                index = self._past_header(index)
+            depth += (kind == "LBRACE") - (kind == "RBRACE")
+            index += 1
+            is_over = kind in ("SEMI", "RBRACE") and depth <= 0 and index >= failed_at
+            has_else = self._types[index] == "ELSE" and self._types[first] == "IF"
+            if is_over and not has_else and self._types[index] not in ("SEMI", "COMMA", "RPAREN"):
+                break
+        self._at = index
+
+    def _past_header(self, index: int) -> int:
+        """The semicolons of a `for` end nothing."""
+        closer = self._closers.get(index + 1, index)
+        return index if "LBRACE" in self._types[index:closer] else closer
+
+    def _kernel_since(self, first: int) -> Token | None:
+        """The keyword, if what was read since `first` holds the definition of a kernel."""
+        keyword = next((t for t in self._all[first : self._at] if t.value in KERNEL_KEYWORDS), None)
+        return keyword if "LBRACE" in self._types[first : self._at] else None
+
+    def _lose_kernel(self, span: Span, reason: str) -> None:
+        self.gaps.append(Gap(span, reason, "fix the parse error in it", whole=True))
+
+    # Statements
+
+    def _parse_compound_statement(self, *, new_scope: bool = True) -> c_ast.Node:
+        first = self._at
+        opening = self._expect("LBRACE")
+        self._push_scope()
+        items: list[c_ast.Node] = []
+        while (token := self._all[self._at]).type != "RBRACE":
+            if token.type == "END" or token.value in KERNEL_KEYWORDS:
+                if self._unclosed_at != self._at:
+                    self._note(Trouble.SYNTAX, opening.span, "this '{' is never closed")
+                self._unclosed_at = self._at
+                # A brace is missing somewhere in it, so its structure cannot be trusted.
+                items = [Lost(self._span_from(first))]
+                break
+            items += self._guarded(self._parse_block_item)
+        else:
+            self._at += 1
+        self._pop_scope()
+        return c_ast.Compound(items, self._span_from(first))
+
+    def _parse_block_item(self) -> list[c_ast.Node]:
+        """A declaration, a statement, or a label alone."""
+        token = self._all[self._at]
+        if token.type == "ID":
+            if self._types[self._at + 1] == "COLON":
+                self._at += 2
+                return [c_ast.Label(token.value, None, token.span)]
+            if self._names.get(token.value):
+                return self._parse_declarations()
+            if self._is_unknown(self._at):
+                if self._starts_guessed_declaration():
+                    return self._parse_declarations()
+                if self._starts_statement_macro():
+                    return self._parse_statement_macro()
+        elif token.type in SPECIFIERS or token.type == "_STATIC_ASSERT":
+            return self._parse_declarations()
+        return [_STATEMENTS.get(token.type, Parser._parse_expression_statement)(self)]
+
+    def _parse_declarations(self) -> list[c_ast.Node]:
+        return list(self._parse_declaration())
+
+    def _parse_statement_macro(self) -> list[c_ast.Node]:
+        first = self._at
+        name = self._skip_macro()
+        lost = Lost(self._span_from(first))
+        if self._types[self._at] != "LBRACE":
+            return [lost]
+        # It heads a block, as `if` or `for` would.
+        condition = c_ast.FuncCall(c_ast.ID(name.value, name.span), [], lost.coord)
+        return [lost, c_ast.If(condition, self._parse_compound_statement(), None, self._span_from(first))]
+
+    def _parse_statement(self) -> c_ast.Node:
+        first = self._at
+        items = self._guarded(self._parse_block_item)
+        while type(items[-1]) in (c_ast.Label, CaseLabel) or self._follows_hint(items[-1]):
+            items += self._guarded(self._parse_block_item)
+        return items[0] if len(items) == 1 else c_ast.Compound(items, self._span_from(first))
+
+    def _follows_hint(self, item: c_ast.Node) -> bool:
+        """As in `if (x) UNROLL for (...)`."""
+        return type(item) is Lost and self._types[self._at] == "FOR" and self._types[self._at - 1] == "ID"
+
+    def _parse_expression_statement(self) -> c_ast.Node:
+        expression = self._parse_expression()
+        self._expect("SEMI")
+        return expression
+
+    def _parse_empty(self) -> c_ast.Node:
+        return c_ast.Compound([], self._advance().span)
+
+    def _parse_condition(self) -> c_ast.Node:
+        """A keyword and the expression in parentheses after it."""
+        self._at += 1
+        if self._is_unknown(self._at):  # a macro that brings its own parentheses
+            return self._parse_operand()
+        self._expect("LPAREN")
+        condition = self._parse_expression()
+        self._expect("RPAREN")
+        return condition
+
+    def _parse_if(self) -> c_ast.Node:
+        first = self._at
+        condition, then = self._parse_condition(), self._parse_statement()
+        otherwise = self._parse_statement() if self._accept("ELSE") else None
+        return c_ast.If(condition, then, otherwise, self._span_from(first))
+
+    def _parse_switch(self) -> c_ast.Node:
+        first = self._at
+        return c_ast.Switch(self._parse_condition(), self._parse_statement(), self._span_from(first))
+
+    def _parse_case(self) -> CaseLabel:
+        first = self._at
+        low = self._parse_constant_expression() if self._advance().type == "CASE" else None
+        high = self._parse_constant_expression() if self._accept("ELLIPSIS") else None
+        self._expect("COLON")
+        return CaseLabel(low, high, self._span_from(first))
+
+    def _parse_while(self) -> c_ast.Node:
+        first = self._at
+        condition, header = self._parse_condition(), self._span_from(first)
+        return c_ast.While(condition, self._parse_statement(), header)
+
+    def _parse_do(self) -> c_ast.Node:
+        self._at += 1
+        body, first = self._parse_statement(), self._at
+        if self._types[first] != "WHILE":
+            self._fail("'while'")
+        loop = c_ast.DoWhile(self._parse_condition(), body, self._span_from(first))
+        self._expect("SEMI")
+        return loop
+
+    def _parse_for(self) -> c_ast.Node:
+        first = self._at
+        self._at += 1
+        self._expect("LPAREN")
+        self._push_scope()
+        init = [] if self._accept("SEMI") else self._parse_block_item()
+        condition = self._parse_expression_opt()
+        self._expect("SEMI")
+        step = self._parse_expression_opt()
+        self._expect("RPAREN")
+        header, body = self._span_from(first), self._parse_statement()
+        self._pop_scope()
+        return c_ast.For(init, condition, step, body, header)
+
+    def _parse_jump(self) -> c_ast.Node:
+        first = self._at
+        keyword = self._advance()
+        if keyword.type == "GOTO":
+            jump = c_ast.Goto(self._expect("ID").value, self._span_from(first))
+        elif keyword.type == "RETURN":
+            jump = c_ast.Return(self._parse_expression_opt(), self._span_from(first))
+        else:
+            jump = (c_ast.Break if keyword.type == "BREAK" else c_ast.Continue)(keyword.span)
+        self._expect("SEMI")
+        return jump
+
+    def _parse_assembly(self) -> Assembly:
+        first = self._at
+        self._at += 1
+        while self._types[self._at] in ("CONST", "INLINE", "GOTO"):
+            self._at += 1
+        self._expect("LPAREN")
+        sections: list[list[c_ast.Node]] = [[]]
+        while not self._accept("RPAREN"):
+            if self._types[self._at] == "LPAREN":
+                sections[-1].append(self._parse_group())
+            elif self._types[self._at] in ("SEMI", "RBRACE"):
+                self._fail("')'")
+            elif self._advance().type == "COLON":
+                sections.append([])
+        sections += [[], []]
+        assembly = Assembly(sections[1], sections[2], self._span_from(first))
+        self._expect("SEMI")
+        return assembly
+
+
+_STATEMENTS: dict[str, Callable[[Parser], c_ast.Node]] = {
+    "LBRACE": Parser._parse_compound_statement,
+    "SEMI": Parser._parse_empty,
+    "IF": Parser._parse_if,
+    "SWITCH": Parser._parse_switch,
+    "WHILE": Parser._parse_while,
+    "DO": Parser._parse_do,
+    "FOR": Parser._parse_for,
+    "ASM": Parser._parse_assembly,
+    **dict.fromkeys(("CASE", "DEFAULT"), Parser._parse_case),
+    **dict.fromkeys(("GOTO", "BREAK", "CONTINUE", "RETURN"), Parser._parse_jump),
+}

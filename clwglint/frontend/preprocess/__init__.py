@@ -1,0 +1,1 @@
+"""Runs directives and expands macros, giving the tokens that the parser sees."""

@@ -1,0 +1,58 @@
+"""Headers on disk: reading each once for many files, and looking around for a missing one."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+
+from clwglint.frontend.preprocess.unwrap import unwrap
+from clwglint.frontend.tokens import Text
+from clwglint.source import Source, SourceError, load_source
+
+_LEVELS_UP = 6
+_MOST_NEIGHBOURS = 200
+
+
+def cut(source: Source) -> Text:
+    return Text(source, unwrap(source.text))
+
+
+def read_header(path: str) -> Text:
+    """Raises `OSError` if there is no such file, and `SourceError` if it is not source text."""
+    try:
+        status = os.stat(path)
+    except ValueError as error:
+        raise SourceError(path, "that is not a valid path") from error
+    except OSError as error:
+        if error.errno == errno.ELOOP:
+            raise SourceError(path, "there are too many levels of symbolic links") from error
+        raise
+    return _read_version(path, status.st_ino, status.st_size, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=256)
+def _read_version(path: str, *version: int) -> Text:
+    return cut(load_source(path))
+
+
+def folder_holding(header: str, start: str) -> str | None:
+    """A folder near `start` that would supply `header` if it were given with `-I`."""
+    return next((f for f in _folders_near(start) if os.path.isfile(os.path.join(f, header))), None)
+
+
+def _folders_near(start: str) -> Iterator[str]:
+    """Each folder from `start` up to the project's root, and the folders directly in each."""
+    folder = os.path.abspath(start)
+    for _ in range(_LEVELS_UP):
+        yield folder
+        try:
+            with os.scandir(folder) as entries:
+                neighbours = sorted(e.path for e in entries if e.is_dir() and not e.name.startswith("."))
+        except OSError:
+            return
+        yield from neighbours[:_MOST_NEIGHBOURS]
+        if folder == os.getcwd() or os.path.exists(os.path.join(folder, ".git")):
+            return
+        folder = os.path.dirname(folder)

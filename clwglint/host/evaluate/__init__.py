@@ -1,0 +1,1 @@
+"""Stage 2: evaluates the common form into sources, launches and commands."""

@@ -1,0 +1,250 @@
+"""Makes the values of C and C++ declarations: arrays, structs, containers and conversions."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from clwglint.host import numbers
+from clwglint.host.models import api_cpp, library_c
+from clwglint.host.numbers import ZERO, Number, constant
+from clwglint.host.read import form
+from clwglint.host.read.c_types import arithmetic_type, scalar_type
+from clwglint.host.read.form import CType
+from clwglint.host.state.machine import Invocation, Machine
+from clwglint.host.state.values import (
+    FILL,
+    LENGTH,
+    TEXT,
+    UNSET,
+    Array,
+    Class,
+    Pointer,
+    Record,
+    Scope,
+    Store,
+    Unknown,
+    Value,
+)
+from clwglint.host.text import Text
+
+_CONTAINERS = {"vector", "array", "valarray", "cl::vector", "cl::array", "cl::Program::Sources"}
+_HANDLE_TYPES = {"cl_mem", "cl_kernel", "cl_event", "cl_sampler", "cl_device_id", "cl_command_queue"}
+_MOST_INITIALIZERS = 256
+
+
+class Construction(Machine):
+    @contextmanager
+    def inner_scope(self, scope: Scope | None = None) -> Iterator[None]:
+        frame = self.frames[-1]
+        outer, frame.scope = frame.scope, scope or Scope(frame.scope)
+        try:
+            yield
+        finally:
+            frame.scope = outer
+
+    def size_of(self, declared: CType) -> Number:
+        """A type whose size is not known has one unknown size throughout."""
+        known = arithmetic_type(declared.name)
+        if declared.pointers or declared.name in _HANDLE_TYPES:
+            size: Number | None = constant(8)
+        elif known:
+            size = constant(known.size)
+        else:
+            size = self.number(self.globals.slots.setdefault(f"sizeof({declared.name})", Unknown()))
+        lengths = [self.number(self.evaluate(length)) if length else None for length in declared.lengths]
+        return numbers.product([size, *lengths]) or self.unknown_number()
+
+    def declare(self, node: form.Declare) -> None:
+        scope, declared = self.scope, node.type
+        if node.storage == "extern" and self.find(node.name):
+            return
+        scope.types[node.name] = declared
+        # A static variable keeps whatever an earlier call left in it.
+        keeps = node.storage == "static" and len(self.frames) > 1 and node.name in self.unit.rewritten
+        if node.storage == "extern" or (keeps and scalar_type(declared) and not declared.const):
+            value: Value = Unknown()
+        else:
+            value = self.make(declared, node.initializer, node.at)
+        if isinstance(value, Array) and value.declared is None:
+            value.declared = node.at
+            value.is_automatic = not (node.storage or declared.pointers or declared.reference) and (
+                bool(declared.lengths) or declared.name in _CONTAINERS
+            )
+        self.store(Pointer(scope, node.name), value)
+
+    def make(self, declared: CType, initializer: form.Expr | None, at: form.Range) -> Value:
+        if declared.lengths:
+            return self._array(declared, initializer, at)
+        if initializer is not None and not isinstance(initializer, form.Listing):
+            return self.convert(self.evaluate(initializer), declared, at)
+        items = initializer.items if initializer else ()
+        if declared.pointers or scalar_type(declared) or declared.name in (*_HANDLE_TYPES, "auto"):
+            return self.make(declared, items[0], at) if items else ZERO if initializer else UNSET
+        if declared.name in _CONTAINERS:
+            return self._container(declared, initializer, at)
+        made = self.lookup(declared.name)
+        if isinstance(made, Class) and declared.name not in made.slots:
+            return self._struct(made, initializer, at)
+        starts_empty = declared.name == "cl::NDRange" or declared.name in library_c.FUNCTIONS
+        if initializer is None and not isinstance(made, Class) and not starts_empty:
+            return UNSET
+        return self.call(made, self.invocation(declared.name, items, at, declared.arguments))
+
+    @abstractmethod
+    def invocation(
+        self, name: str, arguments: tuple[form.Expr, ...], at: form.Range, template: tuple[form.Expr, ...]
+    ) -> Invocation: ...
+
+    def _listed(self, array: Array, element: CType, initializer: form.Listing) -> int:
+        """Fill an array from braces, and give the number of elements."""
+        if len(initializer.items) > _MOST_INITIALIZERS or initializer.keys:
+            return len(initializer.items)
+        for index, item in enumerate(initializer.items):
+            self.store(Pointer(array, constant(index)), self.make(element, item, item.at))
+        array.slots[FILL] = ZERO
+        return len(initializer.items)
+
+    def _empty(self, array: Array, element: CType, at: form.Range) -> Array:
+        array.element, array.item_size = element, self.size_of(element)
+
+        def make(_index: Number) -> Value:
+            part = self.make(element, None, at)
+            if isinstance(part, Array):
+                part.whole, part.name = array, array.name
+            return part
+
+        if element.lengths or (not element.pointers and isinstance(self.lookup(element.name), Class)):
+            array.make = make
+        return array
+
+    def _array(self, declared: CType, initializer: form.Expr | None, at: form.Range) -> Value:
+        written, *inner = declared.lengths
+        element = declared._replace(lengths=tuple(inner))
+        length = self.number(self.evaluate(written)) if written else None
+        array = self._empty(Array("c"), element, at)
+        if isinstance(initializer, form.Listing):
+            count = self._listed(array, element, initializer)
+            length = length or (None if initializer.keys else constant(count))
+            if element.name == "char" and count <= 1:
+                array.slots[TEXT] = Text("", ())
+        elif initializer:
+            array.slots[TEXT] = self.evaluate(initializer)
+        array.slots[LENGTH] = length or Unknown()
+        return array
+
+    def _container(self, declared: CType, initializer: form.Listing | None, at: form.Range) -> Value:
+        first, *rest = declared.arguments or (None,)
+        element = first.type if isinstance(first, form.TypeName) else CType("auto")
+        array = self._empty(Array("vector"), element, at)
+        if initializer and initializer.kind == "braces":
+            inner = initializer.items[0] if len(initializer.items) == 1 else None
+            doubled = isinstance(inner, form.Listing) and (scalar_type(element) or rest)
+            listing = inner if isinstance(inner, form.Listing) and doubled else initializer
+            if element.name == "auto":
+                array.slots.update(enumerate(map(self.evaluate, listing.items)))
+            else:
+                self._listed(array, element, listing)
+            array.slots[LENGTH] = constant(len(listing.items))
+        elif initializer and initializer.items:
+            count, *others = map(self.evaluate, initializer.items)
+            if isinstance(count, Array) and not others:
+                return self.copy(count)
+            array.slots[LENGTH] = self.number(count) or Unknown()
+            array.slots[FILL] = others[0] if others and self.number(count) else None
+            if file := next(filter(None, map(self.file_named, [count, *others])), None):
+                array.slots[TEXT] = file
+        if declared.name.endswith("array") and rest:
+            array.slots[LENGTH] = self.evaluate(rest[0])
+        return array
+
+    def new_instance(self, made: Class, *, defaults: bool = True) -> Record:
+        """With `defaults` off, only constant fields get their initialisers."""
+        record = Record(made)
+        record.copied = not self.is_python
+        with self.inner_scope(record):
+            for field in () if self.is_python else made.fields:
+                record.types[field.name] = field.type
+                initializer = field.initializer if defaults or field.type.const else None
+                value = self.make(field.type, initializer, field.at) if initializer or defaults else Unknown()
+                self.store(Pointer(record, field.name), value)
+        return record
+
+    def _struct(self, made: Class, initializer: form.Listing | None, at: form.Range) -> Value:
+        record = self.new_instance(made)
+        fields = {field.name: field.type for field in made.fields}
+        names = iter(fields)
+        for index, item in enumerate(initializer.items if initializer else ()):
+            key = initializer.keys[index] if initializer and initializer.keys else None
+            written = self.evaluate(key) if key else None
+            name = written.value if isinstance(written, Text) else next(names, "")
+            if name in fields:
+                self.store(Pointer(record, name), self.make(fields[name], item, item.at))
+        return record
+
+    def copy(self, value: Value) -> Value:
+        if not isinstance(value, Store) or not (
+            value.copied or (isinstance(value, Array) and value.kind == "c")
+        ):
+            return value
+        self.tick(len(value.slots))
+        twin = object.__new__(type(value))
+        vars(twin).update(vars(value), **vars(Store(value.name)))
+        for key, held in value.slots.items():
+            owned = isinstance(value, Scope) and not value.types.get(str(key), CType("")).pointers
+            twin.slots[key] = self.copy(held) if owned else held
+        return twin
+
+    def convert(self, value: Value, declared: CType | None, at: form.Range) -> Value:
+        """A value as it is once assigned, passed or cast to a type."""
+        if declared is None or declared.reference:
+            return value
+        if isinstance(value, Number):
+            return self._number(value, declared)
+        if isinstance(value, Array):
+            if declared.pointers:
+                return self._typed(value, declared)
+            if value.kind == "tuple" and (items := self.items(value)) is not None:
+                return self._from_braces(value, items, declared, at)
+        if isinstance(value, Unknown) and scalar_type(declared):
+            return self._number(self.number(value) or ZERO, declared)
+        if not isinstance(value, Store) or not value.copied:
+            return value
+        if value is self.moved:
+            self.moved = None
+            return value
+        self.touch(value, "read", at)
+        return self.copy(value)
+
+    def _number(self, value: Number, declared: CType) -> Value:
+        if declared.name == "cl::NDRange":
+            return Array("NDRange", [value])
+        known = scalar_type(declared)
+        kind = bool if declared.name == "bool" else float if known and known.is_float else int
+        if not known or all(type(sample) is kind for sample in value.samples):
+            return value
+        converted = numbers.compute(kind, value)
+        return Number(converted.samples, value.marks, value.name) if converted else Unknown()
+
+    def _from_braces(self, value: Array, items: list[Value], declared: CType, at: form.Range) -> Value:
+        if api_cpp.is_binding(declared):
+            return self.call(UNSET, Invocation(self, declared.name, at, items))
+        if isinstance(made := self.lookup(declared.name), Class):
+            return self.call(made, Invocation(self, declared.name, at, items))
+        return Array("vector", items) if declared.name in _CONTAINERS else value
+
+    def _typed(self, memory: Array, declared: CType) -> Value:
+        """Allocated memory takes its element type from the first pointer that holds it."""
+        element = declared._replace(pointers=declared.pointers - 1, const=False)
+        if element.name in ("void", "auto") and not element.pointers:
+            return memory
+        size = self.size_of(element)
+        if memory.element is None:
+            memory.element, memory.item_size = element, size
+            memory.slots[LENGTH] = numbers.combine("/", memory.bytes, size) or memory.slots[LENGTH]
+        elif size.constant == 1 and memory.item_size and memory.item_size.constant != 1:
+            view = Array("heap", length=self.unknown_number())
+            view.whole, view.name = memory, memory.name
+            return view
+        return memory

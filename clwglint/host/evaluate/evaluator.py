@@ -1,0 +1,219 @@
+"""Reads a host file and evaluates it once, forward, into a `HostProgram`.
+
+The top level runs first, then `main`, then each function that uses OpenCL and has not been reached, with
+unknown arguments. Between those, OpenCL objects and values that are assigned only once are kept.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header, is_python
+from clwglint.host.evaluate.statements import Statements
+from clwglint.host.models import command_line, opencl
+from clwglint.host.numbers import ONE
+from clwglint.host.read import form
+from clwglint.host.read.c_macros import ExpansionError
+from clwglint.host.records import HostProgram
+from clwglint.host.state.machine import Frame, Invocation
+from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.paths import OutOfStepsError
+from clwglint.host.state.values import Class, Closure, Scope
+from clwglint.host.text import Text
+from clwglint.ir.program import Gap
+from clwglint.source import Source, Span
+
+LARGEST_FILE = 2_000_000  # characters
+_MOST_STEPS = 100_000
+_CHARACTERS_PER_STEP = 24  # reading a file counts against its steps, up to two thirds of them
+_OPENCL = re.compile(r"\bcl[A-Z]|\bcl::|\bcl\.|[eE]nqueue|setArg|set_arg|queue\b|Program\b|finish\b|\bwait\b")
+_CREATES_KERNELS = re.compile(r"clCreateKernel|Program\b|Kernel(?:Functor)?\b|__init__")
+_KERNEL_FILE = re.compile(rf"""["']([^"'\s]{{1,200}}(?:{"|".join(map(re.escape, KERNEL_SUFFIXES))}))["']""")
+_LAUNCH = re.compile(
+    r"c(?<!\wc)lEnqueueNDRangeKernel\s*\((?!\s*cl_command_queue\b)"
+    r"|[.>]\s*enqueueNDRangeKernel\s*\(|::EnqueueArgs\s*[({]"
+)
+_SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with --local-size"
+
+
+def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
+    """Never raises on bad input: what could not be read is in `gaps`."""
+    if is_khronos_header(source.path, source.text):
+        return HostProgram(source=source)
+    line = 1
+    try:
+        if len(source.text) > LARGEST_FILE:
+            reason, advice = f"it is longer than {LARGEST_FILE:,} characters", _SPLIT_IT
+        else:
+            return _evaluate(_read_unit(source, include_dirs))
+    except SyntaxError as error:
+        reason, advice = f"it is not valid Python 3: {error.msg}", "fix the syntax error"
+        line = min(max(error.lineno or 1, 1), len(source.lines))
+    except ExpansionError as error:
+        reason, advice = str(error), "simplify the macros, or close the parenthesis"
+    except (RecursionError, MemoryError):
+        reason, advice = "it is nested too deeply", _SPLIT_IT
+    start = sum(len(earlier) + 1 for earlier in source.lines[: line - 1])
+    gap = Gap(Span(source, start, start), f"this host program was not checked: {reason}", advice, True)
+    return HostProgram(source=source, gaps=[gap])
+
+
+def _read_unit(source: Source, include_dirs: Sequence[str]) -> form.Unit:
+    if is_python(source.path):
+        from clwglint.host.read.python_reader import read_python
+
+        return read_python(source)
+    from clwglint.host.read.c_reader import read_c
+
+    return read_c(source, include_dirs)
+
+
+def _evaluate(unit: form.Unit) -> HostProgram:
+    """A size that the command line may set is unknown, so a second pass tries its default."""
+    first = _Evaluator(unit)
+    program = first.evaluate_all()
+    open_calls = {launch.site for launch in program.launches if not launch.is_constant}
+    if open_calls and first.steps < _MOST_STEPS // 4 and command_line.IS_READ.search(unit.text):
+        second = _Evaluator(replace(unit, gaps=[]))
+        second.has_no_arguments = True
+        program.default_launches = [
+            replace(launch, is_default=True)
+            for launch in second.evaluate_all().launches
+            if launch.site in open_calls and launch.is_constant and not launch.has_unseen_caller
+        ]
+    return program
+
+
+class _Evaluator(Statements):
+    def __init__(self, unit: form.Unit) -> None:
+        super().__init__(unit)
+        self._mentions: dict[form.Function, set[str]] = {}
+        self._relevant: dict[form.Function, bool] = {}
+        self._gave_up = False
+
+    def evaluate_all(self) -> HostProgram:
+        unit, program = self.unit, self.program
+        program.gaps, program.headers, program.dependencies = unit.gaps, unit.headers, unit.dependencies
+        program.kernel_files = list(dict.fromkeys(_KERNEL_FILE.findall(unit.text)))
+        self.step_limit = max(_MOST_STEPS - len(unit.text) // _CHARACTERS_PER_STEP, _MOST_STEPS // 3)
+        for statement in unit.body:
+            self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
+        for root in self._roots():
+            self._guarded(partial(self._run_root, root), root.overloads[0].at)
+        self._note_unreached_launches()
+        self._add_unbuilt_kernels()
+        return program
+
+    def _note_unreached_launches(self) -> None:
+        unit, program = self.unit, self.program
+        reached = {
+            m.start() for start, end in self.opencl_calls for m in _LAUNCH.finditer(unit.text, start, end)
+        }
+        for match in _LAUNCH.finditer(unit.text) if not self.is_python else ():
+            span = unit.locate(match.span())
+            is_quoted = unit.text.count('"', unit.text.rfind("\n", 0, match.start()) + 1, match.start()) % 2
+            if span.source is unit.source and match.start() not in reached and not is_quoted:
+                program.unreached.append(span)
+        program.retries |= self.tests_for_refusal and bool(program.unreached)
+        if program.gaps and not program.launches and (program.unreached or self.is_python):
+            # What was given up on has cost every launch.
+            program.gaps[0] = program.gaps[0]._replace(whole=True)
+        if not program.unreached or self._gave_up:
+            return
+        reason = "this launch was not checked: no path that could be followed gets to it"
+        advice = "if it does run, lint its kernel with --local-size and --global-size"
+        program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
+
+    def _guarded(self, work: Callable[[], object], at: form.Range) -> None:
+        try:
+            work()
+        except (OutOfStepsError, RecursionError) as error:
+            if not self._gave_up:
+                cause = "is nested too deeply" if isinstance(error, RecursionError) else "is too long"
+                reason = (
+                    f"the host program {cause} to follow in full; some launches from here on were not checked"
+                )
+                start = self.unit.locate((at[0], at[0] + 1))
+                where = start if start.source is self.unit.source else Span(self.unit.source, 0, 0)
+                self.program.gaps.append(Gap(where, reason, _SPLIT_IT, whole=False))
+            self._gave_up = True
+            self.frames, self.branches = [Frame(self.globals)], ()
+        self.alive = True
+
+    # Roots
+
+    def _names_in(self, function: form.Function) -> set[str]:
+        if function not in self._mentions:
+            self._mentions[function] = set(re.findall(r"\w+", self.unit.text[slice(*function.at)]))
+        return self._mentions[function]
+
+    def uses_opencl(self, function: form.Function) -> bool:
+        if function not in self._relevant:
+            self._relevant[function] = bool(_OPENCL.search(self.unit.text, *function.at))
+            if not self._relevant[function]:
+                called = (
+                    other for name in sorted(self._names_in(function)) for other in self.defined.get(name, ())
+                )
+                self._relevant[function] = any(self.uses_opencl(other.overloads[0]) for other in called)
+        return self._relevant[function]
+
+    def _roots(self) -> Iterator[Closure]:
+        """`main`; then the functions that no waiting one calls, first of all those that make kernels."""
+        while waiting := [
+            root for roots in self.defined.values() for root in roots if self._is_waiting(root.overloads[0])
+        ]:
+            functions = [root.overloads[0] for root in waiting]
+            called = {name for function in functions for name in self._names_in(function) - {function.name}}
+            for root in sorted(waiting, key=partial(self._rank, called)):
+                if self.steps > self.step_limit:
+                    return
+                if root.overloads[0] not in self.entered:
+                    yield root
+
+    def _rank(self, called: set[str], root: Closure) -> tuple[bool, bool, bool]:
+        function = root.overloads[0]
+        is_constructor = function.name in (root.scope.name, "__init__")
+        creates = is_constructor or _CREATES_KERNELS.search(self.unit.text, *function.at)
+        return function.name != "main", function.name in called and not is_constructor, not creates
+
+    def _is_waiting(self, function: form.Function) -> bool:
+        is_own = function not in self.entered and self.unit.locate(function.at).source is self.unit.source
+        return is_own and (function.name == "main" or self.uses_opencl(function))
+
+    def _run_root(self, root: Closure) -> None:
+        function, scope = root.overloads[0], root.scope
+        self.entered.add(function)
+        self.assumed = ()
+        self.timeline.wait(EVERYTHING)
+        self.has_unseen_caller = function.name != "main"
+        if self.has_unseen_caller or self.is_python:
+            self._start_afresh(self.globals)
+        if isinstance(scope, Class) and function.binding != "static":
+            if scope not in self.instances:
+                self.instances[scope] = self.new_instance(scope, defaults=False)
+            self._start_afresh(self.instances[scope])
+            root = root._replace(receiver=self.instances[scope])
+        is_bare = self.has_no_arguments and function.name == "main" and not self.is_python
+        self.enter(function, root, Invocation(self, "main", (0, 0), [ONE]) if is_bare else None)
+
+    def _start_afresh(self, scope: Scope) -> None:
+        """Any other function may have run by now."""
+        self.tick(len(scope.slots) >> 4)
+        opencl.may_wait(self, list(scope.slots.values()))
+        self.forget_variables(scope)
+
+    def _add_unbuilt_kernels(self) -> None:
+        self.step_limit = self.steps + _MOST_STEPS
+        for node in self.unit.kernel_strings:
+            self._guarded(partial(self._add_unbuilt, node), node.at)
+
+    def _add_unbuilt(self, node: form.Expr) -> None:
+        with self.inner_scope(Scope(None)):
+            written = self.evaluate(node)
+        if isinstance(written, Text) and written.holds_kernel and self.built.isdisjoint(written.places):
+            record = opencl.embedded_program(self, written)
+            record.whole = False
+            self.program.programs.append(record)

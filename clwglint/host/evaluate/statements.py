@@ -1,0 +1,237 @@
+"""Runs the statements of the common form.
+
+A loop is unrolled while its test is a constant and it is cheap, or issues commands. The rest of it is
+summed up: the body runs twice more, so that one round meets the next, and what it changes is forgotten.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import le
+
+from clwglint.host import numbers
+from clwglint.host.evaluate.calls import Calls
+from clwglint.host.evaluate.expressions import PLACES
+from clwglint.host.numbers import ONE, ZERO, LimitKind, Number
+from clwglint.host.read import form
+from clwglint.host.records import Argument
+from clwglint.host.state.paths import HANDLES, common_start, is_null
+from clwglint.host.state.values import (
+    FILL,
+    UNSET,
+    Alias,
+    Array,
+    Class,
+    Closure,
+    Contents,
+    Event,
+    Pointer,
+    Scope,
+    Unknown,
+    Value,
+)
+from clwglint.host.text import Text
+
+# A loop is unrolled while it is within one of these (rounds, steps). The last is for one that calls OpenCL.
+_ALLOWANCES = ((4, 1000), (80, 300), (16, 4000))
+_COUNTING_STEPS = 700  # for `while (size % 64) size++`
+_LIMIT_ROUNDS = 12
+_SIZE_LIMITS: tuple[LimitKind, ...] = ("group", "item", "kernel")
+_MOVES = re.compile(r"\b(?:move|swap)\b")
+_DEEPEST_LOOP = 2  # further in, each loop would multiply the work
+
+
+class Statements(Calls):
+    def run(self, body: Sequence[form.Stmt]) -> None:
+        for statement in body:
+            if not self.alive:
+                return
+            if isinstance(statement, form.Expr):
+                value = self.evaluate(statement)
+                if type(statement) is form.Call:
+                    self.release(value)
+            else:
+                self.tick()
+                self._execute(statement)
+
+    def _execute(self, node: form.Stmt) -> None:
+        match node:
+            case form.Declare():
+                self._declare(node)
+            case form.If(condition=condition, then=then, otherwise=otherwise):
+                self.branch(self._test(condition), partial(self.run, then), partial(self.run, otherwise))
+            case form.Block(body=body, end=end):
+                with self.inner_scope():
+                    self.run(body)
+                    if end and self.alive and self.timeline.transfers:
+                        self._free_arrays(end)
+            case form.Jump(label=label, value=value):
+                result = value and self.evaluate(value)
+                if self.alive:
+                    self.jump(label, result)
+            case form.Region(label=label, body=body):
+                self.region(label, partial(self.run, body))
+            case form.Loop():
+                self.region("break", partial(self._loop, node))
+            case form.ForEach():
+                self.region("break", partial(self._for_each, node))
+            case form.Function():
+                self._define(node)
+            case form.Class():
+                self._define_class(node)
+            case form.Share(names=names):
+                for name in names:
+                    outer = self.scope.parent and self.find(name, self.scope.parent)
+                    if self.scope is not self.globals:
+                        self.scope.slots[name] = Alias(outer or Pointer(self.globals, name))
+
+    def _free_arrays(self, end: form.Range) -> None:
+        """At the end of `main` the whole process goes. A vector that may be moved from is left alone."""
+        function = self.frames[-1].function
+        if function is None or (function.name == "main" and end[1] == function.at[1]):
+            return
+        if not _MOVES.search(self.unit.text, *function.at):
+            for held in self.scope.slots.values():
+                if isinstance(held, Array) and held.is_automatic and held.born > self.scope.born:
+                    self.touch(held, "freed", end)
+
+    def _test(self, condition: form.Expr) -> Number:
+        return self.truth(self.evaluate(condition))
+
+    def _declare(self, node: form.Declare) -> None:
+        if node.type.reference and isinstance(node.initializer, PLACES):
+            self.scope.slots[node.name] = Alias(self.place(node.initializer))
+        else:
+            self.declare(node)
+
+    def _define(self, function: form.Function) -> None:
+        scope = self.scope
+        if function.owner:
+            owner = self.lookup(function.owner)
+            scope = owner if isinstance(owner, Class) else self._new_class(function.owner)
+        known = scope.slots.get(function.name)
+        own = (
+            known.overloads
+            if isinstance(known, Closure) and known.scope is scope and not self.is_python
+            else ()
+        )
+        self.write(scope, function.name, Closure((*own, function), scope))
+        self.defined.setdefault(function.name, []).append(Closure((function,), scope))
+
+    def _new_class(self, name: str) -> Class:
+        made = Class(self.scope, name)
+        self.write(self.scope, name, made)
+        return made
+
+    def _define_class(self, node: form.Class) -> None:
+        bases = [base for base in map(self.lookup, node.bases) if isinstance(base, Class)]
+        made = self._new_class(node.name)
+        for base in reversed(bases):
+            made.slots.update(base.slots)
+        made.fields = (*(field for base in bases for field in base.fields), *node.fields)
+        with self.inner_scope(made):
+            self.run(node.body)
+
+    # Loops
+
+    def _loop(self, node: form.Loop) -> None:
+        def one_round() -> None:
+            self.region("continue", partial(self.run, node.body))
+            self.run(node.step)
+
+        if not node.tests_first:
+            one_round()
+        if isinstance(node.condition, form.Constant) and node.condition.value == 0:
+            return
+        self._repeat(partial(self._test, node.condition), one_round)
+
+    def _for_each(self, node: form.ForEach) -> None:
+        iterable = self.evaluate(node.iterable)
+        if isinstance(iterable, Contents):
+            self.assign(node.target, iterable, node.target.at)
+            self.region("continue", partial(self.run, node.body))
+            return
+        counter = Pointer(Scope(None), "index")
+        self.store(counter, ZERO)
+        declared = None if self.is_python else self.type_of(self.place(node.target))
+
+        def test() -> Number:
+            return numbers.combine("<", self.number(self.load(counter)), self.length(iterable)) or ZERO
+
+        def one_round() -> None:
+            index = self.number(self.load(counter))
+            item = self.element(iterable, index)
+            if declared and declared.reference and isinstance(node.target, form.Name):
+                self.scope.slots[node.target.name] = Alias(item)
+            else:
+                self.assign(node.target, self.load(item, node.iterable.at), node.target.at)
+            self.store(counter, numbers.combine("+", index, ONE))
+            self.region("continue", partial(self.run, node.body))
+
+        self._repeat(test, one_round)
+
+    def _repeat(self, test: Callable[[], Number], one_round: Callable[[], None]) -> None:
+        self.loop_depth += 1
+        try:
+            going = self._unroll(test, one_round)
+            if self.alive and any(going.samples if going.limits(*_SIZE_LIMITS) else (going.constant != 0,)):
+                self.branch(going, partial(self._sum_up, test, one_round, going), lambda: None, is_loop=True)
+        finally:
+            self.loop_depth -= 1
+
+    def _unroll(self, test: Callable[[], Number], one_round: Callable[[], None]) -> Number:
+        """Gives the test of the first round that was not run."""
+        start, queried, rounds, going = self.steps, self.queried, 0, ZERO
+        commands = len(self.program.commands)
+        while self.alive and any((going := test()).samples):
+            spent = self.steps - start
+            if going.constant is None:
+                # Halving a size until the device takes it is followed to the end, in every world.
+                is_busy = len(self.program.commands) > commands
+                goes_on = bool(going.limits(*_SIZE_LIMITS)) and not is_busy and rounds < _LIMIT_ROUNDS
+            else:
+                allowed = _ALLOWANCES[: 3 if self.queried > queried else 2]
+                goes_on = any(rounds < most and spent < steps for most, steps in allowed)
+                goes_on |= spent < min(_COUNTING_STEPS, 11 * rounds)
+            if not goes_on or (self.loop_depth > _DEEPEST_LOOP and rounds):
+                break
+            self.branch(going, one_round, lambda: None, is_loop=True)
+            rounds += 1
+        return going
+
+    def _sum_up(self, test: Callable[[], Number], one_round: Callable[[], None], going: Number) -> None:
+        assumed = self.assumed
+        for is_last in (False, True) if self.loop_depth <= _DEEPEST_LOOP else (True,):
+            with self.remembering() as point:
+                if is_last:
+                    self.assumed += (test(),)
+                one_round()
+                changed = self.earlier(point)
+            if not self.alive:
+                return
+            for (store, key), old in changed.items():
+                self.write(store, key, _after_loop(old, store.slots[key], going, is_last))
+                if isinstance(store, Array) and not isinstance(key, str):
+                    self.write(store, FILL, None)
+        self.assumed = assumed
+
+
+def _after_loop(old: Value, new: Value, going: Number, is_last: bool) -> Value:
+    """What a slot holds after any number of further rounds. Buffers that swap are followed for one more."""
+    if new is old or new is None or isinstance(new, Event | Contents | Closure):
+        return new
+    if isinstance(new, Number):
+        # A device's limit that is being brought down stays a size that follows from it.
+        shrinks = (
+            isinstance(old, Number) and new.limits(*_SIZE_LIMITS) and all(map(le, new.spread, old.spread))
+        )
+        unchanged = isinstance(old, Number) and old.same(new)
+        return new if unchanged or shrinks else Unknown(new.name, new.marks | going.marks)
+    if isinstance(old, Text) and isinstance(new, Text):
+        return common_start(old, new)
+    if isinstance(new, Argument):
+        return new._replace(value=None) if is_last else new
+    is_new = old is UNSET or is_null(old)
+    return new if isinstance(new, HANDLES) and (is_new or not is_last) else Unknown()

@@ -1,0 +1,1 @@
+"""What the calls of OpenCL, of its bindings and of the standard libraries do."""

@@ -1,0 +1,215 @@
+"""The C API. Its commands also serve the C++ bindings, whose methods take nearly the same arguments."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import Literal, TypeAlias
+
+from clwglint.host.models import opencl
+from clwglint.host.models.opencl import Ranges, as_buffer, as_queue
+from clwglint.host.numbers import ONE, ZERO, Number, constant
+from clwglint.host.records import BufferUse, LocalBytes, SizeList
+from clwglint.host.state.machine import Invocation
+from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.paths import is_null
+from clwglint.host.state.values import Array, Event, Pointer, Record, Unknown, Value
+
+Handler: TypeAlias = Callable[[Invocation], Value]
+
+
+def _is_c(call: Invocation) -> bool:
+    return call.name.startswith("cl") and not call.name.startswith("cl::")
+
+
+def give(call: Invocation, position: int, value: Value) -> None:
+    """Store through an output pointer, if there is one."""
+    if not is_null(target := call.get(position)):
+        call.machine.store(call.machine.element(target, ZERO), value)
+
+
+def _creating(make: Handler) -> Handler:
+    """A function of the C API whose last argument takes the error code."""
+
+    def create(call: Invocation) -> Value:
+        give(call, max(len(call.arguments) - 1, 0), ZERO)
+        return make(call)
+
+    return create
+
+
+def succeed(call: Invocation) -> Value:
+    """Any other function of the C API."""
+    if call.name.startswith("clCreate"):
+        return _creating(lambda _: Record(None))(call)
+    if call.name.startswith("clEnqueue"):
+        call.machine.timeline.wait(EVERYTHING)
+    for argument in call.arguments:
+        if isinstance(argument, Pointer | Array) and call.name.startswith(("clGet", "clEnqueue")):
+            call.machine.forget(argument)
+    return Unknown() if "Address" in call.name or "Alloc" in call.name else ZERO
+
+
+# Objects
+
+
+def _program_from_source(call: Invocation) -> Value:
+    machine, count = call.machine, min(call.integer(1) or 0, 64)
+    parts = [machine.load(machine.element(call.get(2), constant(index))) for index in range(count)]
+    return opencl.new_program(call, parts)
+
+
+def _build_program(call: Invocation) -> Value:
+    opencl.build(call, call.get(0), call.get(3))
+    return ZERO
+
+
+def set_kernel_arg(call: Invocation) -> Value:
+    machine, size, pointer = call.machine, call.number(2), call.get(3)
+    if is_null(pointer):
+        value: Value = size and LocalBytes(size, call.site.span)
+    else:
+        place = machine.element(pointer, ZERO)
+        value, declared = machine.load(place, call.place_of(3)), machine.type_of(place)
+        if declared and declared.name == "cl_mem":
+            value = as_buffer(value)
+    opencl.set_argument(call, call.get(0), call.integer(1), value)
+    return ZERO
+
+
+def _get_info(position: int, call: Invocation) -> Value:
+    answer, target = opencl.query(call.machine, call.get(position), call.at), call.get(position + 2)
+    call.machine.forget(target)
+    call.machine.forget(call.get(position + 3))
+    if isinstance(answer, Number):
+        give(call, position + 2, answer)
+    for index, limit in enumerate(call.machine.items(answer) or ()):
+        call.machine.store(call.machine.element(target, constant(index)), limit)
+    return ZERO
+
+
+# Commands. Positions count the queue, which a method of the bindings is given as its first argument.
+
+
+def wait_list(call: Invocation, position: int) -> int:
+    if _is_c(call):
+        return opencl.events(call.machine, call.get(position + 1), call.get(position, default=ZERO))
+    return opencl.events(call.machine, call.get(position))
+
+
+def enqueued(call: Invocation, waits_position: int, event: Event) -> Value:
+    give(call, waits_position + (2 if _is_c(call) else 1), event)
+    return ZERO
+
+
+def _enqueue_kernel(call: Invocation) -> Value:
+    work_dim = call.integer(2)
+    count = work_dim if work_dim in (1, 2, 3) else None
+    offset, size, local = (opencl.size_list(call, call.get(i), call.place_of(i), count) for i in (3, 4, 5))
+    ranges = Ranges(work_dim, offset, size or SizeList(None, call.site.span), local)
+    return enqueued(call, 6, opencl.launch(call, call.get(0), call.get(1), ranges, wait_list(call, 6)))
+
+
+def _enqueue_task(call: Invocation) -> Value:
+    one = SizeList((ONE,), call.site.span)
+    event = opencl.launch(call, call.get(0), call.get(1), Ranges(1, None, one, one), wait_list(call, 2))
+    return enqueued(call, 2, event)
+
+
+def _transfer(kind: Literal["read", "write"], memory: int, call: Invocation) -> Value:
+    """`memory` is the position of the host pointer. Only a plain buffer transfer has an offset and a size."""
+    start, size = (call.number(3), call.number(4)) if memory == 5 else (_image_start(call), None)
+    use = BufferUse(as_buffer(call.get(1)), kind == "write", start, size)
+    waits = wait_list(call, memory + 1)
+    event = opencl.transfer(call, kind, call.get(0), use, call.get(memory), call.get(2), waits)
+    return enqueued(call, memory + 1, event)
+
+
+def _image_start(call: Invocation) -> Number | None:
+    origin = call.machine.items(call.get(3)) if call.name.endswith("Image") else None
+    return ZERO if origin and all(map(is_null, origin)) else None
+
+
+def _map_buffer(call: Invocation) -> Value:
+    memory = Array("heap", length=call.machine.unknown_number())
+    memory.bytes = call.number(5)
+    use = BufferUse(as_buffer(call.get(1)), bool((call.integer(3) or 0) & 6), call.number(4), memory.bytes)
+    enqueued(call, 6, opencl.transfer(call, "map", call.get(0), use, memory, call.get(2), wait_list(call, 6)))
+    give(call, 9 if _is_c(call) else 8, ZERO)
+    return memory
+
+
+def _copy_buffer(call: Invocation) -> Value:
+    uses = [BufferUse(as_buffer(call.get(i)), i == 2, call.number(i + 2), call.number(5)) for i in (1, 2)]
+    return enqueued(call, 6, opencl.device_command(call, call.get(0), uses, wait_list(call, 6)))
+
+
+def _fill_buffer(call: Invocation) -> Value:
+    start = 4 if _is_c(call) else 3
+    use = BufferUse(as_buffer(call.get(1)), True, call.number(start), call.number(start + 1))
+    return enqueued(
+        call, start + 2, opencl.device_command(call, call.get(0), [use], wait_list(call, start + 2))
+    )
+
+
+def _marker(is_barrier: bool, position: int, call: Invocation) -> Value:
+    event = call.machine.timeline.marker(
+        as_queue(call.get(0)), wait_list(call, position), is_barrier=is_barrier
+    )
+    return enqueued(call, position, event)
+
+
+def _old_marker(call: Invocation) -> Value:
+    give(call, 1, call.machine.timeline.marker(as_queue(call.get(0)), 0, is_barrier=False))
+    return ZERO
+
+
+def finish(call: Invocation) -> Value:
+    call.machine.timeline.finish(as_queue(call.get(0)))
+    return ZERO
+
+
+def wait(call: Invocation) -> Value:
+    call.machine.timeline.wait(wait_list(call, 0))
+    return ZERO
+
+
+COMMANDS: dict[str, Handler] = {
+    "Task": _enqueue_task,
+    "ReadBuffer": partial(_transfer, "read", 5),
+    "WriteBuffer": partial(_transfer, "write", 5),
+    "ReadImage": partial(_transfer, "read", 7),
+    "WriteImage": partial(_transfer, "write", 7),
+    "ReadBufferRect": partial(_transfer, "read", 10),
+    "WriteBufferRect": partial(_transfer, "write", 10),
+    "MapBuffer": _map_buffer,
+    "UnmapMemObject": partial(_marker, False, 3),
+    "CopyBuffer": _copy_buffer,
+    "FillBuffer": _fill_buffer,
+    "Marker": _old_marker,
+    "MarkerWithWaitList": partial(_marker, False, 1),
+    "Barrier": partial(_marker, True, 1),
+    "BarrierWithWaitList": partial(_marker, True, 1),
+    "WaitForEvents": partial(_marker, True, 1),
+}
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "clCreateCommandQueue": _creating(lambda call: opencl.new_queue(call, call.get(2))),
+    "clCreateCommandQueueWithProperties": _creating(lambda call: opencl.new_queue(call, call.get(2))),
+    "clCreateBuffer": _creating(lambda call: opencl.new_buffer(call, call.integer(1), call.number(2))),
+    "clCreateProgramWithSource": _creating(_program_from_source),
+    "clCreateKernel": _creating(lambda call: opencl.new_kernel(call, call.get(0), call.get(1))),
+    **dict.fromkeys(
+        ("clCreateImage", "clCreateImage2D", "clCreateImage3D", "clCreateSubBuffer"),
+        _creating(lambda call: opencl.new_buffer(call, call.integer(1), None)),
+    ),
+    "clBuildProgram": _build_program,
+    "clSetKernelArg": set_kernel_arg,
+    "clGetDeviceInfo": partial(_get_info, 1),
+    "clGetKernelWorkGroupInfo": partial(_get_info, 2),
+    "clEnqueueNDRangeKernel": _enqueue_kernel,
+    **{f"clEnqueue{name}": handler for name, handler in COMMANDS.items()},
+    "clFinish": finish,
+    "clWaitForEvents": wait,
+}

@@ -1,0 +1,253 @@
+"""The C++ bindings, as in `opencl.hpp` and the older `cl.hpp`."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import NamedTuple
+
+from clwglint.host import numbers
+from clwglint.host.models import opencl
+from clwglint.host.models.api_c import (
+    COMMANDS,
+    Handler,
+    enqueued,
+    finish,
+    give,
+    set_kernel_arg,
+    wait,
+    wait_list,
+)
+from clwglint.host.models.opencl import Ranges, as_buffer
+from clwglint.host.numbers import ONE, ZERO, Number
+from clwglint.host.read import form
+from clwglint.host.records import BufferUse, LocalBytes, Queue, SizeList
+from clwglint.host.state.machine import Invocation
+from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.values import Array, Event, Kernel, Pointer, Program, Record, Unknown, Value
+
+
+class EnqueueArgs(NamedTuple):
+    queue: Value
+    ranges: Ranges
+    waits: int
+
+
+def _nd_range(call: Invocation) -> Value:
+    first = call.get(0)
+    return Array("NDRange", (call.machine.items(first) or []) if isinstance(first, Array) else call.arguments)
+
+
+def null_range(name: str) -> Array | None:
+    return Array("NDRange") if name == "cl::NullRange" else None
+
+
+def _ranges(call: Invocation, *positions: int | None) -> Ranges:
+    """The offset, global size and local size. The bindings pad a shorter NDRange with ones."""
+    machine = call.machine
+    values = [
+        Array("NDRange") if position is None else call.get(position, default=Array("NDRange"))
+        for position in positions
+    ]
+    listed = [[value] if isinstance(value, Number) else machine.items(value) for value in values]
+    work_dim = len(listed[1]) if listed[1] and len(listed[1]) <= 3 else None
+    lists: list[SizeList | None] = []
+    for position, items in zip(positions, listed, strict=True):
+        sizes = [size for item in items or () if (size := machine.number(item))]
+        known = (*sizes, ONE, ONE)[:work_dim] if work_dim and items and len(sizes) == len(items) else None
+        span = machine.unit.locate(call.place_of(position or 0))
+        lists.append(None if items == [] else SizeList(known, span))
+    return Ranges(work_dim, lists[0], lists[1] or SizeList(None, call.site.span), lists[2])
+
+
+def _enqueue_range(call: Invocation) -> Value:
+    event = opencl.launch(call, call.get(0), call.get(1), _ranges(call, 2, 3, 4), wait_list(call, 5))
+    return enqueued(call, 5, event)
+
+
+def _enqueue_args(call: Invocation) -> Value:
+    """`([queue], [events], [offset], global, [local])`."""
+    arguments = call.arguments
+    if len(arguments) == 1 and isinstance(arguments[0], EnqueueArgs):
+        return arguments[0]
+    has_queue = len(arguments) > 1 and isinstance(arguments[0], Queue | Unknown)
+    first = int(has_queue)
+    listed = call.get(first)
+    is_list = isinstance(listed, Array) and (
+        listed.kind == "vector" or isinstance(listed.slots.get(0), Event)
+    )
+    has_events = is_list or isinstance(listed, Event)
+    waits = opencl.events(call.machine, listed) if has_events else 0
+    first += has_events
+    if isinstance(call.get(first), Unknown) and len(arguments) > first + 1:
+        # An event or a size: there is no telling which argument is which.
+        unknown = SizeList(None, call.site.span)
+        return EnqueueArgs(Unknown(), Ranges(None, unknown, unknown, unknown), EVERYTHING)
+    positions = (first, first + 1, first + 2) if len(arguments) - first > 2 else (None, first, first + 1)
+    return EnqueueArgs(arguments[0] if has_queue else Unknown(), _ranges(call, *positions), waits)
+
+
+def call_functor(kernel: Value, call: Invocation) -> Value:
+    """`kernel(cl::EnqueueArgs(...), arguments...)`."""
+    how, *arguments = call.arguments
+    assert isinstance(how, EnqueueArgs)
+    for index, argument in enumerate(arguments):
+        opencl.set_argument(call, kernel, index, argument)
+    return opencl.launch(call, how.queue, kernel, how.ranges, how.waits)
+
+
+def _new_kernel(call: Invocation) -> Value:
+    if len(call.arguments) == 1:
+        return call.get(0)
+    give(call, 2, ZERO)
+    return opencl.new_kernel(call, call.get(0), call.get(1))
+
+
+def _new_program(call: Invocation) -> Value:
+    """`([context], source or sources, [build])`."""
+    machine = call.machine
+    if len(call.arguments) == 1 and isinstance(call.get(0), Program):
+        return call.get(0)
+    position = 0 if machine.text_of(call.get(0)) else 1
+    sources = call.get(position)
+    listed = [sources] if machine.text_of(sources) else machine.items(sources) or []
+    # cl.hpp takes each source as a pair of its text and its length.
+    parts = [part if machine.text_of(part) else (machine.items(part) or [part])[0] for part in listed]
+    program = opencl.new_program(call, parts)
+    if call.integer(position + 1):
+        opencl.build(call, program, None)
+    _succeed_by_pointer(call)
+    return program
+
+
+def _succeed_by_pointer(call: Invocation) -> None:
+    last = call.arguments[-1] if call.arguments else None
+    declared = call.machine.type_of(last) if isinstance(last, Pointer) else None
+    if (
+        declared
+        and declared.name in ("cl_int", "int")
+        and isinstance(last, Pointer)
+        and isinstance(last.key, str)
+    ):
+        call.machine.store(last, ZERO)
+
+
+def _new_context(call: Invocation) -> Value:
+    _succeed_by_pointer(call)
+    return Record(None)
+
+
+def _new_queue(call: Invocation) -> Value:
+    first = call.get(0)
+    if isinstance(first, Queue) or (isinstance(first, Unknown) and "queue" in first.name.lower()):
+        return first
+    _succeed_by_pointer(call)
+    return opencl.new_queue(call, next((a for a in call.arguments[:3] if isinstance(a, Number)), None))
+
+
+def _new_buffer(call: Invocation) -> Value:
+    """`([context], flags, size, ...)`, or `([context or queue], begin, end, read_only)`."""
+    if len(call.arguments) == 1:
+        return call.get(0)
+    ends = [a for a in call.arguments[:3] if isinstance(a, Pointer | Array)]
+    if len(ends) == 2:
+        count = call.machine.number(call.machine.operate("-", ends[1], ends[0], call.at))
+        array = ends[0].store if isinstance(ends[0], Pointer) else ends[0]
+        item_size = array.item_size if isinstance(array, Array) else None
+        return opencl.new_buffer(call, 0, numbers.combine("*", count, item_size))
+    first = 0 if isinstance(call.get(0), Number) else 1
+    if len(call.arguments) == first + 4:
+        _succeed_by_pointer(call)
+    size = call.get(first + 1)
+    return opencl.new_buffer(call, call.integer(first), size if isinstance(size, Number) else None)
+
+
+def _blocking_copy(call: Invocation) -> Value:
+    """`cl::copy([queue], buffer, begin, end)`, or `cl::copy([queue], begin, end, buffer)`."""
+    queue, rest = (call.get(0), call.arguments[1:]) if len(call.arguments) == 4 else (None, call.arguments)
+    if len(rest) == 3:
+        writes = isinstance(rest[0], Pointer | Array)
+        use = BufferUse(as_buffer(rest[2 if writes else 0]), writes, ZERO, None)
+        opencl.transfer(call, "write" if writes else "read", queue, use, rest[0 if writes else 1], ONE, 0)
+    return ZERO
+
+
+def _set_arg(call: Invocation) -> Value:
+    if len(call.arguments) > 3:
+        return set_kernel_arg(call)
+    opencl.set_argument(call, call.get(0), call.integer(1), call.get(2))
+    return ZERO
+
+
+def _build(call: Invocation) -> Value:
+    """`([devices], [options])`. A lone unknown is taken for the options, unless its name says otherwise."""
+    first = call.get(1)
+    is_device = isinstance(first, Array) and not call.text(1) and first.kind != "c"
+    is_device |= (
+        isinstance(first, Unknown) and "dev" in call.machine.unit.text[slice(*call.place_of(1))].lower()
+    )
+    opencl.build(call, call.get(0), call.get(2 if is_device or call.text(2) else 1))
+    return ZERO
+
+
+def _info(call: Invocation) -> Value:
+    """`getInfo<NAME>()`, or `getInfo(NAME, &answer)`; `getWorkGroupInfo` takes the device first."""
+    machine = call.machine
+    if call.template:
+        return opencl.query(machine, machine.evaluate(call.template[0]), call.at)
+    last = len(call.arguments) - 1
+    give(call, last, opencl.query(machine, call.get(max(last - 1, 0)), call.at))
+    return ZERO
+
+
+def _with_receiver(handler: Handler) -> Handler:
+    def method(call: Invocation) -> Value:
+        arguments = [call.receiver or Unknown(), *call.arguments]
+        return handler(replace(call, arguments=arguments, written_at=[call.at, *call.written_at]))
+
+    return method
+
+
+def _local(call: Invocation) -> Value:
+    first = call.get(0)
+    return LocalBytes(size, call.site.span) if (size := call.number(0)) else first
+
+
+FUNCTIONS: dict[str, Handler] = {
+    "cl::NDRange": _nd_range,
+    "cl::EnqueueArgs": _enqueue_args,
+    **dict.fromkeys(("cl::Kernel", "cl::KernelFunctor", "cl::make_kernel"), _new_kernel),
+    "cl::Program": _new_program,
+    "cl::CommandQueue": _new_queue,
+    "cl::Context": _new_context,
+    "cl::Buffer": _new_buffer,
+    **dict.fromkeys(
+        ("cl::Image2D", "cl::Image3D"), lambda call: opencl.new_buffer(call, call.integer(1), None)
+    ),
+    "cl::Event": lambda call: call.get(0, default=Unknown()),
+    **dict.fromkeys(("cl::Local", "cl::__local", "cl::LocalSpaceArg"), _local),
+    "cl::copy": _blocking_copy,
+    **{f"cl::enqueue{name}": _with_receiver(handler) for name, handler in COMMANDS.items()},
+    "cl::finish": finish,
+    **dict.fromkeys(("cl::WaitForEvents", "cl::Event::waitForEvents"), wait),
+}
+
+METHODS: dict[str, Handler] = {
+    name: _with_receiver(handler)
+    for name, handler in {
+        **{f"enqueue{name}": handler for name, handler in COMMANDS.items()},
+        "enqueueNDRangeKernel": _enqueue_range,
+        "finish": finish,
+        "flush": lambda call: ZERO,
+        "wait": wait,
+        "setArg": _set_arg,
+        "build": _build,
+        "getInfo": _info,
+        "getWorkGroupInfo": _info,
+        "getProfilingInfo": _info,
+        "getKernel": lambda call: call.get(0) if isinstance(call.get(0), Kernel) else Unknown(),
+    }.items()
+}
+
+
+def is_binding(declared: form.CType) -> bool:
+    return declared.name.startswith("cl::") and declared.name in FUNCTIONS

@@ -1,0 +1,56 @@
+"""Fills in `printf`, `str.format` and `string.Template` strings, keeping the place of each character."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import count
+
+from clwglint.host import text
+from clwglint.host.numbers import Number
+from clwglint.host.state.machine import Machine
+from clwglint.host.state.values import Value
+from clwglint.host.text import Text
+
+_PERCENT = re.compile(r"%(?:\((\w+)\))?([-+ #0-9.*]*)(?:hh|ll|[hlLzjt])?([a-zA-Z%])")
+_BRACES = re.compile(r"\{\{|\}\}|\{(\w*)([^{}]*)\}")
+_DOLLAR = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+
+
+def percent(machine: Machine, template: Text, values: Sequence[Value], named: Mapping[str, Value]) -> Text:
+    remaining = iter(values)
+
+    def fill(match: re.Match[str], place: int) -> Text:
+        key, flags, conversion = match.groups()
+        if conversion == "%":
+            return text.generated("%", place)
+        for _ in range(flags.count("*")):
+            next(remaining, None)
+        value = named.get(key) if key else next(remaining, None)
+        if isinstance(value, Number) and value.constant is not None and conversion in "diufeg":
+            shown = int(value.constant) if conversion in "diu" else float(value.constant)
+            return text.generated(str(shown), place)
+        return machine.as_text(value if conversion in "diusfeg" else None, place)
+
+    return text.substitute(template, _PERCENT, fill)
+
+
+def braces(machine: Machine, template: Text, values: Sequence[Value], named: Mapping[str, Value]) -> Text:
+    positions = count()
+    given = {**{str(position): value for position, value in enumerate(values)}, **named}
+
+    def fill(match: re.Match[str], place: int) -> Text:
+        if match[1] is None:
+            return text.generated(match[0][0], place)
+        value = given.get(match[1] or str(next(positions)))
+        return machine.as_text(value if match[2] in ("", ":d") else None, place)
+
+    return text.substitute(template, _BRACES, fill)
+
+
+def dollar(machine: Machine, template: Text, named: Mapping[str, Value]) -> Text:
+    def fill(match: re.Match[str], place: int) -> Text:
+        key = match[1] or match[2]
+        return machine.as_text(named.get(key), place) if key else text.generated("$", place)
+
+    return text.substitute(template, _DOLLAR, fill)

@@ -1,0 +1,55 @@
+"""The arithmetic functions that C, C++, Python and NumPy share."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial, reduce
+
+from clwglint.host import numbers
+from clwglint.host.numbers import Sample
+from clwglint.host.state.machine import Invocation
+from clwglint.host.state.values import Unknown, Value
+
+
+def apply(function: Callable[[Sample], Sample], call: Invocation) -> Value:
+    call.machine.touch(call.get(0), "read", call.at)
+    operand = call.number(0)
+    return (operand and numbers.compute(function, operand)) or Unknown()
+
+
+def fold(op: str, call: Invocation) -> Value:
+    """An operation over the arguments, or over the items of the only one."""
+    machine = call.machine
+    operands = call.arguments if len(call.arguments) > 1 else machine.items(call.get(0))
+    machine.touch(call.get(0), "read", call.at)
+    if not operands:
+        return Unknown()
+    return reduce(lambda left, right: machine.operate(op, left, right, call.at), operands)
+
+
+def _clamp(call: Invocation) -> Value:
+    operate = call.machine.operate
+    return operate("min", operate("max", call.get(0), call.get(1), call.at), call.get(2), call.at)
+
+
+def stop(call: Invocation) -> None:
+    call.machine.alive = False
+
+
+def first(call: Invocation) -> Value:
+    return call.get(0, default=Unknown())
+
+
+MATHEMATICS: dict[str, Callable[[Invocation], Value]] = {
+    **{name: partial(fold, "min") for name in ("min", "fmin", "minimum", "MIN")},
+    **{name: partial(fold, "max") for name in ("max", "fmax", "maximum", "MAX")},
+    "pow": partial(fold, "**"),
+    "clamp": _clamp,
+    **{name: partial(apply, lambda x: float(math.ceil(x))) for name in ("ceil", "ceilf")},
+    **{name: partial(apply, lambda x: float(math.floor(x))) for name in ("floor", "floorf")},
+    **{name: partial(apply, math.sqrt) for name in ("sqrt", "sqrtf")},
+    **{name: partial(apply, abs) for name in ("abs", "fabs")},
+    "isqrt": partial(apply, lambda x: math.isqrt(int(x))),
+    "log2": partial(apply, math.log2),
+}

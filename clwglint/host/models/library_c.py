@@ -1,0 +1,236 @@
+"""The parts of the C and C++ libraries that make strings and containers, or use host memory."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Literal
+
+from clwglint.host import numbers, text
+from clwglint.host.models import formatting, library
+from clwglint.host.numbers import ONE, ZERO, Number, constant
+from clwglint.host.read import form
+from clwglint.host.state.machine import Invocation, Machine
+from clwglint.host.state.values import (
+    FILL,
+    LENGTH,
+    TEXT,
+    Array,
+    Contents,
+    Pointer,
+    Record,
+    Store,
+    Unknown,
+    Value,
+)
+
+# These change none of their arguments, and wait for no command.
+HARMLESS = re.compile(
+    r"f?printf|f?puts|perror|putchar|fflush|fclose|u?sleep|nanosleep|Sleep|sleep_for|s?rand|time|clock|now"
+    r"|ato[ifl]l?|sto[ifdl]|stoul+|str(?:n?cmp|len)|getenv|(?:exp|log|sin|cos|tan|round)f?"
+)
+
+
+def _allocate(size: Number | None, call: Invocation) -> Value:
+    memory = Array("heap", length=call.machine.unknown_number())
+    memory.bytes = size
+    return memory
+
+
+def _buffer_of(target: Value) -> Store | None:
+    store = target.store if isinstance(target, Pointer) and isinstance(target.key, Number) else target
+    return store if isinstance(store, Store) else None
+
+
+def _put_text(call: Invocation, written: Value, *, appends: bool = False) -> Value:
+    """Writing anywhere but at the start of a buffer is taken to add to it."""
+    machine, target = call.machine, call.get(0)
+    if store := _buffer_of(target):
+        if appends or (isinstance(target, Pointer) and not _is_start(target)):
+            written = machine.concatenate([store, written], call.at[0])
+        machine.write(store, TEXT, machine.text_of(written) or Unknown())
+    else:
+        machine.forget(target)
+    return Unknown()
+
+
+def _is_start(place: Pointer) -> bool:
+    return isinstance(place.key, Number) and place.key.constant == 0
+
+
+def _sprintf(position: int, call: Invocation) -> Value:
+    template = call.text(position)
+    filled = template and formatting.percent(call.machine, template, call.arguments[position + 1 :], {})
+    return _put_text(call, filled)
+
+
+def _format(call: Invocation) -> Value:
+    template = call.text(0)
+    return formatting.braces(call.machine, template, call.arguments[1:], {}) if template else Unknown()
+
+
+def _use_memory(reads: tuple[int, ...], writes: tuple[int, ...], call: Invocation) -> Value:
+    machine = call.machine
+    for position in reads:
+        machine.touch(call.get(position), "read", call.at)
+    for position in writes:
+        machine.touch(call.get(position), "written", call.at)
+        machine.forget(call.get(position))
+    file = next(filter(None, map(machine.text_of, call.arguments[1:])), None)
+    if writes and isinstance(file, Contents) and (store := _buffer_of(call.get(0))):
+        machine.write(store, TEXT, file)
+    return Unknown()
+
+
+def _assert(call: Invocation) -> None:
+    """One that cannot hold is left alone: it may be compiled out."""
+    test = call.machine.truth(call.get(0))
+    if test.constant is None:
+        call.machine.assumed += (test,)
+
+
+def _swap(call: Invocation) -> None:
+    for place, value in zip(call.places, call.arguments[::-1], strict=False):
+        if place:
+            call.machine.store(place, value)
+
+
+def _make_shared(call: Invocation) -> Value:
+    if not call.template or not isinstance(made := call.template[0], form.TypeName):
+        return Unknown()
+    callee = call.machine.lookup(made.type.name)
+    cell = Record(None)
+    cell.slots["value"] = call.machine.call(
+        callee, replace(call, name=made.type.name, template=made.type.arguments)
+    )
+    return Pointer(cell, "value")
+
+
+def _end(machine: Machine, container: Value) -> Value:
+    return machine.element(container, machine.length(container))
+
+
+def _string(call: Invocation) -> Value:
+    files = [file for file in map(call.machine.text_of, call.arguments) if isinstance(file, Contents)]
+    if files or not call.arguments:
+        return files[0] if files else text.EMPTY
+    return call.machine.text_of(call.get(0)) or Unknown()
+
+
+def _stream(call: Invocation) -> Value:
+    stream = Record(None)
+    stream.slots[TEXT] = _string(call)
+    return stream
+
+
+FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
+    **library.MATHEMATICS,
+    **dict.fromkeys(("exit", "_exit", "_Exit", "abort", "quick_exit", "terminate"), library.stop),
+    **dict.fromkeys(("move", "forward", "ref", "cref", "strdup", "path"), library.first),
+    **dict.fromkeys(("malloc", "alloca", "_aligned_malloc"), lambda call: _allocate(call.number(0), call)),
+    **dict.fromkeys(("aligned_alloc", "memalign"), lambda call: _allocate(call.number(1), call)),
+    "calloc": lambda call: _allocate(numbers.combine("*", call.number(0), call.number(1)), call),
+    "free": lambda call: call.machine.touch(_buffer_of(call.get(0)), "freed", call.at),
+    "assert": _assert,
+    "swap": _swap,
+    "sprintf": partial(_sprintf, 1),
+    **dict.fromkeys(("snprintf", "sprintf_s", "_snprintf"), partial(_sprintf, 2)),
+    **dict.fromkeys(("strcpy", "strncpy"), lambda call: _put_text(call, call.get(1))),
+    **dict.fromkeys(("strcat", "strncat"), lambda call: _put_text(call, call.get(1), appends=True)),
+    "to_string": lambda call: call.machine.as_text(call.get(0), call.at[0]),
+    "format": _format,
+    **dict.fromkeys(("string", "string_view"), _string),
+    **dict.fromkeys(("stringstream", "ostringstream"), _stream),
+    **dict.fromkeys(("make_pair", "pair", "make_tuple"), lambda call: Array("tuple", call.arguments)),
+    **dict.fromkeys(("make_shared", "make_unique"), _make_shared),
+    "size": lambda call: call.machine.length(call.get(0)),
+    **dict.fromkeys(("begin", "cbegin", "data"), lambda call: call.machine.element(call.get(0), ZERO)),
+    **dict.fromkeys(("end", "cend"), lambda call: _end(call.machine, call.get(0))),
+    **dict.fromkeys(("memcpy", "memmove"), partial(_use_memory, (1,), (0,))),
+    **dict.fromkeys(("copy", "copy_n", "transform"), partial(_use_memory, (0,), (2,))),
+    "memcmp": partial(_use_memory, (0, 1), ()),
+    "equal": partial(_use_memory, (0, 2), ()),
+    **dict.fromkeys(
+        ("memset", "fread", "qsort", "sort", "fill", "fill_n", "iota", "generate", "reverse"),
+        partial(_use_memory, (), (0,)),
+    ),
+    **dict.fromkeys(
+        (
+            *("fwrite", "accumulate", "reduce", "count", "count_if", "find", "find_if", "for_each"),
+            *("all_of", "any_of", "none_of", "max_element", "min_element", "is_sorted", "inner_product"),
+        ),
+        partial(_use_memory, (0,), ()),
+    ),
+}
+
+
+def push(machine: Machine, array: Array, item: Value) -> None:
+    length = machine.length(array)
+    machine.store(machine.element(array, length), item)
+    machine.write(array, LENGTH, numbers.combine("+", length, ONE) or Unknown())
+
+
+def array_method(array: Array, call: Invocation) -> Value | None:
+    """A method of a vector, an array or an NDRange; None if it is not one that is followed."""
+    machine, length = call.machine, call.machine.length(array)
+    match call.name:
+        case "size" | "length" | "dimensions":
+            return length
+        case "empty":
+            return numbers.negation(length)
+        case "data" | "get" | "begin" | "cbegin":
+            return Pointer(array, ZERO)
+        case "end" | "cend":
+            return _end(machine, array)
+        case "front" | "back" | "at":
+            index = {"front": ZERO, "back": numbers.combine("-", length, ONE)}.get(call.name, call.get(0))
+            return machine.load(machine.element(array, index), call.at)
+        case "push_back" | "emplace_back":
+            built = call.name == "emplace_back" and array.element and len(call.arguments) != 1
+            made = replace(call, name=array.element.name if array.element else "", receiver=None)
+            push(machine, array, machine.call(machine.lookup(made.name), made) if built else call.get(0))
+        case "reserve":
+            pass
+        case "clear" | "resize" | "assign":
+            action: Literal["freed", "written"] = "written" if call.name == "assign" else "freed"
+            machine.touch(array, action, call.at)
+            machine.forget(array)
+            machine.write(array, FILL, None)
+            machine.write(array, LENGTH, call.number(0) or (Unknown() if call.arguments else constant(0)))
+        case _:
+            machine.write(array, LENGTH, Unknown() if array.kind == "vector" else length)
+            return None
+    return Unknown()
+
+
+def unknown_method(call: Invocation) -> Value | None:
+    """Methods that any container or smart pointer has."""
+    if call.arguments:
+        return None
+    if call.name in ("size", "length"):
+        return call.machine.length(call.receiver)
+    return call.receiver if call.name in ("data", "get", "begin", "c_str") else None
+
+
+def string_method(written: text.Text | Contents, call: Invocation) -> Value:
+    machine = call.machine
+    if call.name in ("c_str", "data", "str", "string", "rdbuf"):
+        return written
+    if call.name in ("size", "length"):
+        return machine.length(written)
+    if call.name == "empty":
+        return numbers.negation(machine.length(written))
+    if call.holder and call.name in ("append", "assign", "replace", "insert", "erase", "clear", "resize"):
+        kept: Value = written if isinstance(written, Contents) else Unknown()
+        files = [file for file in map(machine.text_of, call.arguments) if isinstance(file, Contents)]
+        if call.name == "append":
+            kept = machine.concatenate([written, call.get(0)], call.at[0])
+        elif call.name in ("replace", "insert", "erase") and isinstance(kept, Contents):
+            kept = replace(kept, altered=True)
+        machine.store(call.holder, files[0] if files and call.name != "append" else kept)
+        return machine.load(call.holder)
+    if isinstance(written, Contents) and call.name == "read":
+        _use_memory((), (0,), replace(call, arguments=[call.get(0), written]))
+    return Unknown()

@@ -1,0 +1,308 @@
+"""What OpenCL's objects and commands mean, for all three bindings. Every call is taken to succeed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from clwglint.host import numbers, text
+from clwglint.host.numbers import ZERO, LimitKind, Number, constant
+from clwglint.host.read import form
+from clwglint.host.read.c_types import is_size_type
+from clwglint.host.records import (
+    Argument,
+    Buffer,
+    BufferUse,
+    Command,
+    HostLaunch,
+    KernelProgram,
+    LocalBytes,
+    Queue,
+    SizeList,
+)
+from clwglint.host.state.machine import Invocation, Machine
+from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.paths import is_null
+from clwglint.host.state.values import (
+    Array,
+    Contents,
+    Event,
+    Kernel,
+    Pointer,
+    Program,
+    Record,
+    Store,
+    Unknown,
+    Value,
+)
+from clwglint.host.text import Text
+from clwglint.source import Source
+
+CONSTANTS = {
+    **dict.fromkeys(("NULL", "CL_SUCCESS", "CL_FALSE", "CL_NON_BLOCKING", "CL_COMPLETE", "EXIT_SUCCESS"), 0),
+    **dict.fromkeys(("CL_TRUE", "CL_BLOCKING", "EXIT_FAILURE"), 1),
+    "CL_INVALID_WORK_GROUP_SIZE": -54,
+    "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE": 1,
+    "CL_QUEUE_PROFILING_ENABLE": 2,
+    "CL_QUEUE_PROPERTIES": 0x1093,
+    "cl::QueueProperties::None": 0,
+    "cl::QueueProperties::OutOfOrder": 1,
+    "cl::QueueProperties::Profiling": 2,
+    "CL_MEM_READ_WRITE": 1,
+    "CL_MEM_WRITE_ONLY": 2,
+    "CL_MEM_READ_ONLY": 4,
+    "CL_MEM_USE_HOST_PTR": 8,
+    "CL_MEM_ALLOC_HOST_PTR": 16,
+    "CL_MEM_COPY_HOST_PTR": 32,
+    "CL_MAP_READ": 1,
+    "CL_MAP_WRITE": 2,
+    "CL_MAP_WRITE_INVALIDATE_REGION": 4,
+    "CL_DEVICE_MAX_WORK_GROUP_SIZE": 0x1004,
+    "CL_DEVICE_MAX_WORK_ITEM_SIZES": 0x1005,
+    "CL_DEVICE_MAX_WORK_GROUP_SIZES": 0x1005,
+    "CL_DEVICE_LOCAL_MEM_SIZE": 0x1023,
+    "CL_KERNEL_WORK_GROUP_SIZE": 0x11B0,
+    "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE": 0x11B3,
+}
+_LIMITS: dict[int | None, LimitKind] = {
+    0x1004: "group",
+    0x1005: "item",
+    0x1023: "local memory",
+    0x11B0: "kernel",
+    0x11B3: "multiple",
+}
+
+
+class Ranges(NamedTuple):
+    work_dim: int | None
+    offset: SizeList | None
+    global_size: SizeList
+    local_size: SizeList | None
+
+
+def query(machine: Machine, parameter: Value, at: form.Range) -> Value:
+    """The answer to clGetDeviceInfo or clGetKernelWorkGroupInfo."""
+    kind = _LIMITS.get(parameter.integer if isinstance(parameter, Number) else None)
+    if kind is None:
+        return Unknown()
+    answer = numbers.limit(kind, machine.unit.locate(at))
+    return Array("tuple", [answer] * 3) if kind == "item" else answer
+
+
+# Objects
+
+
+def new_queue(call: Invocation, properties: Value) -> Queue:
+    """`properties` are the flags, or a list of keys and values."""
+    listed = call.machine.items(properties) or []
+    for key, value in zip(listed[::2], listed[1::2], strict=False):
+        if isinstance(key, Number) and key.constant == CONSTANTS["CL_QUEUE_PROPERTIES"]:
+            properties = value
+    flags = properties.integer if isinstance(properties, Number) else None
+    return Queue(out_of_order=bool((flags or 0) & 1), span=call.site.span)
+
+
+def as_queue(value: Value) -> Queue:
+    return value if isinstance(value, Queue) else Queue()
+
+
+def new_buffer(call: Invocation, flags: int | None, size: Number | None) -> Buffer:
+    return Buffer(size=size, flags=flags or 0, span=call.site.span)
+
+
+def as_buffer(value: Value) -> Buffer:
+    if isinstance(value, Unknown):
+        value.role = value.role or Buffer(value.name)
+        value = value.role
+    return value if isinstance(value, Buffer) else Buffer()
+
+
+def new_program(call: Invocation, parts: Sequence[Value] | None) -> Program:
+    machine = call.machine
+    source = machine.concatenate(parts, call.at[0]) if parts else None
+    record = KernelProgram()
+    if isinstance(source, Contents):
+        record = KernelProgram(file=source.path, whole=not source.altered)
+    elif isinstance(source, Text) and text.KERNEL_START.search(source.value):
+        record = embedded_program(machine, source)
+    machine.program.programs.append(record)
+    return Program(record)
+
+
+def embedded_program(machine: Machine, written: Text) -> KernelProgram:
+    """A `Source` has one host file, so a character from another file is placed with its neighbour."""
+    machine.built.update(written.places)
+    kernel = text.without_outer_holes(written)
+    if not kernel.value:
+        return KernelProgram()
+    machine.tick(len(kernel.value) >> 4)
+    spans = [machine.unit.locate((place, place + 1)) for place in kernel.places]
+    host = Counter(span.source for span in spans).most_common(1)[0][0]
+    offsets = [next(span.start for span in spans if span.source is host)]
+    for span in spans:
+        offsets.append(span.start if span.source is host else offsets[-1])
+    source = Source(host.path, kernel.value.replace("\r", " "), host, [*offsets[1:], offsets[-1]])
+    return KernelProgram(embedded=source, whole=kernel.value == written.value)
+
+
+def as_program(value: Value) -> KernelProgram | None:
+    if isinstance(value, Contents):
+        return KernelProgram(file=value.path)
+    return value.record if isinstance(value, Program) else None
+
+
+def build(call: Invocation, program: Value, options: Value) -> None:
+    if not isinstance(program, Program):
+        return
+    machine, place = call.machine, call.at[0]
+    listed = machine.items(options) if machine.is_python else None
+    words = [machine.as_text(word, place).value for word in ([options] if listed is None else listed)]
+    program.record.options = "" if is_null(options) else " ".join(words)
+
+
+def new_kernel(call: Invocation, program: Value, name: Value) -> Kernel:
+    written = call.machine.text_of(name)
+    return Kernel(as_program(program), written.value if isinstance(written, Text) and written.whole else None)
+
+
+def as_kernel(value: Value) -> Kernel:
+    if isinstance(value, Unknown):
+        if value.role is None:
+            value.role = Kernel(None)
+            value.role.born = value.born
+        value = value.role
+    return value if isinstance(value, Kernel) else Kernel(None)
+
+
+def set_argument(call: Invocation, kernel: Value, index: int | None, value: Value) -> None:
+    machine, target = call.machine, as_kernel(kernel)
+    if index is None:
+        for position in list(target.slots):
+            machine.write(target, position, Argument(None, call.site))
+        return
+    if isinstance(value, Unknown):
+        value = value.role if isinstance(value.role, Buffer) else machine.number(value)
+    known = value if isinstance(value, Number | Buffer | LocalBytes) else None
+    machine.write(target, index, Argument(known, call.site))
+
+
+# Commands
+
+
+def events(machine: Machine, listed: Value, count: Value = None) -> int:
+    """The commands that a wait list stands for: `count` events in C, else one event or a list of them."""
+    if is_null(count if count is not None else listed):
+        return 0
+    if count is None:
+        listed = machine.pointee(listed)
+        items = machine.items(listed) if isinstance(listed, Array) else [listed]
+    elif isinstance(count, Number) and count.integer and count.integer <= 64:
+        items = [machine.load(machine.element(listed, constant(i))) for i in range(count.integer)]
+    else:
+        items = None
+    commands = 0
+    for item in [None] if items is None else items:
+        commands |= item.commands if isinstance(item, Event) else EVERYTHING
+    return commands
+
+
+def event_of(command: Command) -> Event:
+    return Event(command.bit | command.after)
+
+
+def size_list(call: Invocation, value: Value, at: form.Range, count: int | None) -> SizeList | None:
+    """`count` sizes from a C pointer, a tuple or an NDRange."""
+    machine = call.machine
+    if is_null(value):
+        return None
+    span = machine.unit.locate(at)
+    if not isinstance(value, Pointer | Store):
+        return SizeList(None, span)
+    first = machine.element(value, ZERO)
+    length = _entries(machine, first)
+    sizes = [machine.element(value, constant(index)) for index in range(min(count or 0, length or 3))]
+    known = [size for place in sizes if (size := machine.number(machine.load(place)))]
+    element = machine.type_of(first)
+    wrong = element.name if element and is_size_type(element) is False else None
+    declared = first.store.declared if isinstance(first.store, Array) else None
+    usable = count and len(known) == count and not wrong
+    return SizeList(
+        tuple(known) if usable else None, span, length, wrong, declared and machine.unit.locate(declared)
+    )
+
+
+def _entries(machine: Machine, first: Pointer) -> int | None:
+    """How many entries there are from this place on."""
+    if isinstance(first.key, Number):
+        left = numbers.combine("-", machine.length(first.store), first.key)
+        return left.integer if left and isinstance(first.store, Array) else None
+    declared = machine.type_of(first)
+    # The fields of a struct may well be read as an array.
+    if isinstance(first.store, Record | Unknown) or declared is None or declared.reference:
+        return None
+    return None if is_size_type(declared) is None else 1
+
+
+def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits: int) -> Event:
+    machine, target = call.machine, as_kernel(kernel)
+    record = HostLaunch(
+        site=call.site,
+        kernel_name=target.function,
+        program=target.program,
+        work_dim=ranges.work_dim,
+        offset=ranges.offset,
+        global_size=ranges.global_size,
+        local_size=ranges.local_size,
+        arguments={i: a for i, a in target.slots.items() if isinstance(i, int) and isinstance(a, Argument)},
+        has_unseen_caller=machine.has_unseen_caller,
+        conditions=machine.assumed,
+    )
+    machine.tick(len(machine.program.launches) >> 1)  # the rules compare launches in pairs
+    machine.program.launches.append(record)
+    return event_of(
+        machine.timeline.enqueue("launch", record.site, as_queue(queue), waits, machine.branches, (), record)
+    )
+
+
+def device_command(call: Invocation, queue: Value, uses: Sequence[BufferUse], waits: int) -> Event:
+    """A copy between two buffers, or the fill of one."""
+    kind: Literal["copy", "fill"] = "copy" if len(uses) > 1 else "fill"
+    machine = call.machine
+    return event_of(machine.timeline.enqueue(kind, call.site, as_queue(queue), waits, machine.branches, uses))
+
+
+def transfer(
+    call: Invocation,
+    kind: Literal["read", "write", "map"],
+    queue: Value,
+    use: BufferUse,
+    memory: Value,
+    blocking: Value,
+    waits: int,
+) -> Event:
+    """A transfer between a buffer and host memory. Of a rectangle, only the first element is watched."""
+    machine, site = call.machine, call.site
+    command = machine.timeline.enqueue(kind, site, as_queue(queue), waits, machine.branches, [use])
+    if isinstance(memory, Pointer) and isinstance(whole := machine.load(memory), Record | Array):
+        memory = whole if isinstance(memory.key, str) else memory
+    if isinstance(memory, Pointer | Store):
+        if kind == "write":
+            machine.timeline.use(memory, "read", lambda: site, machine.branches, command.after)
+        if is_null(blocking):
+            machine.timeline.hold(command, memory, ZERO if use.start is None else use.size)
+    if kind == "read":
+        machine.forget(machine.element(memory, ZERO) if isinstance(memory, Array) else memory)
+    if not is_null(blocking):
+        machine.timeline.wait(command.bit | command.after)
+    return event_of(command)
+
+
+def may_wait(machine: Machine, values: Iterable[Value]) -> None:
+    """Code out of sight is given these. It may wait on a queue or an event, and set a kernel's arguments."""
+    for value in values:
+        if isinstance(value, Queue | Event):
+            machine.timeline.wait(EVERYTHING)
+        elif isinstance(value, Kernel):
+            for position in list(value.slots):
+                machine.write(value, position, None)

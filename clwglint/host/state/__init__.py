@@ -1,0 +1,1 @@
+"""The state of an evaluation: values, undecided branches, and commands in flight."""
