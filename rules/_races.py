@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clwglint.analysis.tracing.facts import Race, Touch
+from clwglint.analysis.tracing.facts import Race, WitnessAccess
 from clwglint.findings import Finding, Location
 from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import Continue, Loop
@@ -37,7 +37,7 @@ def is_update(race: Race) -> bool:
 
 
 def collision(race: Race) -> str:
-    def actor(touch: Touch) -> str:
+    def actor(touch: WitnessAccess) -> str:
         if touch.action.startswith("copy"):
             return "an async copy" + (
                 f" of group {group_name(touch.item, race.scenario)}" if race.kind == "cross-group" else ""

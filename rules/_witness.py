@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from clwglint.analysis.tracing.facts import Item, Scenario, Touch
+from clwglint.analysis.tracing.facts import Item, Scenario, WitnessAccess
 from clwglint.findings import Level, Location
 from clwglint.launch import Shape, as_shape, format_size
 from clwglint.plugin import KernelContext
@@ -48,7 +48,9 @@ def assignments(values: Iterable[tuple[str, float]]) -> str:
     return ", ".join(shown[:_MOST_ARGUMENTS]) + (", ..." if len(shown) > _MOST_ARGUMENTS else "")
 
 
-def touch_at(touch: Touch, scenario: Scenario, with_group: bool = False, remark: str = "") -> Location:
+def touch_at(
+    touch: WitnessAccess, scenario: Scenario, with_group: bool = False, remark: str = ""
+) -> Location:
     who = f"item {item_name(touch.item, scenario, with_group)}"
     if touch.action.startswith("copy"):
         who = "this copy"
@@ -56,7 +58,7 @@ def touch_at(touch: Touch, scenario: Scenario, with_group: bool = False, remark:
     return touch.node.span.at(f"{_DONE[touch.action]} by {who}{counters}{remark}")
 
 
-def calls_to(*touches: Touch) -> Iterator[Location]:
+def calls_to(*touches: WitnessAccess) -> Iterator[Location]:
     calls = dict.fromkeys(call for touch in touches for call in touch.calls)
     return (call.span.at(f"{call.function.name} is called here") for call in calls)
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.barriers.fit_barriers import branches_beside, only_assigns
-from clwglint.analysis.fit.fit_kernel import barrier_cap, items_needed
-from clwglint.analysis.fit.fit_launch import size_excess
+from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
+from clwglint.analysis.fit.group_caps import barrier_cap, items_needed
+from clwglint.analysis.fit.launch_sizes import size_excess
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.profile import BarrierLimit
 from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names

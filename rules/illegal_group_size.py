@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from clwglint.analysis.fit.fit_launch import Excess, group_limit, is_empty, shrunk, size_excess
+from clwglint.analysis.fit.launch_sizes import Excess, group_limit, is_empty, shrunk, size_excess
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, INVALID_WORK_ITEM_SIZE
 from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device

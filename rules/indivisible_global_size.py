@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit.fit_launch import (
+from clwglint.analysis.fit.launch_sizes import (
     accepts_ragged,
     build_allows_ragged,
     ragged_dimensions,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit.fit_launch import differs_from_required, omits_required
+from clwglint.analysis.fit.launch_sizes import differs_from_required, omits_required
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.wording import join_names
 from clwglint.findings import Finding, Level

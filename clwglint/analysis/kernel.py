@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from clwglint.analysis.uniformity import Uniformity
 
 
-class Subject:
+class LaunchedKernel:
     def __init__(
         self, program: Program, function: Function, launch: Launch, lock_step: int | None = None
     ) -> None:

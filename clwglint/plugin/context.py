@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 
 if TYPE_CHECKING:
     from clwglint.analysis.fit.resources import Resources
@@ -28,7 +28,7 @@ class FileContext:
     lock_step: int | None = None
 
 
-class KernelContext(Subject):
+class KernelContext(LaunchedKernel):
     """One kernel under one launch, of which nothing may be known."""
 
     def __init__(self, file: FileContext, function: Function, launch: Launch) -> None:

@@ -6,8 +6,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
-from clwglint.analysis.fit.fit import judge
-from clwglint.analysis.fit.fit_memory import local_parts, total_bytes
+from clwglint.analysis.fit.device_fit import judge
+from clwglint.analysis.fit.memory_use import local_parts, total_bytes
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import Device
 from clwglint.driver.files import shown_path

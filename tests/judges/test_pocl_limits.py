@@ -7,7 +7,7 @@ import random
 import pytest
 from linting import invoke
 
-from clwglint.analysis.fit.fit import judge
+from clwglint.analysis.fit.device_fit import judge
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.build import BuildOptions
 from clwglint.devices.catalogue import load_device

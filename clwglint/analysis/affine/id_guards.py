@@ -13,7 +13,7 @@ from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.analysis.affine.ids import SIZE_OF_ID, Ids, IdTerm
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Scalar
 from clwglint.ir.walk import walk
@@ -46,7 +46,7 @@ class _Test(NamedTuple):
         return IdleGuard(self.node, self.id, self.bound, flaw, holds, neighbour)
 
 
-def find_idle_guards(subject: Subject) -> Iterator[list[IdleGuard]]:
+def find_idle_guards(subject: LaunchedKernel) -> Iterator[list[IdleGuard]]:
     """The idle tests of each condition that has some."""
     comparisons = [node for node in subject.outline.of(ir.Binary) if node.op in _MIRRORED]
     if comparisons:
@@ -54,7 +54,7 @@ def find_idle_guards(subject: Subject) -> Iterator[list[IdleGuard]]:
 
 
 class _Finder:
-    def __init__(self, subject: Subject, comparisons: list[ir.Binary]) -> None:
+    def __init__(self, subject: LaunchedKernel, comparisons: list[ir.Binary]) -> None:
         self._subject = subject
         self._outline = subject.outline
         self._ids = Ids(subject)

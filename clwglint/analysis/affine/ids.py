@@ -11,7 +11,7 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Scalar
@@ -48,7 +48,7 @@ class IdTerm(NamedTuple):
 
 
 class Ids:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: LaunchedKernel) -> None:
         self._subject = subject
         # Everything that is stored in each variable; None for a change that is not a plain assignment.
         self.definitions: dict[ir.Variable, list[ir.Expr | None]] = defaultdict(list)

@@ -6,9 +6,9 @@ its index is `x + y * pitch + z * plane`, or its pixel is `(x, y)`, over all the
 
 from __future__ import annotations
 
-from clwglint.analysis.affine import forms
+from clwglint.analysis.affine import polynomials
 from clwglint.analysis.affine.ids import Ids
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
@@ -20,7 +20,7 @@ _SIZES = ("get_global_size", "get_global_offset")
 _IDS = (1, 2, 3)
 
 
-def writes_only_own_elements(kernel: Subject, sites: list[Site]) -> bool:
+def writes_only_own_elements(kernel: LaunchedKernel, sites: list[Site]) -> bool:
     launch = kernel.launch
     if kernel.local_size or launch.global_size or launch.arguments or any(site.is_local for site in sites):
         return False
@@ -28,7 +28,7 @@ def writes_only_own_elements(kernel: Subject, sites: list[Site]) -> bool:
     return _Indices(kernel, asked).are_own(sites)
 
 
-def is_shared_out(kernel: Subject, buffer: Storage) -> bool:
+def is_shared_out(kernel: LaunchedKernel, buffer: Storage) -> bool:
     """Whether each item keeps to its own element of one buffer, whatever else the kernel does."""
     asked = [call for call in kernel.calls(Kind.WORK_ITEM) if call.builtin.name == "get_global_id"]
     sites = [site for site in kernel.accesses.sites if buffer in site.storages]
@@ -36,7 +36,7 @@ def is_shared_out(kernel: Subject, buffer: Storage) -> bool:
 
 
 class _Indices:
-    def __init__(self, kernel: Subject, asked: list[ir.BuiltinCall]) -> None:
+    def __init__(self, kernel: LaunchedKernel, asked: list[ir.BuiltinCall]) -> None:
         self._kernel = kernel
         self._ids = Ids(kernel)
         self._atoms: dict[object, int] = {}
@@ -50,7 +50,7 @@ class _Indices:
                 return False
         return True
 
-    def _element(self, site: Site) -> forms.Form | None:
+    def _element(self, site: Site) -> polynomials.Form | None:
         place = site.node
         while isinstance(place, ir.Member | ir.Swizzle):
             place = place.base
@@ -60,12 +60,12 @@ class _Indices:
         if index is None:
             return None
         terms = [term for term in index if term and term[0] in _IDS]
-        dimensions, strides = [forms.atom(term[0]) for term in terms], {term[1:] for term in terms}
+        dimensions, strides = [polynomials.atom(term[0]) for term in terms], {term[1:] for term in terms}
         is_linear = not any(stride and stride[0] in _IDS for stride in strides)
         is_spread = len(strides) == len(terms) and is_linear
         return index if is_spread and self._are_all_ids(dimensions) else None
 
-    def _pixel(self, site: Site) -> list[forms.Form | None] | None:
+    def _pixel(self, site: Site) -> list[polynomials.Form | None] | None:
         call = site.node
         at = (
             self._ids.resolve(call.arguments[1])
@@ -77,7 +77,7 @@ class _Indices:
         axes = [self._form(part) for part in at.parts]
         return axes if self._are_all_ids([axis for axis in axes if axis != {}]) else None
 
-    def _are_all_ids(self, found: list[forms.Form] | list[forms.Form | None]) -> bool:
+    def _are_all_ids(self, found: list[polynomials.Form] | list[polynomials.Form | None]) -> bool:
         return all(form is not None and found.count(form) == 1 for form in self._used) and all(
             form in self._used for form in found
         )
@@ -89,15 +89,15 @@ class _Indices:
             and (node.variable in self._kernel.function.parameters)
         )
 
-    def _shared(self, key: object) -> forms.Form:
-        return forms.atom(self._atoms.setdefault(key, len(_IDS) + 1 + len(self._atoms)))
+    def _shared(self, key: object) -> polynomials.Form:
+        return polynomials.atom(self._atoms.setdefault(key, len(_IDS) + 1 + len(self._atoms)))
 
-    def _form(self, node: ir.Expr, depth: int = 0) -> forms.Form | None:
+    def _form(self, node: ir.Expr, depth: int = 0) -> polynomials.Form | None:
         if not isinstance(node.type, Scalar) or node.type.is_float or node.type.size < 4 or depth > _DEEPEST:
             return None
         match node:
             case ir.IntLiteral():
-                return forms.constant(node.value)
+                return polynomials.constant(node.value)
             case ir.Cast():
                 return self._form(node.operand, depth + 1)
             case ir.VarRef() if self._is_argument(node):
@@ -106,11 +106,13 @@ class _Indices:
                 return self._form(values[0], depth + 1)
             case ir.BuiltinCall(arguments=(ir.IntLiteral(value=0 | 1 | 2 as dimension),)):
                 if node.builtin.name == "get_global_id":
-                    return forms.atom(_IDS[dimension])
+                    return polynomials.atom(_IDS[dimension])
                 return self._shared((node.builtin.name, dimension)) if node.builtin.name in _SIZES else None
             case ir.Binary(op="+" | "*"):
                 left, right = self._form(node.left, depth + 1), self._form(node.right, depth + 1)
                 if left is not None and right is not None:
-                    form = forms.add(left, right) if node.op == "+" else forms.multiply(left, right)
-                    return form if forms.is_small(form) else None
+                    form = (
+                        polynomials.add(left, right) if node.op == "+" else polynomials.multiply(left, right)
+                    )
+                    return form if polynomials.is_small(form) else None
         return None

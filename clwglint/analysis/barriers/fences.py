@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from clwglint.analysis.affine.own_elements import is_shared_out
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, Kind
@@ -20,7 +20,7 @@ class _Use(NamedTuple):
     writes: bool
 
 
-def needless_global_fences(kernel: Subject) -> list[ir.BuiltinCall]:
+def needless_global_fences(kernel: LaunchedKernel) -> list[ir.BuiltinCall]:
     barriers = [call for call in kernel.calls(Kind.BARRIER) if _fences_global_memory(call)]
     outline = kernel.outline
     if not barriers or kernel.accesses.has_wild_store or kernel.accesses.escaped:
@@ -52,14 +52,14 @@ def _fences_global_memory(call: ir.BuiltinCall) -> bool:
     return type(flags) is ir.IntLiteral and bool(flags.value & GLOBAL_FENCE)
 
 
-def _reach(kernel: Subject, node: ir.Node) -> tuple[int, int]:
+def _reach(kernel: LaunchedKernel, node: ir.Node) -> tuple[int, int]:
     """The stretch of the kernel's body in which a node may run."""
     outline = kernel.outline
     outermost = [[top, *outline.loops_around(top)][-1] for top in outline.in_kernel(node)]
     return min(outline.position[top] for top in outermost), max(outline.end(top) for top in outermost)
 
 
-def _may_conflict(kernel: Subject, first: _Use, second: _Use) -> bool:
+def _may_conflict(kernel: LaunchedKernel, first: _Use, second: _Use) -> bool:
     if not (first.writes or second.writes):
         return False
     are_apart = any("restrict" in use.buffer.variable.qualifiers for use in (first, second))

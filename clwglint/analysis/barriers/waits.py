@@ -12,7 +12,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Space
@@ -39,7 +39,7 @@ class _Definition(NamedTuple):
     guards: _Guards
 
 
-def find_waits(subject: Subject) -> Iterator[Wait]:
+def find_waits(subject: LaunchedKernel) -> Iterator[Wait]:
     outline = subject.outline
     for loop in outline.of(ir.Loop):
         if not _counts(loop):

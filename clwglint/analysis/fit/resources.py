@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir.builtins import Kind
 from clwglint.ir.folding import constant_value
 from clwglint.ir.nodes import (
@@ -27,12 +27,12 @@ from clwglint.ir.nodes import (
 from clwglint.ir.types import Array, Pointer, Space
 
 if TYPE_CHECKING:
-    from clwglint.analysis.fit.resources_live import LivePeak
+    from clwglint.analysis.fit.live_values import LivePeak
     from clwglint.devices.profile import Feature
 
 
 class Resources:
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, subject: LaunchedKernel) -> None:
         self._subject = subject
 
     @cached_property
@@ -72,7 +72,7 @@ class Resources:
 
     @cached_property
     def live(self) -> LivePeak:
-        from clwglint.analysis.fit.resources_live import estimate_live_peak
+        from clwglint.analysis.fit.live_values import estimate_live_peak
 
         return estimate_live_peak(self._subject)
 
@@ -120,7 +120,7 @@ class Resources:
         )
 
 
-def measure_resources(subject: Subject) -> Resources:
+def measure_resources(subject: LaunchedKernel) -> Resources:
     return Resources(subject)
 
 

@@ -9,19 +9,19 @@ the `facts`. NumPy is loaded only once a kernel needs a run.
 from math import prod
 
 from clwglint.analysis.affine.own_elements import writes_only_own_elements
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
 
 _MOST_ITEMS = 8192  # no known device runs larger groups
 
 
-def _is_traceable(kernel: Subject) -> bool:
+def _is_traceable(kernel: LaunchedKernel) -> bool:
     return kernel.local_size is None or (
         min(kernel.local_size) > 0 and prod(kernel.local_size) <= _MOST_ITEMS
     )
 
 
-def trace_kernel(kernel: Subject) -> Trace:
+def trace_kernel(kernel: LaunchedKernel) -> Trace:
     sites, meets = (
         kernel.accesses.contested,
         any(c.builtin.converges is not None for c in kernel.builtin_calls),
@@ -35,9 +35,9 @@ def trace_kernel(kernel: Subject) -> Trace:
     return conclude(kernel)
 
 
-def survey_sizes(kernel: Subject) -> SizeSurvey:
+def survey_sizes(kernel: LaunchedKernel) -> SizeSurvey:
     if not _is_traceable(kernel):
         return SizeSurvey()
-    from clwglint.analysis.tracing.sizes.survey import survey
+    from clwglint.analysis.tracing.sizes.size_sweep import survey
 
     return survey(kernel)

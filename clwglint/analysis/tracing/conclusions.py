@@ -9,7 +9,7 @@ from math import prod
 
 import numpy as np
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.detect.local_memory import bank_conflict, capacity
 from clwglint.analysis.tracing.detect.suspects import Fault
@@ -17,18 +17,18 @@ from clwglint.analysis.tracing.execute.machine import Copy
 from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.facts import (
+    BadAccess,
     BankConflict,
     Divergence,
     LocalUse,
-    Misfit,
     Scenario,
     Trace,
 )
 from clwglint.analysis.tracing.judge import witness
-from clwglint.analysis.tracing.judge.grounds import Case, is_unseen, uses_data
+from clwglint.analysis.tracing.judge.candidates import Candidate, is_unseen, uses_data
 from clwglint.analysis.tracing.judge.races import gather_races, other_touches, scenario_of
 from clwglint.analysis.tracing.judge.search import Search, search_kernel
-from clwglint.analysis.tracing.sizes.sizes import Sizes
+from clwglint.analysis.tracing.sizes.assumptions import Sizes
 from clwglint.ir import nodes as ir
 
 # Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.
@@ -38,7 +38,7 @@ _MOST_UNREACHED = 64
 
 # Lanes wrap around and divide by zero as C lets them.
 @np.errstate(all="ignore")
-def conclude(kernel: Subject) -> Trace:
+def conclude(kernel: LaunchedKernel) -> Trace:
     search = search_kernel(kernel)
     cases, sizes = search.upheld, Sizes(search)
     assumption = None
@@ -84,15 +84,15 @@ def _local_use(search: Search) -> Iterator[tuple[ir.Variable, LocalUse]]:
         yield storage.variable, LocalUse(size, site.node.span, bool(is_guess) or not site.node.type.exact)
 
 
-def _misfits(cases: list[Case], fault: Fault) -> Iterator[Misfit]:
-    by_storage: dict[Storage, list[Case]] = defaultdict(list)
+def _misfits(cases: list[Candidate], fault: Fault) -> Iterator[BadAccess]:
+    by_storage: dict[Storage, list[Candidate]] = defaultdict(list)
     for case in cases:
         if case.suspect.fault is fault:
             by_storage[case.suspect.storage].append(case)
     for storage, alike in by_storage.items():
         shown = alike[0]
         (hit,) = shown.suspect.hits
-        yield Misfit(
+        yield BadAccess(
             variable=storage.variable,
             element=witness.element(storage, hit.offset, hit.access.size),
             capacity=capacity(storage, shown.run.machine.launch),
@@ -105,7 +105,7 @@ def _misfits(cases: list[Case], fault: Fault) -> Iterator[Misfit]:
 
 def _unawaited_copies(search: Search) -> Iterator[tuple[ir.BuiltinCall, Scenario]]:
     runner, run = search.runner, search.base
-    waits = [call for call in runner.meetings if call.builtin.name == "wait_group_events"]
+    waits = [call for call in runner.converging_calls if call.builtin.name == "wait_group_events"]
     if run.failure or runner.unseen_statements:
         return
     # A loop that was cut short may not have come to its last wait.
@@ -128,7 +128,7 @@ def _is_forgotten(copy: Copy, run: Run) -> bool:
 
 def _bank_conflicts(search: Search) -> Iterator[BankConflict]:
     runner, run = search.runner, search.base
-    if search.misfits(run):
+    if search.bad_accesses(run):
         return
     for site, positions in run.by_site.items():
         access = run.machine.log[positions[0]]
@@ -142,7 +142,7 @@ def _bank_conflicts(search: Search) -> Iterator[BankConflict]:
 def _divergences(search: Search) -> Iterator[tuple[ir.BuiltinCall, Divergence]]:
     runner = search.runner
     for run in reversed(search.reach.runs):
-        for call, parting in run.machine.partings.items():
+        for call, parting in run.machine.divergent_calls.items():
             control, lanes = runner.slicer.control(call), [parting.present, parting.absent]
             if not run.sample.forced and not is_unseen(control):
                 scenario = witness.scenario(runner, run, [control], lanes, parting.accesses - 1)
@@ -158,9 +158,9 @@ def _converged(search: Search) -> Iterator[ir.BuiltinCall]:
     if search.kernel.local_size is None or run.failure:
         return
     runs_every_group = search.shapes.global_size and run.machine.lanes.count == prod(run.sample.global_size)
-    for call in runner.meetings:
+    for call in runner.converging_calls:
         control = runner.slicer.control(call)
-        if call in run.machine.partings or is_sub_group_call(call):
+        if call in run.machine.divergent_calls or is_sub_group_call(call):
             continue
         stands_for_all = runs_every_group or not dimensions(control.builtins, GROUP_IDS)
         if stands_for_all and witness.scenario(runner, run, [control], [0], len(run.machine.log)).certain:

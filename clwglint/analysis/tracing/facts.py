@@ -30,7 +30,7 @@ class Scenario(NamedTuple):
     certain: bool  # nothing that matters was guessed
 
 
-class Touch(NamedTuple):
+class WitnessAccess(NamedTuple):
     """One work-item's access."""
 
     node: Expr
@@ -40,7 +40,7 @@ class Touch(NamedTuple):
     counters: tuple[tuple[str, int], ...]  # of the loops around it
 
 
-class Divide(NamedTuple):
+class BarrierPlace(NamedTuple):
     """Where a barrier would have to stand to come between two accesses."""
 
     before: Node  # the statements, side by side or the same, that hold the two accesses
@@ -56,26 +56,26 @@ class Race(NamedTuple):
     space: Space
     is_image: bool
     element: str  # such as "tile[3][4]"
-    first: Touch
-    second: Touch
-    others: tuple[Touch, ...]
+    first: WitnessAccess
+    second: WitnessAccess
+    others: tuple[WitnessAccess, ...]
     scenario: Scenario
     barriers: tuple[BuiltinCall, ...]  # and fences, that stand between the two and do not help
-    divide: Divide
+    divide: BarrierPlace
     back_edges: tuple[Loop, ...]  # the loops across whose iterations any of the accesses collide
     is_contended: bool  # both items store to the element by the same statement
     lock_step: int | None  # it is safe if this many neighbouring items run in lock-step
 
 
-class Misfit(NamedTuple):
+class BadAccess(NamedTuple):
     """An access outside a local variable, or to a part of it that nothing has written."""
 
     variable: Variable
     element: str
     capacity: int | None  # bytes
     is_below: bool  # the index is negative, or was before it wrapped around
-    touch: Touch
-    others: tuple[Touch, ...]
+    touch: WitnessAccess
+    others: tuple[WitnessAccess, ...]
     scenario: Scenario
 
 
@@ -135,8 +135,8 @@ class SizeSurvey:
 @dataclass(kw_only=True)
 class Trace:
     races: list[Race] = field(default_factory=list)
-    overruns: list[Misfit] = field(default_factory=list)
-    unset_reads: list[Misfit] = field(default_factory=list)
+    overruns: list[BadAccess] = field(default_factory=list)
+    unset_reads: list[BadAccess] = field(default_factory=list)
     unawaited_copies: list[tuple[BuiltinCall, Scenario]] = field(default_factory=list)
     bank_conflicts: list[BankConflict] = field(default_factory=list)
     divergences: dict[BuiltinCall, Divergence] = field(default_factory=dict)

@@ -14,10 +14,10 @@ from __future__ import annotations
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.geometry import Sizes, known_sizes
 from clwglint.analysis.uniformity.likely import likely_sizes
-from clwglint.analysis.uniformity.screen import may_diverge
+from clwglint.analysis.uniformity.precheck import may_diverge
 from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import Expr, Node
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 class Uniformity:
     """The pass is imported and run when the first answer needs it."""
 
-    def __init__(self, subject: Subject, sizes: Sizes) -> None:
+    def __init__(self, subject: LaunchedKernel, sizes: Sizes) -> None:
         self._subject = subject
         self.sizes = sizes  # the local size that it goes by; None where that is not known
 
@@ -115,5 +115,5 @@ class Uniformity:
         return [each for fork in forks for each in fork.value.comparisons]
 
 
-def analyse_uniformity(subject: Subject) -> Uniformity:
+def analyse_uniformity(subject: LaunchedKernel) -> Uniformity:
     return Uniformity(subject, known_sizes(subject))

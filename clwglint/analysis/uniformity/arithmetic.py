@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from clwglint.analysis.affine import forms
-from clwglint.analysis.affine.forms import ANYTHING, Form, add, as_constant, constant, multiply
+from clwglint.analysis.affine import polynomials
+from clwglint.analysis.affine.polynomials import ANYTHING, Form, add, as_constant, constant, multiply
 from clwglint.analysis.uniformity.causes import Comparison, Split
 from clwglint.analysis.uniformity.geometry import GROUP_ID, LOCAL_ID, SIZE, Geometry
 from clwglint.analysis.uniformity.values import Value, blurred, composite, derived, extract, number
@@ -26,7 +26,7 @@ def is_integer(type_: Type) -> bool:
 def with_form(geometry: Geometry, form: Form, *operands: Value) -> Value:
     """The result of an operation, which is more uniform than its operands if their ids cancel."""
     least = derived(*operands)
-    if not forms.is_small(form):
+    if not polynomials.is_small(form):
         return least
     if least.cause is None:
         return Value(least.scope, None, form)
@@ -148,7 +148,7 @@ def _name(op: str, *operands: Form) -> tuple[object, ...]:
 
 
 def _quotient(geometry: Geometry, operands: Value, form: Form, divisor: Form) -> Value:
-    if not forms.is_exact(divisor):
+    if not polynomials.is_exact(divisor):
         return operands
     if operands.cause is not None and geometry.is_missing(divisor):
         return Value(Scope.GROUP)  # as likely as not, the undefined name is the group size
@@ -160,7 +160,7 @@ def _quotient(geometry: Geometry, operands: Value, form: Form, divisor: Form) ->
     if operands.cause is None:
         return operands
     scope = geometry.quotient_scope(form, divisor)
-    if scope >= Scope.GROUP or not (by and forms.is_exact(form)):
+    if scope >= Scope.GROUP or not (by and polynomials.is_exact(form)):
         return _widened(operands, scope)
     low, high = geometry.bounds(form)
     ends = (end if abs(end) == float("inf") else int(end / by) for end in (low, high))
@@ -168,14 +168,14 @@ def _quotient(geometry: Geometry, operands: Value, form: Form, divisor: Form) ->
 
 
 def _remainder(geometry: Geometry, operands: Value, form: Form, divisor: Form) -> Value:
-    if not forms.is_exact(divisor):
+    if not polynomials.is_exact(divisor):
         return operands
     if (rest := geometry.modulo(form, divisor)) is not None:
         return with_form(geometry, rest, operands)
     if operands.cause is None:  # keeping the congruence makes `n - n % 64` a multiple of 64
         return with_form(geometry, add(form, multiply(divisor, ANYTHING)), operands)
     by = as_constant(divisor)
-    if not by or not forms.is_exact(form):
+    if not by or not polynomials.is_exact(form):
         return operands
     low = 0 if geometry.sign(form) is False else 1 - by
     return _widened(
@@ -190,7 +190,7 @@ def _masked(geometry: Geometry, left: Value, right: Value, form: Form, mask: For
         return _remainder(geometry, operands, form, constant(bits + 1))
     # The lowest bit that the mask keeps.
     unit = add({}, mask, -1) if bits is None else constant(bits & -bits)
-    if right.cause is not None or len(unit) != 1 or not forms.is_exact(unit) or min(unit.values()) < 0:
+    if right.cause is not None or len(unit) != 1 or not polynomials.is_exact(unit) or min(unit.values()) < 0:
         return operands
     scope = geometry.quotient_scope(form, unit) if operands.cause else operands.scope
     return _widened(operands, scope, multiply(unit, ANYTHING) if scope >= Scope.GROUP else None)
@@ -256,7 +256,7 @@ def _classify(
         return Comparison(Split.PREFIX, side, d, largest, missing=geometry.is_missing(bound))
     if id_ == varying and not any(GROUP_ID[d] in term or SIZE[d] in term for term in id_):
         return None
-    whole_groups = not forms.remainder(add(id_, varying, -1), geometry.size[d])
+    whole_groups = not polynomials.remainder(add(id_, varying, -1), geometry.size[d])
     exact = whole_groups and varying == geometry.local_id[d] and not inclusive
     # In `n / TILE * TILE`, an undefined TILE is as likely as not a multiple of the group size.
     missing = all(len(term) > 1 and geometry.is_missing({term: 1}) for term in bound) and bool(bound)

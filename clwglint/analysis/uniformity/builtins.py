@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from clwglint.analysis.affine import forms
-from clwglint.analysis.affine.forms import Form
+from clwglint.analysis.affine import polynomials
+from clwglint.analysis.affine.polynomials import Form
 from clwglint.analysis.uniformity import arithmetic
 from clwglint.analysis.uniformity.causes import Cause, Comparison, Split, Step
 from clwglint.analysis.uniformity.geometry import LANE, Geometry
@@ -27,7 +27,7 @@ _BY_DIMENSION: dict[str, Callable[[Geometry, int], Form]] = {
 _WITHOUT_DIMENSION: dict[str, Callable[[Geometry], Form]] = {
     "get_local_linear_id": Geometry.local_linear_id,
     "get_global_linear_id": Geometry.global_linear_id,
-    "get_sub_group_local_id": lambda _: forms.atom(LANE),
+    "get_sub_group_local_id": lambda _: polynomials.atom(LANE),
     "get_sub_group_id": Geometry.sub_group_id,
     "get_max_sub_group_size": lambda geometry: geometry.sub_group_size,
     # Only a last, partial sub-group is smaller; code that steps by this size expects none.
@@ -71,7 +71,7 @@ def _work_item_form(geometry: Geometry, call: BuiltinCall, arguments: Sequence[V
         return None
     if dimension in range(3):
         return _BY_DIMENSION[name](geometry, dimension)
-    return forms.constant(int(name.endswith(("size", "groups"))))
+    return polynomials.constant(int(name.endswith(("size", "groups"))))
 
 
 def _only_reads(operation: str, arguments: Sequence[Value]) -> bool:
@@ -128,4 +128,4 @@ def _is_at_most(geometry: Geometry, low: Form | None, high: Form | None) -> bool
     """Only for values that cannot be negative, since an unsigned one would wrap."""
     if low is None or high is None:
         return False
-    return geometry.sign(low) is False and geometry.sign(forms.add(high, low, -1)) is False
+    return geometry.sign(low) is False and geometry.sign(polynomials.add(high, low, -1)) is False

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from clwglint.analysis.affine import forms
-from clwglint.analysis.affine.forms import ANY
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.affine import polynomials
+from clwglint.analysis.affine.polynomials import ANY
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.arithmetic import is_integer
 from clwglint.analysis.uniformity.causes import Cause, Step
 from clwglint.analysis.uniformity.frame import Callee, Frame
@@ -30,7 +30,7 @@ class _OutOfSteps(Exception):
 
 
 class Engine:
-    def __init__(self, subject: Subject, sizes: Sizes) -> None:
+    def __init__(self, subject: LaunchedKernel, sizes: Sizes) -> None:
         self.subject = subject
         self.geometry = Geometry(subject, sizes)
         self.scopes: dict[Expr, Scope] = {}  # where narrower than the launch
@@ -110,7 +110,7 @@ class Engine:
         if guarded or not length:
             return
         for dimension in range(3):
-            if index.form == forms.atom(LOCAL_ID[dimension]):
+            if index.form == polynomials.atom(LOCAL_ID[dimension]):
                 self.size_hints[dimension] = min(length, self.size_hints.get(dimension, length))
 
     def note_stride(self, left: Value, right: Value) -> None:

@@ -11,9 +11,9 @@ from collections.abc import Hashable
 from math import gcd, inf, prod
 from typing import NamedTuple, TypeAlias
 
-from clwglint.analysis.affine import forms
-from clwglint.analysis.affine.forms import ANY, ANYTHING, Form, Term, add, atom, constant, multiply
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.affine import polynomials
+from clwglint.analysis.affine.polynomials import ANY, ANYTHING, Form, Term, add, atom, constant, multiply
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.launch import as_shape
 
@@ -32,7 +32,7 @@ class _Atom(NamedTuple):
     high: float = inf
 
 
-def known_sizes(subject: Subject) -> Sizes:
+def known_sizes(subject: LaunchedKernel) -> Sizes:
     """The local size in each dimension, as far as the attribute or the launch gives it."""
     if subject.local_size:
         return tuple(size if size > 0 else None for size in subject.local_size)
@@ -45,13 +45,13 @@ def known_sizes(subject: Subject) -> Sizes:
     return tuple(None if dimension < (launch.work_dim or 3) else 1 for dimension in range(3))
 
 
-def _sub_group_width(subject: Subject) -> int | None:
+def _sub_group_width(subject: LaunchedKernel) -> int | None:
     required = subject.function.attributes.get("intel_reqd_sub_group_size")
     width = required.values[0] if required and required.values else subject.lock_step
     return width if width and width > 0 else None
 
 
-def _lanes_run_across(subject: Subject) -> bool:
+def _lanes_run_across(subject: LaunchedKernel) -> bool:
     """Whether the kernel's sub-groups lie along dimension 1 or 2 rather than 0.
 
     It then finds its place in that dimension from the group's id and the lane, and has no use for a
@@ -71,7 +71,7 @@ def _lanes_run_across(subject: Subject) -> bool:
 class Geometry:
     """The atoms of one launch."""
 
-    def __init__(self, subject: Subject, sizes: Sizes) -> None:
+    def __init__(self, subject: LaunchedKernel, sizes: Sizes) -> None:
         self.sizes = sizes
         self.width = _sub_group_width(subject)
         self._offsets = as_shape(subject.launch.global_offset or (), 0)
@@ -182,14 +182,14 @@ class Geometry:
 
     def is_negative(self, form: Form) -> bool:
         """Whether the form is below zero for every item, given that each id is below its size."""
-        if not forms.is_exact(form):
+        if not polynomials.is_exact(form):
             return False
         if self.bounds(self._at_last_global_ids(form))[1] < 0:
             return True
         if not any(factor < 0 and term and self._is_size(term[-1]) for term, factor in form.items()):
             return False
         rising = {term: factor for term, factor in form.items() if factor > 0}
-        highest = add(add(form, rising, -1), forms.substitute(rising, self._last))
+        highest = add(add(form, rising, -1), polynomials.substitute(rising, self._last))
         return self.bounds(highest)[1] < 0
 
     def _at_last_global_ids(self, form: Form) -> Form:
@@ -218,7 +218,7 @@ class Geometry:
         if not self._may_straddle(form, Scope.GROUP) or self.sign(form) is not None:
             return max(Scope.GROUP, self.scope(form))
         if self._may_straddle(form, Scope.SUB_GROUP) and self._may_straddle(
-            forms.substitute(form, self._in_sub_groups), Scope.SUB_GROUP
+            polynomials.substitute(form, self._in_sub_groups), Scope.SUB_GROUP
         ):
             return Scope.ITEM
         return Scope.SUB_GROUP
@@ -246,7 +246,7 @@ class Geometry:
             if varying.keys() == {(number,)}:
                 scale = varying[number,]
                 aligned = 0 <= offset < scale if scale > 0 else scale <= offset < 0
-                return aligned and not forms.remainder(shared, {(size,): scale})
+                return aligned and not polynomials.remainder(shared, {(size,): scale})
         return False
 
     def quotient_scope(self, form: Form, divisor: Form) -> Scope:
@@ -255,5 +255,5 @@ class Geometry:
 
     def modulo(self, form: Form, divisor: Form) -> Form | None:
         """`form % divisor`, where that is simply what is left without the multiples: `gid % size`."""
-        rest = forms.remainder(form, divisor)
+        rest = polynomials.remainder(form, divisor)
         return rest if self.sign(rest) is False and self.is_negative(add(rest, divisor, -1)) else None

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.geometry import Sizes
 from clwglint.ir import nodes as ir
 from clwglint.ir.conversions import space_of
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from clwglint.analysis.uniformity import Uniformity
 
 
-def likely_sizes(subject: Subject, uniformity: Uniformity) -> Sizes:
+def likely_sizes(subject: LaunchedKernel, uniformity: Uniformity) -> Sizes:
     sizes = [size or uniformity.size_hints.get(d) for d, size in enumerate(uniformity.sizes)]
     if subject.launch.null_local_size:
         return uniformity.sizes  # the runtime chooses, whatever the author had in mind
@@ -27,7 +27,7 @@ def likely_sizes(subject: Subject, uniformity: Uniformity) -> Sizes:
     return tuple(sizes)
 
 
-def _looks_flat(subject: Subject, uniformity: Uniformity, dimension: int) -> bool:
+def _looks_flat(subject: LaunchedKernel, uniformity: Uniformity, dimension: int) -> bool:
     """Whether the kernel uses a dimension, but items that differ only in it would share local cells."""
     ids = {
         call.builtin.name

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import partial, reduce
 
-from clwglint.analysis.affine import forms
+from clwglint.analysis.affine import polynomials
 from clwglint.analysis.uniformity.arithmetic import with_form
 from clwglint.analysis.uniformity.causes import Step
 from clwglint.analysis.uniformity.geometry import Geometry
@@ -69,7 +69,7 @@ def element_address(geometry: Geometry, pointer: Value, index: Value, element: T
         base, offset = pointer.polynomial, index.polynomial
         if base is None or offset is None or not size or (pointer.cause is None and index.cause is None):
             return derived(pointer, index)
-        return with_form(geometry, forms.add(base, offset, size), pointer, index)
+        return with_form(geometry, polynomials.add(base, offset, size), pointer, index)
     targets = []
     for target in pointer.targets:
         if target.offset is not None and known is not None:

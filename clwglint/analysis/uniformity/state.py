@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clwglint.analysis.affine import forms
+from clwglint.analysis.affine import polynomials
 from clwglint.analysis.uniformity.causes import Cause, Step
 from clwglint.analysis.uniformity.geometry import Geometry
 from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, extract, insert, join
@@ -129,7 +129,7 @@ def chosen(value: Value, chooser: Value, condition: Expr, name: str = "") -> Val
     cause: Cause = chooser.cause.then(Step.CHOSEN, condition, name)
 
     def choose(part: Value) -> Value:
-        if part.form is not None and forms.is_exact(part.form):
+        if part.form is not None and polynomials.is_exact(part.form):
             return part  # there is only one possibility
         return blurred(part, Value(chooser.scope, cause))
 

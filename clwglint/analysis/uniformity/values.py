@@ -7,8 +7,8 @@ from itertools import pairwise
 from math import gcd
 from typing import NamedTuple, TypeAlias
 
-from clwglint.analysis.affine import forms
-from clwglint.analysis.affine.forms import ANY, ANYTHING, Form
+from clwglint.analysis.affine import polynomials
+from clwglint.analysis.affine.polynomials import ANY, ANYTHING, Form
 from clwglint.analysis.uniformity.causes import Cause, Comparison, Step
 from clwglint.analysis.uniformity.geometry import SIZE, WIDTH, Geometry
 from clwglint.ir.builtins import Scope
@@ -56,7 +56,7 @@ class Value:
 
     @property
     def constant(self) -> int | None:
-        return forms.as_constant(self.form)
+        return polynomials.as_constant(self.form)
 
     def with_cause(self, cause: Cause) -> Value:
         return Value(self.scope, cause, self.form, self.targets, (), self.comparisons)
@@ -81,7 +81,7 @@ GROUP_UNIFORM = Value(Scope.GROUP)
 
 
 def number(value: int) -> Value:
-    return Value(Scope.LAUNCH, None, forms.constant(value))
+    return Value(Scope.LAUNCH, None, polynomials.constant(value))
 
 
 def narrowest(values: Iterable[Value]) -> Value:
@@ -167,7 +167,7 @@ def _join_forms(geometry: Geometry, old: Form, new: Form) -> Form | None:
     """`old` itself if it covers `new`; else `old` plus any multiple of their difference."""
     if old == new:
         return old
-    difference = forms.add(new, old, -1)
+    difference = polynomials.add(new, old, -1)
     varying = geometry.varying_part(old)
     if varying != geometry.varying_part(new):
         return None

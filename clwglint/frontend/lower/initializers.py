@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from clwglint.frontend.libraries import c_ast
-from clwglint.frontend.lower.lower_expressions import vector_of
+from clwglint.frontend.lower.expressions import vector_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.conversions import convert, decay
 from clwglint.ir.folding import wrap

@@ -9,9 +9,9 @@ from typing import cast
 
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_NESTING, LimitReached, too_deep
+from clwglint.frontend.lower.expressions import ExpressionLowering
 from clwglint.frontend.lower.initializers import Initializer
-from clwglint.frontend.lower.lower_expressions import ExpressionLowering
-from clwglint.frontend.lower.lower_types import Qualified, attributes_of
+from clwglint.frontend.lower.types import Qualified, attributes_of
 from clwglint.frontend.lower.workload import Weight, shed_kernels
 from clwglint.frontend.parse import syntax
 from clwglint.frontend.parse.cursor import cover

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import too_deep
 from clwglint.frontend.parse.cursor import Unreadable
+from clwglint.frontend.parse.declarations import DeclarationParser
 from clwglint.frontend.parse.guesses import SPECIFIERS
-from clwglint.frontend.parse.parse_declarations import DeclarationParser
 from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Token
 from clwglint.ir.program import Gap, Problem, Trouble

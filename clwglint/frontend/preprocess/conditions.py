@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.literals import read_character, read_number
 from clwglint.frontend.parse.cursor import Unreadable
-from clwglint.frontend.parse.parse_expressions import ExpressionParser
+from clwglint.frontend.parse.expressions import ExpressionParser
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Passage, Text, Token, is_name, spell
 from clwglint.ir.folding import COMPARISONS, fold_binary, fold_unary, wrap
 from clwglint.ir.program import Gap

@@ -6,9 +6,9 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
-from clwglint.host.checks import probe
+from clwglint.host.checks import kernel_accesses
 from clwglint.host.checks.limit_use import is_rounded_up
 from clwglint.host.numbers import ONE, USUAL_WORLDS, ZERO, Division, Limit, Number, combine, constant, product
 from clwglint.host.records import Argument, Buffer, HostLaunch, HostProgram, LocalBytes
@@ -49,7 +49,7 @@ class KernelFacts(Protocol):
 class Overrun(NamedTuple):
     parameter: Variable
     argument: Argument
-    access: probe.Access
+    access: kernel_accesses.Access
     needed: Number  # bytes
     capacity: Number
     world: int  # one that shows it
@@ -62,17 +62,19 @@ class Truncation(NamedTuple):
     covered: Number  # elements
 
 
-def buffer_overruns(launch: HostLaunch, kernel: Subject) -> Iterator[Overrun]:
+def buffer_overruns(launch: HostLaunch, kernel: LaunchedKernel) -> Iterator[Overrun]:
     """An item at the edge goes past a buffer's end, though the items before the last group stay inside."""
     steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
     inner = [
-        probe.last_item(launch, step)[dimension]
+        kernel_accesses.last_item(launch, step)[dimension]
         for dimension, step in enumerate(steps[: len(launch.globals)])
     ]
-    within = probe.accesses(kernel.function, launch, inner) if inner else []
+    within = kernel_accesses.accesses(kernel.function, launch, inner) if inner else []
     is_measurable = any(safe.end and safe.position in _sized_buffers(launch) for safe in within)
     for item in _edge_items(launch, steps) if is_measurable else ():
-        for access, safe in zip(probe.accesses(kernel.function, launch, item), within, strict=False):
+        for access, safe in zip(
+            kernel_accesses.accesses(kernel.function, launch, item), within, strict=False
+        ):
             argument = launch.arguments.get(access.position)
             size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
             end, safe_end, reached = access.end, safe.end, access.reached
@@ -107,7 +109,7 @@ def _is_rounding(launch: HostLaunch, worlds: list[int], steps: Sequence[Number])
 def _edge_items(launch: HostLaunch, steps: Sequence[Number]) -> Iterator[tuple[Number | None, ...]]:
     """The far corner, then items that a guard which is off by one, or on one dimension only, lets through."""
     choices = []
-    for size, step, last in zip(launch.globals, steps, probe.last_item(launch), strict=False):
+    for size, step, last in zip(launch.globals, steps, kernel_accesses.last_item(launch), strict=False):
         counts = [count for count in launch.scalars if is_rounded_up(size, count, step)][:2]
         choices.append([last, *(combine("min", count, last) for count in counts), ZERO])
     return itertools.islice(itertools.product(*choices), 16)
@@ -141,9 +143,11 @@ def local_overruns(launch: HostLaunch, kernel: KernelFacts) -> list[Overrun]:
     return list(worst.values())
 
 
-def _local_accesses(launch: HostLaunch, kernel: KernelFacts) -> Iterator[probe.Access]:
+def _local_accesses(launch: HostLaunch, kernel: KernelFacts) -> Iterator[kernel_accesses.Access]:
     """Those of a group's last item, and then the furthest that the tracer saw, loops and all."""
-    yield from probe.accesses(kernel.function, launch, [combine("-", size, ONE) for size in launch.locals])
+    yield from kernel_accesses.accesses(
+        kernel.function, launch, [combine("-", size, ONE) for size in launch.locals]
+    )
     for position, parameter in enumerate(kernel.function.parameters):
         end, span = None, parameter.span
         if kernel.local_size:
@@ -152,7 +156,7 @@ def _local_accesses(launch: HostLaunch, kernel: KernelFacts) -> Iterator[probe.A
         elif len(launch.locals) == 1 and not launch.scalars:
             per_item, fixed = kernel.size_survey.local_growth.get(parameter, (0, 0))
             end = combine("+", product([constant(per_item), *launch.locals]), constant(fixed))
-        yield probe.Access(position, end, 0, False, False, ONE, span)
+        yield kernel_accesses.Access(position, end, 0, False, False, ONE, span)
 
 
 def _related(size: Number, needed: Number, launch: HostLaunch) -> bool:
@@ -163,7 +167,7 @@ def _related(size: Number, needed: Number, launch: HostLaunch) -> bool:
     )
 
 
-def truncations(program: HostProgram, launch: HostLaunch, kernel: Subject) -> Iterator[Truncation]:
+def truncations(program: HostProgram, launch: HostLaunch, kernel: LaunchedKernel) -> Iterator[Truncation]:
     """A global size is a count of elements rounded down, and nothing is seen to deal with the rest."""
     if strides(kernel):
         return
@@ -178,15 +182,15 @@ def truncations(program: HostProgram, launch: HostLaunch, kernel: Subject) -> It
             if not (short and covered) or (is_floor and not _counts_data(count, launch, kernel)):
                 continue
             # Only a guard shows that an unseen caller may pass a count that is not a multiple.
-            may_be_ragged = not (launch.has_unseen_caller and count.symbols) or probe.is_first_left_out(
-                kernel.function, launch, dimension, count
-            )
+            may_be_ragged = not (
+                launch.has_unseen_caller and count.symbols
+            ) or kernel_accesses.is_first_left_out(kernel.function, launch, dimension, count)
             if may_be_ragged and not _tail_handled(program, launch, size, division):
                 yield Truncation(dimension, division, short[0], covered)
                 break
 
 
-def _covered_in_batches(launch: HostLaunch, kernel: Subject, division: Division) -> Number | None:
+def _covered_in_batches(launch: HostLaunch, kernel: LaunchedKernel, division: Division) -> Number | None:
     """`n / 4` items that take four elements each, if their writes stop just short of a buffer's end."""
     count, batch = division.dividend.integer, division.divisor.integer
     if not (count and batch) or [size.constant for size in launch.globals] != [count // batch]:
@@ -194,8 +198,8 @@ def _covered_in_batches(launch: HostLaunch, kernel: Subject, division: Division)
     if launch.offset or any(isinstance(node, Loop) for node in kernel.nodes):
         return None
     ends: dict[int, list[int | None]] = {}
-    for item in ([ZERO], probe.last_item(launch)):
-        for access in probe.accesses(kernel.function, launch, item):
+    for item in ([ZERO], kernel_accesses.last_item(launch)):
+        for access in kernel_accesses.accesses(kernel.function, launch, item):
             if access.writes:
                 ends.setdefault(access.position, []).append(access.end.integer if access.end else None)
     covered = count - count % batch
@@ -210,7 +214,7 @@ def _covered_in_batches(launch: HostLaunch, kernel: Subject, division: Division)
     return None
 
 
-def strides(kernel: Subject) -> bool:
+def strides(kernel: LaunchedKernel) -> bool:
     """Whether an item may go on to further elements, by a step that the size of the launch gives."""
     steps: set[Node | Variable] = {
         call for call in kernel.builtin_calls if call.builtin.name in ("get_global_size", "get_num_groups")
@@ -230,7 +234,7 @@ def strides(kernel: Subject) -> bool:
     return False
 
 
-def _counts_data(count: Number, launch: HostLaunch, kernel: Subject) -> bool:
+def _counts_data(count: Number, launch: HostLaunch, kernel: LaunchedKernel) -> bool:
     if any(count.same(scalar) for scalar in launch.scalars):
         return True
     # In several dimensions, the other sides of the data may be rounded down too.
@@ -265,7 +269,7 @@ def _same_sizes(one: Sequence[Number], other: Sequence[Number]) -> bool:
     return len(one) == len(other) and all(a.same(b) for a, b in zip(one, other, strict=True))
 
 
-def missing_dimension(launch: HostLaunch, kernel: Subject) -> BuiltinCall | None:
+def missing_dimension(launch: HostLaunch, kernel: LaunchedKernel) -> BuiltinCall | None:
     """A use of an id in a dimension that the launch lacks, unless the kernel is written for any number."""
     queries = kernel.calls(Kind.WORK_ITEM)
     work_dim = launch.work_dim
@@ -294,10 +298,10 @@ def _dimension(call: BuiltinCall) -> int | None:
     return literals[-1].value if len(literals) in (1, 2) and isinstance(literals[-1], IntLiteral) else None
 
 
-def _reaches_the_end(launch: HostLaunch, kernel: Subject) -> bool | None:
+def _reaches_the_end(launch: HostLaunch, kernel: LaunchedKernel) -> bool | None:
     """Whether the launch gets to the end of a buffer. None if no buffer's size can be compared."""
     verdicts = []
-    for access in probe.accesses(kernel.function, launch, probe.last_item(launch)):
+    for access in kernel_accesses.accesses(kernel.function, launch, kernel_accesses.last_item(launch)):
         argument = launch.arguments.get(access.position)
         size = argument.value.size if argument and isinstance(argument.value, Buffer) else None
         if (

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from clwglint.host.checks import probe
+from clwglint.host.checks import kernel_accesses
 from clwglint.host.checks.limit_use import is_rounded_up
 from clwglint.host.numbers import ONE, ZERO, Number
 from clwglint.host.records import Argument, HostLaunch, LocalBytes
@@ -76,7 +76,10 @@ def _guards(launch: HostLaunch, kernel: Function, name: str, dimension: int) -> 
     narrow = replace(launch, arguments=launch.arguments | {position: Argument(ONE, launch.site)})
     item = [ONE if other == dimension else ZERO for other in range(3)]
     narrowed, whole = (
-        sum(bool(a.reached and not any(a.reached.samples)) for a in probe.accesses(kernel, each, item))
+        sum(
+            bool(a.reached and not any(a.reached.samples))
+            for a in kernel_accesses.accesses(kernel, each, item)
+        )
         for each in (narrow, launch)
     )
     return narrowed > whole

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
-from clwglint.analysis.kernel import Subject
-from clwglint.host.checks import probe
+from clwglint.analysis.kernel import LaunchedKernel
+from clwglint.host.checks import kernel_accesses
 from clwglint.host.models.opencl import CONSTANTS
 from clwglint.host.numbers import ONE, WORLDS, ZERO, Number, combine
 from clwglint.host.records import Buffer, Command, HostLaunch, HostProgram
@@ -33,7 +33,7 @@ class Hazard(NamedTuple):
     buffer: Buffer
 
 
-def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, Subject]) -> Iterator[Hazard]:
+def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKernel]) -> Iterator[Hazard]:
     """For each command, the nearest earlier one that it may collide with."""
 
     @cache
@@ -58,7 +58,7 @@ def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, Subject]) ->
             yield hazard
 
 
-def _of_launch(launch: HostLaunch, kernel: Subject | None) -> Iterator[Touch]:
+def _of_launch(launch: HostLaunch, kernel: LaunchedKernel | None) -> Iterator[Touch]:
     buffers = {
         i: argument.value for i, argument in launch.arguments.items() if isinstance(argument.value, Buffer)
     }
@@ -66,9 +66,9 @@ def _of_launch(launch: HostLaunch, kernel: Subject | None) -> Iterator[Touch]:
         for buffer in buffers.values():
             yield Touch(buffer, bool(buffer.flags & CONSTANTS["CL_MEM_WRITE_ONLY"]), start=None)
         return
-    items = ([ZERO] * 3, [ONE, ZERO, ZERO], probe.last_item(launch))
+    items = ([ZERO] * 3, [ONE, ZERO, ZERO], kernel_accesses.last_item(launch))
     for first, second, last in zip(
-        *(probe.accesses(kernel.function, launch, item) for item in items), strict=False
+        *(kernel_accesses.accesses(kernel.function, launch, item) for item in items), strict=False
     ):
         if first.position not in buffers or _never(first, second, last):
             continue
@@ -85,7 +85,7 @@ def _of_launch(launch: HostLaunch, kernel: Subject | None) -> Iterator[Touch]:
         )
 
 
-def _never(*samples: probe.Access) -> bool:
+def _never(*samples: kernel_accesses.Access) -> bool:
     """Whether none of the items that were followed gets to an access."""
     return all(access.reached and not any(access.reached.samples) for access in samples)
 

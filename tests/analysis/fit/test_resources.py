@@ -3,8 +3,8 @@
 import pytest
 from linting import lint
 
-from clwglint.analysis.barriers.fit_barriers import branches_beside, only_assigns
-from clwglint.analysis.fit.fit_launch import shrunk
+from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
+from clwglint.analysis.fit.launch_sizes import shrunk
 from clwglint.driver.kernel_check import kernel_contexts
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source

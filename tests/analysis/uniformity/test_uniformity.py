@@ -3,7 +3,7 @@
 import pytest
 from linting import lint
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity import analyse_uniformity, engine
 from clwglint.build import BuildOptions
 from clwglint.driver.stack import with_room
@@ -38,7 +38,7 @@ def analyse(body, launch=None, helpers=""):
         {body}
     }}"""
     program = read_program(Source("k.cl", text), BuildOptions(version=200))
-    subject = Subject(program, program.kernels[0], launch or Launch())
+    subject = LaunchedKernel(program, program.kernels[0], launch or Launch())
     return subject, analyse_uniformity(subject)
 
 

@@ -64,7 +64,7 @@ class Copy:
         self.end: int | None = None
 
 
-class Parting(NamedTuple):
+class DivergentCall(NamedTuple):
     """A call that one lane reached and another of its group did not."""
 
     present: int
@@ -164,7 +164,7 @@ class Machine:
         self.log: list[Access] = []
         self.syncs: list[Sync] = []
         self.copies: list[Copy] = []
-        self.partings: dict[ir.BuiltinCall, Parting] = {}
+        self.divergent_calls: dict[ir.BuiltinCall, DivergentCall] = {}
         self.met: set[ir.BuiltinCall] = set()
         self.tests: dict[ir.Expr, list[tuple[Value, Mask]]] = {}
         self.cuts: dict[ir.Loop, int] = {}  # loops left early, and how long the log then was
@@ -207,7 +207,7 @@ class Machine:
         """Note whether the whole of each group, or sub-group, is here."""
         self.met.add(call)
         lanes = self.lanes
-        if self.mask is lanes.everyone or call in self.partings:
+        if self.mask is lanes.everyone or call in self.divergent_calls:
             return
         starts, sizes = lanes.group_starts, lanes.group_sizes
         if scope is Scope.SUB_GROUP:
@@ -217,7 +217,7 @@ class Machine:
             start = int(starts[part])
             members = self.mask[start : start + sizes[part]]
             present, absent = start + int(members.argmax()), start + int(members.argmin())
-            self.partings[call] = Parting(present, absent, self.frame, len(self.log))
+            self.divergent_calls[call] = DivergentCall(present, absent, self.frame, len(self.log))
 
     def check_budget(self) -> None:
         if self.steps > self.step_limit:

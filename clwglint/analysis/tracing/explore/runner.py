@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cached_property
 
 from clwglint.analysis.barriers.waits import Wait, find_waits
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth, Slice, Slicer
 from clwglint.analysis.tracing.detect.collisions import Collisions, Epochs
@@ -127,12 +127,12 @@ def constant_storages(sites: list[Site]) -> set[Storage]:
 
 
 class Runner:
-    def __init__(self, kernel: Subject, valued: frozenset[Storage]) -> None:
+    def __init__(self, kernel: LaunchedKernel, valued: frozenset[Storage]) -> None:
         self.kernel = kernel
         self.outline = kernel.outline
         self.slicer = Slicer(kernel.accesses)
         self.sites = kernel.accesses.contested
-        self.meetings = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
+        self.converging_calls = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
         self.runs: dict[Sample, Run] = {}
         self._steps = 0
         # The storages whose stored values are computed, to tell stores of one value from a race.
@@ -189,7 +189,7 @@ class Runner:
         for site in self.sites:
             made.keep_everywhere(site.node)
             made.need_site(site)
-        for call in self.meetings:
+        for call in self.converging_calls:
             made.keep_everywhere(call)
         made.need_runs(self.kernel.calls(Kind.BARRIER, Kind.ASYNC_COPY, Kind.WAIT))
         for node in self.unseen_statements:

@@ -26,7 +26,13 @@ from clwglint.analysis.tracing.explore.shapes import (
     dimensions,
     is_sub_group_call,
 )
-from clwglint.analysis.tracing.judge.grounds import Case, Grounds, builtins_of, is_unseen, uses_data
+from clwglint.analysis.tracing.judge.candidates import (
+    Candidate,
+    SuspectSlices,
+    builtins_of,
+    is_unseen,
+    uses_data,
+)
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, Kind
 from clwglint.ir.types import Space
@@ -46,20 +52,20 @@ def is_count(site: Site) -> bool:
     return isinstance(step, ir.IntLiteral | ir.FloatLiteral)
 
 
-def is_first_use(case: Case) -> bool:
+def is_first_use(case: Candidate) -> bool:
     """Nothing at all had been stored in the variable, so no launch could have set it."""
     log, first = case.run.machine.log, case.suspect.hits[0].position
     earlier = (at for at in case.run.by_storage[case.suspect.storage] if at < first)
-    unreached = (site for site in case.grounds.sites if site not in case.run.by_site)
+    unreached = (site for site in case.slices.sites if site not in case.run.by_site)
     return not any(log[at].site.writes for at in earlier) and not any(unreached)
 
 
 # Excuses
 
 
-def rests_on_unseen_code(case: Case) -> bool:
+def rests_on_unseen_code(case: Candidate) -> bool:
     """An unknown function, type or statement may be what keeps the items apart."""
-    if any(map(is_unseen, case.grounds.addresses + case.grounds.controls)):
+    if any(map(is_unseen, case.slices.addresses + case.slices.controls)):
         return True
     sizes = {hit.access.size for hit in case.suspect.hits}
     types = [site.node.type for site in case.suspect.sites] + [case.suspect.storage.type]
@@ -68,7 +74,7 @@ def rests_on_unseen_code(case: Case) -> bool:
     )
 
 
-def may_have_been_set_unseen(case: Case) -> bool:
+def may_have_been_set_unseen(case: Candidate) -> bool:
     """The store may be in code that was not run: unseen, cut short, or beyond what is recorded."""
     if case.suspect.fault is not Fault.UNSET:
         return False
@@ -79,27 +85,29 @@ def may_have_been_set_unseen(case: Case) -> bool:
     if case.runner.unseen_statements or any(declaration.initializer for declaration in declarations):
         return True
     cut = {loop for loop, at in run.machine.cuts.items() if at <= case.suspect.hits[0].position}
-    return bool(cut and cut & case.runner.outline.enclosing([site.node for site in case.grounds.sites[1:]]))
+    return bool(cut and cut & case.runner.outline.enclosing([site.node for site in case.slices.sites[1:]]))
 
 
-def follows_a_divergent_barrier(case: Case) -> bool:
+def follows_a_divergent_barrier(case: Candidate) -> bool:
     """The items that miss the barrier miss their stores as well, and the barrier is the fault to show."""
-    position, partings = case.suspect.hits[0].position, case.run.machine.partings.values()
-    return case.suspect.fault is Fault.UNSET and any(parting.accesses <= position for parting in partings)
+    position, divergent_calls = case.suspect.hits[0].position, case.run.machine.divergent_calls.values()
+    return case.suspect.fault is Fault.UNSET and any(
+        parting.accesses <= position for parting in divergent_calls
+    )
 
 
-def may_be_discarded(case: Case) -> bool:
+def may_be_discarded(case: Candidate) -> bool:
     """`select` loads both its choices, and the one that was never set is the one it drops."""
     user = case.runner.outline.parent[case.suspect.sites[0].node]
     is_choice = type(user) is ir.BuiltinCall and user.builtin.name in ("select", "bitselect")
     return case.suspect.fault is Fault.UNSET and is_choice
 
 
-def is_made_by_data(case: Case) -> bool:
+def is_made_by_data(case: Candidate) -> bool:
     """Buffers meet conditions that only the host knows: indices are distinct, in range, or in batches."""
-    suspect, grounds = case.suspect, case.grounds
-    indirect = [uses_data(address) for address in grounds.addresses]
-    if case.is_misfit:
+    suspect, slices = case.suspect, case.slices
+    indirect = [uses_data(address) for address in slices.addresses]
+    if case.is_bad_access:
         return any(indirect) and not (
             is_first_use(case) if suspect.fault is Fault.UNSET else _is_masked(case)
         )
@@ -121,13 +129,13 @@ def is_made_by_data(case: Case) -> bool:
     return all(indirect) or not (direct.writes and (scattered.atomic or _gathers_after_a_barrier(case)))
 
 
-def _updates_own_row(case: Case, site: Site) -> bool:
+def _updates_own_row(case: Candidate, site: Site) -> bool:
     """`votes[lid][label]++` leaves its row only for a label that is out of range."""
     is_update = type(site.operation) is ir.Assign and site.operation.op is not None
     return is_update and bool(dimensions(case.runner.slicer.address(site, Depth.DIRECT).builtins, ITEM_IDS))
 
 
-def _gathers_after_a_barrier(case: Case) -> bool:
+def _gathers_after_a_barrier(case: Candidate) -> bool:
     """The global barrier shows that the read is meant to see what other items wrote."""
     store, read = (hit.access for hit in case.suspect.hits)
     between = case.run.machine.syncs[store.syncs : read.syncs]
@@ -135,7 +143,7 @@ def _gathers_after_a_barrier(case: Case) -> bool:
     return is_fenced and not read.site.writes
 
 
-def _is_masked(case: Case) -> bool:
+def _is_masked(case: Candidate) -> bool:
     """`bins[key & 63]` says itself that the key can be anything."""
     place = case.suspect.sites[0].address
     place = place.place if type(place) is ir.AddressOf else place
@@ -146,15 +154,15 @@ def _is_masked(case: Case) -> bool:
     return False
 
 
-def data_picks_the_writer(case: Case) -> bool:
+def data_picks_the_writer(case: Candidate) -> bool:
     """`if (key[i] == wanted) *found = i`: the data may let only one item through, or any may win."""
     both_write = len(case.suspect.hits) == 2 and all(
         site.writes and not site.atomic for site in case.suspect.sites
     )
-    return both_write and all(map(uses_data, case.grounds.controls))
+    return both_write and all(map(uses_data, case.slices.controls))
 
 
-def is_optimistic_read(case: Case) -> bool:
+def is_optimistic_read(case: Candidate) -> bool:
     """A plain read that only prepares an atomic, as in a compare-exchange loop."""
     slicer, sites = case.runner.slicer, case.suspect.sites
     for read, atomic in zip(sites, reversed(sites), strict=True):
@@ -164,9 +172,9 @@ def is_optimistic_read(case: Case) -> bool:
     return False
 
 
-def is_ordered_by_waiting(case: Case) -> bool:
+def is_ordered_by_waiting(case: Candidate) -> bool:
     """Under a lock, or after a home-made barrier. The fault there is the wait, which has its own rule."""
-    if case.is_misfit:
+    if case.is_bad_access:
         return False
     if case.suspect.fault is Fault.CROSS_GROUP:
         reads = (call for call in case.runner.kernel.calls(Kind.ATOMIC) if only_reads(call))
@@ -176,10 +184,10 @@ def is_ordered_by_waiting(case: Case) -> bool:
     return any(site.node is poll for poll in polls for site in case.run.by_site)
 
 
-def is_ordered_by_atomics(case: Case) -> bool:
+def is_ordered_by_atomics(case: Candidate) -> bool:
     """In the item that wins an exchange or comes last to a node, or the group with the last ticket."""
-    atomics = [call for call in builtins_of(case.grounds.controls) if call.builtin.kind is Kind.ATOMIC]
-    if case.is_misfit or not atomics:
+    atomics = [call for call in builtins_of(case.slices.controls) if call.builtin.kind is Kind.ATOMIC]
+    if case.is_bad_access or not atomics:
         return False
     counters = [case.runner.slicer.value(call.arguments[0]) for call in atomics if call.arguments]
     has_own_counter = any(uses_data(part) or dimensions(part.builtins, ITEM_IDS) for part in counters)
@@ -187,7 +195,7 @@ def is_ordered_by_atomics(case: Case) -> bool:
         has_own_counter and not case.is_local
     ):
         return True
-    uses_ticket = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(case.grounds.addresses))
+    uses_ticket = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(case.slices.addresses))
     return case.suspect.fault is Fault.CROSS_GROUP and not uses_ticket
 
 
@@ -195,7 +203,7 @@ def _operands(runner: Runner, call: ir.BuiltinCall) -> set[ir.Expr]:
     return {node for argument in call.arguments[1:] for node in runner.slicer.value(argument).needed}
 
 
-def was_loaded_before_the_barrier(case: Case) -> bool:
+def was_loaded_before_the_barrier(case: Candidate) -> bool:
     """A value that was put in local memory before a local barrier cannot be loaded after it."""
     if case.suspect.fault is not Fault.UNFENCED or case.is_local or case.suspect.sites[0].writes:
         return False
@@ -204,12 +212,12 @@ def was_loaded_before_the_barrier(case: Case) -> bool:
     return any(read in runner.slicer.value(store).needed for store in stores)
 
 
-def follows_a_cut_loop(case: Case) -> bool:
+def follows_a_cut_loop(case: Candidate) -> bool:
     """A loop that was left early leaves its variables as no real run would."""
     cuts = case.run.machine.cuts
     return any(
         cuts[loop] <= hit.position and not _is_inside(hit, loop) and _leaks(case.runner, loop, address)
-        for hit, address in zip(case.suspect.hits, case.grounds.addresses, strict=False)
+        for hit, address in zip(case.suspect.hits, case.slices.addresses, strict=False)
         for loop in cuts
         if loop in address.kept and not uses_data(address)
     )
@@ -238,26 +246,26 @@ def _starts_a_loop(runner: Runner, writer: ir.Node) -> bool:
     return bool(loops and loops[0].init and runner.outline.contains(loops[0].init, writer))
 
 
-def comes_of_a_forced_path(case: Case) -> bool:
+def comes_of_a_forced_path(case: Candidate) -> bool:
     """A contrived argument or a forced test reaches code, but is trusted for a missing barrier alone."""
     sample = case.run.sample
     contrived = {name for name, value in sample.inputs if value < 2 or not case.is_local}
-    if contrived.intersection(case.grounds.address_inputs) and not case.is_misfit:
+    if contrived.intersection(case.slices.address_inputs) and not case.is_bad_access:
         return True
-    if case.is_misfit:
+    if case.is_bad_access:
         return bool(sample.forced)
-    return (bool(sample.forced) or sample.data is Data.ZEROS) and (not case.is_local or case.is_overlap)
+    return (bool(sample.forced) or sample.data is Data.ZEROS) and (not case.is_local or case.is_write_write)
 
 
-def needs_macros_that_agree(case: Case) -> bool:
+def needs_macros_that_agree(case: Candidate) -> bool:
     """Undefined tile sizes keep stores apart by how they relate, which no guess of ours will match."""
-    if case.is_misfit or (case.is_local and not case.is_overlap):
+    if case.is_bad_access or (case.is_local and not case.is_write_write):
         return False
-    return len(case.runner.macros.intersection(case.grounds.address_inputs)) > 1
+    return len(case.runner.macros.intersection(case.slices.address_inputs)) > 1
 
 
 # The cheapest first.
-EXCUSES: tuple[Callable[[Case], bool], ...] = (
+EXCUSES: tuple[Callable[[Candidate], bool], ...] = (
     may_have_been_set_unseen,
     follows_a_divergent_barrier,
     may_be_discarded,
@@ -274,19 +282,19 @@ EXCUSES: tuple[Callable[[Case], bool], ...] = (
 )
 
 
-def misfit_is_a_wrong_guess(case: Case) -> bool:
+def misfit_is_a_wrong_guess(case: Candidate) -> bool:
     """A guess that does not fit the kernel's arrays says more about the guess than about the kernel."""
-    is_guessed = bool(case.grounds.address_inputs) or any(map(uses_data, case.grounds.controls))
+    is_guessed = bool(case.slices.address_inputs) or any(map(uses_data, case.slices.controls))
     if not case.runner.kernel.launch.global_size:
         is_guessed |= case.suspect.hits[0].lane >= case.run.sample.items
-        is_guessed |= any(call.builtin.name in GRID_QUERIES for call in builtins_of(case.grounds.paths))
+        is_guessed |= any(call.builtin.name in GRID_QUERIES for call in builtins_of(case.slices.paths))
     if case.suspect.fault is Fault.UNSET:
         is_guessed |= case.runner.kernel.local_size is None and not _is_unset_at_any_size(case)
         return is_guessed and not is_first_use(case)
     return is_guessed
 
 
-def _is_unset_at_any_size(case: Case) -> bool:
+def _is_unset_at_any_size(case: Candidate) -> bool:
     """A group that is too small leaves cells unset, so one that reaches the array's end must show it too."""
     storage, sample = case.suspect.storage, case.run.sample
     if sample.items != max(sample.local_size) or case.runner.macros:
@@ -302,10 +310,10 @@ def _is_unset_at_any_size(case: Case) -> bool:
 # Dimensions that are probably not used
 
 
-def flattened(case: Case, shapes: Shapes) -> Sample | None:
+def flattened(case: Candidate, shapes: Shapes) -> Sample | None:
     """`out[x] = f(x, y)` is meant for one row, and `out[0] = sum` for one group."""
     sample, lanes = case.run.sample, case.run.machine.lanes
-    if case.is_misfit:
+    if case.is_bad_access:
         return None
     one_group = {d for d in range(3) if sample.global_size[d] == sample.local_size[d]}
     if case.suspect.fault is Fault.CROSS_GROUP:
@@ -322,19 +330,19 @@ def flattened(case: Case, shapes: Shapes) -> Sample | None:
     return shapes.resized(sample, local_size, one_group)
 
 
-def _is_written_for_one_item(case: Case) -> bool:
+def _is_written_for_one_item(case: Candidate) -> bool:
     """It shares out its work by groups, and has no barrier and no local id, as kernels for CPUs do."""
     names = {call.builtin.name for call in case.runner.kernel.builtin_calls}
-    return not case.runner.meetings and "get_group_id" in names and "get_local_id" not in names
+    return not case.runner.converging_calls and "get_group_id" in names and "get_local_id" not in names
 
 
-def _repeated_along(case: Case, ids: list[Value], names: tuple[str, ...]) -> set[int]:
+def _repeated_along(case: Candidate, ids: list[Value], names: tuple[str, ...]) -> set[int]:
     """The dimensions that part the two witnesses, and along which a store only repeats itself."""
     first, second = (hit.lane for hit in case.suspect.hits)
     apart = [d for d in range(3) if at_lane(ids[d], first) != at_lane(ids[d], second)]
     return {
         d
-        for hit, address in zip(case.suspect.hits, case.grounds.addresses, strict=True)
+        for hit, address in zip(case.suspect.hits, case.slices.addresses, strict=True)
         if hit.access.site.writes and not hit.access.site.atomic
         for d in apart
         if d not in dimensions(address.builtins, names)
@@ -342,9 +350,9 @@ def _repeated_along(case: Case, ids: list[Value], names: tuple[str, ...]) -> set
     }
 
 
-def _adds_up_groups(case: Case) -> bool:
+def _adds_up_groups(case: Candidate) -> bool:
     """`*total += sum` is there to be run by many groups."""
-    if dimensions(builtins_of(case.grounds.addresses), ITEM_IDS):
+    if dimensions(builtins_of(case.slices.addresses), ITEM_IDS):
         return False
     stores = [site.operation for site in case.suspect.sites if site.writes]
     used = {node for store in stores for node in case.runner.slicer.value(store, Depth.DIRECT).needed}
@@ -355,39 +363,39 @@ def _adds_up_groups(case: Case) -> bool:
 # Challenges
 
 
-def challenges(case: Case, shapes: Shapes) -> Iterator[Sample]:
+def challenges(case: Candidate, shapes: Shapes) -> Iterator[Sample]:
     # The groups after the witnesses' would only cost time.
     sample = case.run.sample._replace(groups=_groups_to_witnesses(case))
     yield from _with_unrelated_strides(case, sample)
     yield from _with_other_shapes(case, shapes)
     yield from _with_other_sub_groups(case, shapes)
-    yield from with_arguments_tied_to_the_size(sample, case.grounds)
+    yield from with_arguments_tied_to_the_size(sample, case.slices)
 
 
-def _groups_to_witnesses(case: Case) -> tuple[Shape, ...]:
+def _groups_to_witnesses(case: Candidate) -> tuple[Shape, ...]:
     last = case.run.machine.lanes.group[max(hit.lane for hit in case.suspect.hits)]
     return case.run.sample.groups[: last + 1]
 
 
-def _with_unrelated_strides(case: Case, sample: Sample) -> Iterator[Sample]:
+def _with_unrelated_strides(case: Candidate, sample: Sample) -> Iterator[Sample]:
     """`i*a + j*b` collides for some strides, whatever the kernel."""
-    if not case.is_local and case.grounds.address_inputs:
+    if not case.is_local and case.slices.address_inputs:
         yield sample._replace(scale=Scale.HUGE)
 
 
-def _with_other_shapes(case: Case, shapes: Shapes) -> Iterator[Sample]:
+def _with_other_shapes(case: Candidate, shapes: Shapes) -> Iterator[Sample]:
     if case.runner.kernel.local_size is None and not case.meets_by_chance:
         others = [*shapes.guesses, *([(1, 1, 1)] if case.suspect.fault is Fault.OVERRUN else [])]
         yield from (shapes.resized(case.run.sample, shape) for shape in others)
 
 
-def _with_other_sub_groups(case: Case, shapes: Shapes) -> Iterator[Sample]:
+def _with_other_sub_groups(case: Candidate, shapes: Shapes) -> Iterator[Sample]:
     sample, kernel = case.run.sample, case.runner.kernel
     if not shapes.uses_sub_groups or "intel_reqd_sub_group_size" in kernel.function.attributes:
         return
-    if any(map(is_sub_group_call, builtins_of(case.grounds.paths))):
+    if any(map(is_sub_group_call, builtins_of(case.slices.paths))):
         # Local memory is there to join sub-groups, and one alone would hide its races.
-        least = 2 if case.is_local and not case.is_misfit else 1
+        least = 2 if case.is_local and not case.is_bad_access else 1
         yield from (
             sample._replace(sub_group_size=size) for size in (64, 32, 16) if least * size <= sample.items
         )
@@ -396,11 +404,11 @@ def _with_other_sub_groups(case: Case, shapes: Shapes) -> Iterator[Sample]:
         yield sample._replace(sub_group_size=sample.items)
 
 
-def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterator[Sample]:
+def with_arguments_tied_to_the_size(sample: Sample, slices: SuspectSlices) -> Iterator[Sample]:
     """`if (lid < steps) a[lid + 1]` is right for `steps = L - 1`."""
     width, pinned = sample.local_size[0], dict(sample.inputs)
-    in_address = grounds.address_inputs
-    free = [name for name in grounds.inputs if name not in pinned or name in in_address]
+    in_address = slices.address_inputs
+    free = [name for name in slices.inputs if name not in pinned or name in in_address]
     if not in_address:
         yield from (sample.with_inputs(dict.fromkeys(free, value)) for value in (width - 1, width, 1))
         yield from (sample.with_inputs({name: 0}) for name in free if len(free) <= _MOST_SINGLE_INPUTS)
@@ -412,22 +420,22 @@ def with_arguments_tied_to_the_size(sample: Sample, grounds: Grounds) -> Iterato
         yield from (sample.with_inputs({name: value}) for value in (1, width, 0))
 
 
-def refutes(other: Run, case: Case) -> bool:
+def refutes(other: Run, case: Candidate) -> bool:
     """A run refutes a suspect if it gave it every chance, and does not show it."""
     suspect = case.suspect
     if other.failure or other.sample.data is not case.run.sample.data:
         return False
     if other.suspected[suspect.fault].issuperset(suspect.sites):
         return False
-    if case.is_misfit:
+    if case.is_bad_access:
         return suspect.sites[0] in other.by_site
     if case.meets_by_chance and other.sample.local_size != case.run.sample.local_size:
         return False
     newly_cut = other.machine.cuts.keys() - case.run.machine.cuts.keys()
     if (
         case.is_local
-        and not case.is_overlap
-        and any(loop in address.kept for loop in newly_cut for address in case.grounds.addresses)
+        and not case.is_write_write
+        and any(loop in address.kept for loop in newly_cut for address in case.slices.addresses)
     ):
         return False
     if other.sample.groups[: len(needed := _groups_to_witnesses(case))] != needed:

@@ -9,9 +9,9 @@ import numpy as np
 
 from clwglint.analysis.tracing.detect.suspects import Fault
 from clwglint.analysis.tracing.execute.values import at_lane
-from clwglint.analysis.tracing.facts import Race, Scenario, Touch
+from clwglint.analysis.tracing.facts import Race, Scenario, WitnessAccess
 from clwglint.analysis.tracing.judge import witness
-from clwglint.analysis.tracing.judge.grounds import Case
+from clwglint.analysis.tracing.judge.candidates import Candidate
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Pointer
@@ -26,15 +26,15 @@ _LOCK_STEP_WIDTHS = (32, 64)
 _MOST_OTHERS = 10
 
 
-def scenario_of(case: Case) -> Scenario:
-    hits, grounds = case.suspect.hits, case.grounds
+def scenario_of(case: Candidate) -> Scenario:
+    hits, slices = case.suspect.hits, case.slices
     lanes = [hit.lane for hit in hits]
     return witness.scenario(
-        case.runner, case.run, grounds.paths, lanes, hits[-1].position, grounds.stored_values
+        case.runner, case.run, slices.paths, lanes, hits[-1].position, slices.stored_values
     )
 
 
-def other_touches(cases: list[Case], shown: Case) -> tuple[Touch, ...]:
+def other_touches(cases: list[Candidate], shown: Candidate) -> tuple[WitnessAccess, ...]:
     """The accesses of the same cause that the witness leaves out."""
     hits = {hit.access.site.node: (case, hit) for case in reversed(cases) for hit in case.suspect.hits}
     for site in shown.suspect.sites:
@@ -43,8 +43,8 @@ def other_touches(cases: list[Case], shown: Case) -> tuple[Touch, ...]:
     return tuple(witness.touch(case.run, hit) for case, hit in ordered[:_MOST_OTHERS])
 
 
-def gather_races(cases: list[Case]) -> Iterator[Race]:
-    cases = [case for case in cases if not case.is_misfit and not _is_safe_as_declared(case)]
+def gather_races(cases: list[Candidate]) -> Iterator[Race]:
+    cases = [case for case in cases if not case.is_bad_access and not _is_safe_as_declared(case)]
     # A store that overlaps itself between groups has a wrong index, whatever the order within one.
     overlapping = {
         c.suspect.sites[0] for c in cases if c.suspect.fault is Fault.CROSS_GROUP and c.is_one_store
@@ -81,7 +81,7 @@ def gather_races(cases: list[Case]) -> Iterator[Race]:
         )
 
 
-def _without_echoes(cases: list[Case], contended: list[Case]) -> list[Case]:
+def _without_echoes(cases: list[Candidate], contended: list[Candidate]) -> list[Candidate]:
     """What collides within a group often does between groups too. Keep the one whose fix cures both."""
     stores = {site for case in contended if case.suspect.fault is Fault.RACE for site in case.suspect.sites}
     cases = [c for c in cases if c.suspect.fault is Fault.RACE or stores.isdisjoint(c.suspect.sites)]
@@ -92,7 +92,7 @@ def _without_echoes(cases: list[Case], contended: list[Case]) -> list[Case]:
     return [c for c in cases if c.suspect.fault is not Fault.RACE or not in_place.issuperset(c.suspect.sites)]
 
 
-def _is_contended(case: Case) -> bool:
+def _is_contended(case: Candidate) -> bool:
     """Several items make the same store to the element that the witnesses meet at: a barrier is no cure."""
     first, second = case.suspect.hits
     store, lanes = second.access, [first.lane, second.lane]
@@ -105,9 +105,9 @@ def _is_contended(case: Case) -> bool:
     return len(set(lanes)) > 1 and len({int(at_lane(store.offset, lane)) for lane in lanes}) == 1
 
 
-def _causes(cases: list[Case]) -> list[list[Case]]:
+def _causes(cases: list[Candidate]) -> list[list[Candidate]]:
     """Collisions belong together if they share an access, or lie after the same barrier."""
-    causes: list[tuple[set[object], list[Case]]] = []
+    causes: list[tuple[set[object], list[Candidate]]] = []
     for case in cases:
         marks: set[object] = {(case.suspect.fault, mark) for mark in _marks(case)}
         members = [case]
@@ -118,7 +118,7 @@ def _causes(cases: list[Case]) -> list[list[Case]]:
     return [members for _, members in causes]
 
 
-def _marks(case: Case) -> Iterator[object]:
+def _marks(case: Candidate) -> Iterator[object]:
     suspect = case.suspect
     if suspect.fault is Fault.UNFENCED:
         yield from _barriers_between(case)
@@ -131,7 +131,7 @@ def _marks(case: Case) -> Iterator[object]:
         yield suspect.storage
 
 
-def _barriers_between(case: Case) -> list[ir.BuiltinCall]:
+def _barriers_between(case: Candidate) -> list[ir.BuiltinCall]:
     first, second = case.suspect.hits
     syncs = case.run.machine.syncs[first.access.syncs : second.access.syncs]
     if case.suspect.fault is not Fault.UNFENCED and case.suspect.fault is not Fault.CROSS_GROUP:
@@ -143,7 +143,7 @@ def _barriers_between(case: Case) -> list[ir.BuiltinCall]:
     return calls + [call for call in case.runner.kernel.calls(Kind.FENCE) if start < position[call] < end]
 
 
-def _is_safe_in_lock_step(case: Case, width: int) -> bool:
+def _is_safe_in_lock_step(case: Candidate, width: int) -> bool:
     """At every size that was tried, since a small guess fits any race into a few wavefronts."""
     suspect = case.suspect
     if suspect.fault is not Fault.RACE or any(site.kind is Kind.ASYNC_COPY for site in suspect.sites):
@@ -157,12 +157,12 @@ def _is_safe_in_lock_step(case: Case, width: int) -> bool:
     )
 
 
-def _is_safe_as_declared(case: Case) -> bool:
+def _is_safe_as_declared(case: Candidate) -> bool:
     width = case.runner.kernel.lock_step
     return width is not None and _is_safe_in_lock_step(case, width)
 
 
-def _lock_step_width(case: Case) -> int | None:
+def _lock_step_width(case: Candidate) -> int | None:
     """In a group of one wavefront every race would qualify, so there it takes `volatile` to show intent."""
     is_meant = "volatile" in case.suspect.storage.variable.qualifiers or any(
         isinstance(node, ir.Expr) and isinstance(node.type, Pointer) and node.type.volatile

@@ -13,8 +13,8 @@ from clwglint.analysis.tracing.execute.memory_builtins import PIXEL_BITS
 from clwglint.analysis.tracing.execute.values import at_lane
 from clwglint.analysis.tracing.explore.runner import Run, Runner
 from clwglint.analysis.tracing.explore.shapes import GRID_QUERIES, GROUP_IDS, dimensions, is_sub_group_call
-from clwglint.analysis.tracing.facts import Divide, Item, Scenario, Touch
-from clwglint.analysis.tracing.judge.grounds import builtins_of, is_unseen, uses_data
+from clwglint.analysis.tracing.facts import BarrierPlace, Item, Scenario, WitnessAccess
+from clwglint.analysis.tracing.judge.candidates import builtins_of, is_unseen, uses_data
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Array, Struct, Type, Vector
@@ -49,7 +49,7 @@ def counters(frame: Frame | None, lane: int) -> tuple[tuple[str, int], ...]:
     )
 
 
-def touch(run: Run, hit: Hit) -> Touch:
+def touch(run: Run, hit: Hit) -> WitnessAccess:
     site = hit.access.site
     action: Literal["read", "write", "atomic", "copy from", "copy to"] = "write" if site.writes else "read"
     if site.kind is Kind.ASYNC_COPY:
@@ -57,7 +57,7 @@ def touch(run: Run, hit: Hit) -> Touch:
     elif site.atomic:
         action = "atomic"
     calls = tuple(frame.node for frame in frames(hit.access.frame) if type(frame.node) is ir.Call)
-    return Touch(site.node, action, item(run, hit.lane), calls, counters(hit.access.frame, hit.lane))
+    return WitnessAccess(site.node, action, item(run, hit.lane), calls, counters(hit.access.frame, hit.lane))
 
 
 def element(storage: Storage, offset: int, size: int) -> str:
@@ -134,7 +134,7 @@ def back_edge(first: Hit, second: Hit) -> ir.Loop | None:
     return None
 
 
-def divide(runner: Runner, first: Hit, second: Hit) -> Divide:
+def divide(runner: Runner, first: Hit, second: Hit) -> BarrierPlace:
     paths, loop = [_path(runner, hit) for hit in (first, second)], back_edge(first, second)
     if loop:
         common = paths[0][: paths[0].index(loop) + 1]
@@ -148,7 +148,7 @@ def divide(runner: Runner, first: Hit, second: Hit) -> Divide:
     spots = [place if loop or type(after) is ir.Loop else after]
     spots += [node for node in common if type(node) is ir.Call]
     is_divergent = any(runner.kernel.uniformity.control(spot) < Scope.GROUP for spot in spots)
-    return Divide(before, after, loop, is_divergent)
+    return BarrierPlace(before, after, loop, is_divergent)
 
 
 def _path(runner: Runner, hit: Hit) -> list[ir.Node]:

@@ -13,7 +13,7 @@ from clwglint.ir import nodes as ir
 from clwglint.source import Span
 
 
-class Folds:
+class Reductions:
     """The stores that combine elements of one local array. False if the kernel has none."""
 
     def __init__(self, runner: Runner) -> None:

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from math import prod
 from typing import Literal, TypeAlias
 
-from clwglint.analysis.fit import fit_launch
-from clwglint.analysis.fit.fit_kernel import Cap, barrier_cap, device_cap, items_needed, kernel_cap
-from clwglint.analysis.fit.fit_memory import bytes_on, local_parts, overflows
+from clwglint.analysis.fit import launch_sizes
+from clwglint.analysis.fit.group_caps import Cap, barrier_cap, device_cap, items_needed, kernel_cap
+from clwglint.analysis.fit.memory_use import bytes_on, local_parts, overflows
 from clwglint.analysis.fit.resources import Resources
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.build import BuildOptions
 from clwglint.devices.probe import DriverAnswer
@@ -41,7 +41,7 @@ class Fit:
 
 
 def judge(
-    subject: Subject,
+    subject: LaunchedKernel,
     resources: Resources,
     survey: SizeSurvey,
     build: BuildOptions,
@@ -73,7 +73,9 @@ def judge(
     )
 
 
-def _launch_checks(subject: Subject, build: BuildOptions, device: Device) -> dict[Refusal, bool | None]:
+def _launch_checks(
+    subject: LaunchedKernel, build: BuildOptions, device: Device
+) -> dict[Refusal, bool | None]:
     """Whether each check refuses the launch; None where that is unknown."""
 
     def unless(accepted: bool | None) -> bool | None:
@@ -81,16 +83,16 @@ def _launch_checks(subject: Subject, build: BuildOptions, device: Device) -> dic
 
     size = subject.local_size
     return {
-        "empty": size is not None and fit_launch.is_empty(size),
-        "too-large": fit_launch.size_excess(subject, device) is not None,
-        "mismatch": fit_launch.differs_from_required(subject),
-        "null-size": fit_launch.omits_required(subject) and unless(device.accepts_null_with_required_size),
-        "ragged": bool(fit_launch.ragged_dimensions(subject))
-        and unless(fit_launch.accepts_ragged(build, device)),
+        "empty": size is not None and launch_sizes.is_empty(size),
+        "too-large": launch_sizes.size_excess(subject, device) is not None,
+        "mismatch": launch_sizes.differs_from_required(subject),
+        "null-size": launch_sizes.omits_required(subject) and unless(device.accepts_null_with_required_size),
+        "ragged": bool(launch_sizes.ragged_dimensions(subject))
+        and unless(launch_sizes.accepts_ragged(build, device)),
     }
 
 
-def _is_proven(cap: Cap, subject: Subject, device: Device) -> bool:
+def _is_proven(cap: Cap, subject: LaunchedKernel, device: Device) -> bool:
     if subject.local_size is None:
         return False  # the size was inferred by tracing
     if cap.cause == "driver":
@@ -99,7 +101,11 @@ def _is_proven(cap: Cap, subject: Subject, device: Device) -> bool:
 
 
 def _lowest_cap(
-    subject: Subject, resources: Resources, survey: SizeSurvey, device: Device, answer: DriverAnswer | None
+    subject: LaunchedKernel,
+    resources: Resources,
+    survey: SizeSurvey,
+    device: Device,
+    answer: DriverAnswer | None,
 ) -> Cap | None:
     caps = [device_cap(subject, device), _memory_cap(subject, resources, survey, device)]
     if answer is None:
@@ -110,7 +116,7 @@ def _lowest_cap(
     return min(filter(None, caps), key=lambda cap: cap.size, default=None)
 
 
-def _code_cap(subject: Subject, survey: SizeSurvey) -> Cap | None:
+def _code_cap(subject: LaunchedKernel, survey: SizeSurvey) -> Cap | None:
     """The largest group at which the kernel works."""
     tie = survey.assumption
     if tie is None or subject.function.required_size:
@@ -123,13 +129,15 @@ def _code_cap(subject: Subject, survey: SizeSurvey) -> Cap | None:
 
 
 def _local_bytes(
-    subject: Subject, resources: Resources, survey: SizeSurvey, device: Device, items: int
+    subject: LaunchedKernel, resources: Resources, survey: SizeSurvey, device: Device, items: int
 ) -> int:
     needed = {variable.name: each * items + fixed for variable, (each, fixed) in survey.local_growth.items()}
     return bytes_on(device, local_parts(resources, {**needed, **subject.launch.local_arguments}))
 
 
-def _memory_cap(subject: Subject, resources: Resources, survey: SizeSurvey, device: Device) -> Cap | None:
+def _memory_cap(
+    subject: LaunchedKernel, resources: Resources, survey: SizeSurvey, device: Device
+) -> Cap | None:
     """The largest group whose `__local` arguments fit, where they grow with it."""
     given = subject.launch.local_arguments
     per_item = sum(each for variable, (each, _) in survey.local_growth.items() if variable.name not in given)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir.nodes import Assign, Block, BuiltinCall, Call, Evaluate, If, Loop, Node, Stmt, Switch, VarRef
 from clwglint.ir.types import Space
 from clwglint.ir.walk import walk
@@ -10,7 +10,7 @@ from clwglint.ir.walk import walk
 _BRANCHES = (If, Loop, Switch)
 
 
-def branches_beside(subject: Subject, barriers: list[BuiltinCall]) -> list[Stmt]:
+def branches_beside(subject: LaunchedKernel, barriers: list[BuiltinCall]) -> list[Stmt]:
     """The branch around each barrier, the nearest on either side, and those in its block that only assign."""
     parents = subject.outline.parent
     found: set[Node] = set()

@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_NESTING, LimitReached, too_deep
 from clwglint.frontend.literals import read_character, read_number, read_string
-from clwglint.frontend.lower.lower_types import BLOCK, Qualified, TypeLowering, enumerator_type
 from clwglint.frontend.lower.overloads import Overloads
+from clwglint.frontend.lower.types import BLOCK, Qualified, TypeLowering, enumerator_type
 from clwglint.frontend.parse import syntax
 from clwglint.ir import conversions
 from clwglint.ir import nodes as ir

@@ -7,14 +7,14 @@ from math import prod
 
 import numpy as np
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.explore.runner import Run, Runner
 from clwglint.analysis.tracing.explore.shapes import is_power_of_two
 from clwglint.analysis.tracing.facts import SizeSurvey
-from clwglint.analysis.tracing.judge.grounds import uses_data
+from clwglint.analysis.tracing.judge.candidates import uses_data
 from clwglint.analysis.tracing.judge.search import search_kernel
-from clwglint.analysis.tracing.sizes.sizes import Sizes
+from clwglint.analysis.tracing.sizes.assumptions import Sizes
 from clwglint.ir.nodes import Variable
 from clwglint.launch import Shape
 
@@ -22,7 +22,7 @@ _WIDTHS = (16, 32, 48, 64, 128, 256, 512, 1024)
 
 
 @np.errstate(all="ignore")
-def survey(kernel: Subject) -> SizeSurvey:
+def survey(kernel: LaunchedKernel) -> SizeSurvey:
     search = search_kernel(kernel)
     sizes, base = Sizes(search), search.base
     assumption = (sizes.broken() if kernel.local_size else None) or sizes.tied_to

@@ -38,7 +38,7 @@ def uses_data(part: Slice) -> bool:
     return part.reads_data or any(map(is_made_up, part.builtins))
 
 
-class Grounds:
+class SuspectSlices:
     def __init__(self, runner: Runner, suspect: Suspect) -> None:
         self._runner = runner
         self._fault = suspect.fault
@@ -96,30 +96,30 @@ class Grounds:
 
 
 @dataclass(frozen=True, eq=False)
-class Case:
+class Candidate:
     """A suspect before the policies."""
 
     runner: Runner
     run: Run
     suspect: Suspect
-    grounds: Grounds
+    slices: SuspectSlices
 
     @property
     def is_local(self) -> bool:
         return self.suspect.storage.space is Space.LOCAL
 
     @property
-    def is_misfit(self) -> bool:
+    def is_bad_access(self) -> bool:
         return self.suspect.fault in MISFITS
 
     @property
     def meets_by_chance(self) -> bool:
         """One index is made-up data and the other is not, so at another size they may just miss."""
-        return len({uses_data(address) for address in self.grounds.addresses}) > 1
+        return len({uses_data(address) for address in self.slices.addresses}) > 1
 
     @property
-    def is_overlap(self) -> bool:
-        return not self.is_misfit and all(site.writes for site in self.suspect.sites)
+    def is_write_write(self) -> bool:
+        return not self.is_bad_access and all(site.writes for site in self.suspect.sites)
 
     @property
     def is_one_store(self) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING, NamedTuple
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.launch import Shape, as_shape
 
 if TYPE_CHECKING:
@@ -26,14 +26,14 @@ def is_empty(size: Shape) -> bool:
     return min(size) < 1
 
 
-def group_limit(subject: Subject, device: Device) -> int | None:
+def group_limit(subject: LaunchedKernel, device: Device) -> int | None:
     """The most items that the device gives a group of this kernel, whatever its body holds."""
     if "reqd_work_group_size" in subject.function.attributes and device.max_required_size:
         return device.max_required_size
     return device.max_work_group_size
 
 
-def size_excess(subject: Subject, device: Device) -> Excess | None:
+def size_excess(subject: LaunchedKernel, device: Device) -> Excess | None:
     """The device limit that the kernel's group size breaks."""
     if (size := subject.local_size) is None:
         return None
@@ -60,7 +60,7 @@ def rounded_up(global_size: Sequence[int], size: Shape) -> tuple[int, ...]:
     return tuple(items + -items % step for items, step in zip(global_size, size, strict=False))
 
 
-def differs_from_required(subject: Subject) -> bool:
+def differs_from_required(subject: LaunchedKernel) -> bool:
     """Whether the launch gives another size than the kernel requires, or lacks one of its dimensions."""
     required, launch = subject.function.required_size, subject.launch
     if required is None or is_empty(required):
@@ -71,12 +71,12 @@ def differs_from_required(subject: Subject) -> bool:
     return dimensions is not None and dimensions > 0 and any(size > 1 for size in required[dimensions:])
 
 
-def omits_required(subject: Subject) -> bool:
+def omits_required(subject: LaunchedKernel) -> bool:
     """Whether the launch passes NULL as the local size of a kernel that requires one."""
     return subject.launch.null_local_size and "reqd_work_group_size" in subject.function.attributes
 
 
-def ragged_dimensions(subject: Subject) -> list[int]:
+def ragged_dimensions(subject: LaunchedKernel) -> list[int]:
     """The dimensions in which the group size does not divide the global size."""
     size, global_size = subject.local_size, subject.launch.global_size
     if size is None or not global_size or is_empty(size) or differs_from_required(subject):

@@ -13,10 +13,10 @@ from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.explore.shapes import GroupStride, is_power_of_two
 from clwglint.analysis.tracing.facts import Demand, SizeAssumption, SizeTrial
 from clwglint.analysis.tracing.judge import policies
-from clwglint.analysis.tracing.judge.grounds import Case
+from clwglint.analysis.tracing.judge.candidates import Candidate
 from clwglint.analysis.tracing.judge.races import scenario_of
 from clwglint.analysis.tracing.judge.search import Search
-from clwglint.analysis.tracing.sizes.folds import Folds
+from clwglint.analysis.tracing.sizes.reductions import Reductions
 from clwglint.ir.types import Space
 from clwglint.launch import Shape, as_shape
 from clwglint.source import Span
@@ -33,7 +33,7 @@ class Sizes:
         self._shape = search.base.sample.local_size
         self._axis = min(search.shapes.item_dimensions, default=0)
         self._width = self._shape[self._axis]
-        self.explained: list[Case] = []  # findings that a broken assumption accounts for
+        self.explained: list[Candidate] = []  # findings that a broken assumption accounts for
 
     def widened(self, width: int) -> Shape:
         return as_shape([width if d == self._axis else size for d, size in enumerate(self._shape)])
@@ -56,17 +56,17 @@ class Sizes:
             return SizeTrial(shape, problem, self._folds.span(dropped))
         return SizeTrial(shape, None)
 
-    def _problems(self, run: Run) -> Iterator[Case]:
+    def _problems(self, run: Run) -> Iterator[Candidate]:
         search = self._search
         known = {site for case in search.cases(self._base) for site in case.suspect.sites}
-        for case in search.misfits(run) + [case for case in search.cases(run) if not case.is_misfit]:
+        for case in search.bad_accesses(run) + [case for case in search.cases(run) if not case.is_bad_access]:
             is_new = run is self._base or known.isdisjoint(case.suspect.sites)
-            if is_new and not case.grounds.address_inputs and not policies.flattened(case, search.shapes):
+            if is_new and not case.slices.address_inputs and not policies.flattened(case, search.shapes):
                 yield case
 
     @cached_property
-    def _folds(self) -> Folds:
-        return Folds(self._runner)
+    def _folds(self) -> Reductions:
+        return Reductions(self._runner)
 
     @cached_property
     def _strides(self) -> dict[Site, list[GroupStride]]:
@@ -76,7 +76,7 @@ class Sizes:
         found = {site: list(self._search.shapes.group_strides(part)) for site, part in addresses.items()}
         return {site: strides for site, strides in found.items() if strides}
 
-    def _tie(self, case: Case, size: Shape | None = None) -> Span | None:
+    def _tie(self, case: Candidate, size: Shape | None = None) -> Span | None:
         """The literal stride that makes groups overlap; with a size, one that equals it."""
         if case.suspect.fault is not Fault.CROSS_GROUP:
             return None
@@ -123,29 +123,29 @@ class Sizes:
                 return self._against(self.run(shape), cases)
         return None
 
-    def _may_be_the_size(self, case: Case) -> bool:
+    def _may_be_the_size(self, case: Candidate) -> bool:
         suspect = case.suspect
         if self._search.kernel.function.required_size:
             return False
         if suspect.fault is Fault.OVERRUN and suspect.storage.is_argument:
             return False
-        return suspect.hits[0].lane < self._base.sample.items if case.is_misfit else bool(self._tie(case))
+        return suspect.hits[0].lane < self._base.sample.items if case.is_bad_access else bool(self._tie(case))
 
-    def _cures(self, other: Run, cases: list[Case]) -> bool:
+    def _cures(self, other: Run, cases: list[Candidate]) -> bool:
         if self._search.size_problems(other) or other.failure or not other.reached >= self._base.reached:
             return False
         return all(self._is_natural(other, case) for case in cases) and bool(
             self.trial(self._base, other).span
         )
 
-    def _is_natural(self, other: Run, case: Case) -> bool:
+    def _is_natural(self, other: Run, case: Candidate) -> bool:
         """Any small group stays inside an array, so the size must be one that fills it."""
         storage = case.suspect.storage
         if case.suspect.fault is Fault.OVERRUN:
             return storage in other.by_storage and other.extent(storage)[0] == storage.type.size
-        return case.is_misfit or self._tie(case, other.sample.local_size) is not None
+        return case.is_bad_access or self._tie(case, other.sample.local_size) is not None
 
-    def _against(self, good: Run, cases: list[Case]) -> SizeAssumption | None:
+    def _against(self, good: Run, cases: list[Candidate]) -> SizeAssumption | None:
         base, shape = self._base, good.sample.local_size
         if cases:
             scenario = scenario_of(cases[0])
@@ -162,7 +162,7 @@ class Sizes:
         trials = (failed, SizeTrial(shape, None))
         return SizeAssumption(self._demand(good, cases), shape, failed.span, trials, scenario, others)
 
-    def _demand(self, good: Run, cases: list[Case]) -> Demand:
+    def _demand(self, good: Run, cases: list[Candidate]) -> Demand:
         shape = good.sample.local_size
         overruns = any(case.suspect.fault is Fault.OVERRUN for case in cases)
         if self._folds and not overruns and not is_power_of_two(self._width):

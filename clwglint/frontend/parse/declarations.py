@@ -9,8 +9,8 @@ from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import MAX_DERIVATIONS
 from clwglint.frontend.macros import closing_parenthesis
 from clwglint.frontend.parse.cursor import Unreadable, cover
+from clwglint.frontend.parse.expressions import ExpressionParser
 from clwglint.frontend.parse.guesses import MODIFIERS, SPECIFIERS, TYPE_START, keyword_meant
-from clwglint.frontend.parse.parse_expressions import ExpressionParser
 from clwglint.frontend.tokens import Token
 from clwglint.ir.nodes import ELIDED, GUESSED
 from clwglint.ir.program import Trouble

@@ -13,7 +13,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Array, Opaque, Space, Type
 from clwglint.ir.walk import walk
@@ -37,7 +37,7 @@ def words(type_: Type) -> int:
     return -(-type_.size // _WORD) if type_.exact else 1
 
 
-def estimate_live_peak(subject: Subject) -> LivePeak:
+def estimate_live_peak(subject: LaunchedKernel) -> LivePeak:
     left_out = {*subject.function.parameters, *_arrays_in_memory(subject.nodes)}
     return _Liveness(subject.function, left_out, {}).run()
 

@@ -8,8 +8,8 @@ from __future__ import annotations
 from math import prod
 from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from clwglint.analysis.fit.fit_launch import group_limit
-from clwglint.analysis.kernel import Subject
+from clwglint.analysis.fit.launch_sizes import group_limit
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device, Feature
 from clwglint.ir.nodes import Conditional, If, Loop, Switch
 
@@ -34,21 +34,21 @@ class Cap(NamedTuple):
     features: tuple[Feature, ...] = ()  # of the report that the kernel resembles
 
 
-def items_needed(subject: Subject, assumption: SizeAssumption | None) -> int | None:
+def items_needed(subject: LaunchedKernel, assumption: SizeAssumption | None) -> int | None:
     """The size of the launch, or else the least at which the kernel works."""
     if subject.local_size:
         return prod(subject.local_size)
     return prod(assumption.size) if assumption and assumption.kind in ("exactly", "at least") else None
 
 
-def device_cap(subject: Subject, device: Device) -> Cap | None:
+def device_cap(subject: LaunchedKernel, device: Device) -> Cap | None:
     if (most := group_limit(subject, device)) is None:
         return None
     is_fixed = device.kernel_size_floor == device.max_work_group_size
     return Cap(most, "device", "exact" if is_fixed else "at most")
 
 
-def barrier_cap(subject: Subject, resources: Resources, device: Device) -> Cap | None:
+def barrier_cap(subject: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
     limit = device.barrier_limit
     if limit is None or not resources.barriers:
         return None
@@ -60,11 +60,11 @@ def barrier_cap(subject: Subject, resources: Resources, device: Device) -> Cap |
     return Cap(limit.size, "barrier", limit.certainty)
 
 
-def _has_branches(subject: Subject) -> bool:
+def _has_branches(subject: LaunchedKernel) -> bool:
     return any(subject.outline.of(kind) for kind in (If, Loop, Switch, Conditional))
 
 
-def kernel_cap(subject: Subject, resources: Resources, device: Device) -> Cap | None:
+def kernel_cap(subject: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
     """The lowest limit that the kernel's contents suggest, barriers aside."""
     caps = [
         Cap(report.size, "report", "reported", report.when)
@@ -77,7 +77,7 @@ def kernel_cap(subject: Subject, resources: Resources, device: Device) -> Cap | 
     return min((cap for cap in caps if most is None or cap.size < most), default=None)
 
 
-def _register_cap(subject: Subject, resources: Resources, device: Device) -> Cap | None:
+def _register_cap(subject: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
     if "reqd_work_group_size" in subject.function.attributes:
         return None  # the compiler then spills registers until that size fits
     if device.register_steps:
