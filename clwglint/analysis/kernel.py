@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from clwglint.analysis.structure.accesses import Accesses
 from clwglint.analysis.structure.outline import Outline
@@ -11,9 +10,6 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import BuiltinCall, Function, Node
 from clwglint.ir.program import Program
 from clwglint.launch import Launch, Shape, as_shape
-
-if TYPE_CHECKING:
-    from clwglint.analysis.uniformity import Uniformity
 
 
 class LaunchedKernel:
@@ -32,12 +28,6 @@ class LaunchedKernel:
     @cached_property
     def accesses(self) -> Accesses:
         return Accesses(self.outline)
-
-    @cached_property
-    def uniformity(self) -> Uniformity:
-        from clwglint.analysis.uniformity import analyse_uniformity
-
-        return analyse_uniformity(self)
 
     @property
     def nodes(self) -> list[Node]:

@@ -11,6 +11,7 @@ from clwglint.analysis.kernel import LaunchedKernel
 if TYPE_CHECKING:
     from clwglint.analysis.fit.resources import Resources
     from clwglint.analysis.tracing.facts import SizeSurvey, Trace
+    from clwglint.analysis.uniformity import Uniformity
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
     from clwglint.ir.nodes import Function
@@ -36,6 +37,12 @@ class KernelContext(LaunchedKernel):
         self.file = file
 
     @cached_property
+    def uniformity(self) -> Uniformity:
+        from clwglint.analysis.uniformity import analyse_uniformity
+
+        return analyse_uniformity(self)
+
+    @cached_property
     def resources(self) -> Resources:
         from clwglint.analysis.fit.resources import measure_resources
 
@@ -45,11 +52,11 @@ class KernelContext(LaunchedKernel):
     def trace(self) -> Trace:
         from clwglint.analysis.tracing import trace_kernel
 
-        return trace_kernel(self)
+        return trace_kernel(self, self.uniformity)
 
     @cached_property
     def size_survey(self) -> SizeSurvey:
         """Costs a trace for each of many sizes, so rules use it only once they have a suspect."""
         from clwglint.analysis.tracing import survey_sizes
 
-        return survey_sizes(self)
+        return survey_sizes(self, self.uniformity)

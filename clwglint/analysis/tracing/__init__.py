@@ -11,6 +11,7 @@ from math import prod
 from clwglint.analysis.affine.own_elements import writes_only_own_elements
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
+from clwglint.analysis.uniformity import Uniformity
 
 _MOST_ITEMS = 8192  # no known device runs larger groups
 
@@ -21,7 +22,7 @@ def _is_traceable(kernel: LaunchedKernel) -> bool:
     )
 
 
-def trace_kernel(kernel: LaunchedKernel) -> Trace:
+def trace_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
     sites, meets = (
         kernel.accesses.contested,
         any(c.builtin.converges is not None for c in kernel.builtin_calls),
@@ -32,12 +33,12 @@ def trace_kernel(kernel: LaunchedKernel) -> Trace:
         return Trace(gave_up="has a group size that no device can run")
     from clwglint.analysis.tracing.conclusions import conclude
 
-    return conclude(kernel)
+    return conclude(kernel, uniformity)
 
 
-def survey_sizes(kernel: LaunchedKernel) -> SizeSurvey:
+def survey_sizes(kernel: LaunchedKernel, uniformity: Uniformity) -> SizeSurvey:
     if not _is_traceable(kernel):
         return SizeSurvey()
     from clwglint.analysis.tracing.sizes.size_sweep import survey
 
-    return survey(kernel)
+    return survey(kernel, uniformity)

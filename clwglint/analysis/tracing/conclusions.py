@@ -29,6 +29,7 @@ from clwglint.analysis.tracing.judge.candidates import Candidate, is_unseen, use
 from clwglint.analysis.tracing.judge.races import gather_races, other_touches, scenario_of
 from clwglint.analysis.tracing.judge.search import Search, search_kernel
 from clwglint.analysis.tracing.sizes.assumptions import Sizes
+from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir import nodes as ir
 
 # Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.
@@ -38,8 +39,8 @@ _MOST_UNREACHED = 64
 
 # Lanes wrap around and divide by zero as C lets them.
 @np.errstate(all="ignore")
-def conclude(kernel: LaunchedKernel) -> Trace:
-    search = search_kernel(kernel)
+def conclude(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
+    search = search_kernel(kernel, uniformity)
     cases, sizes = search.upheld, Sizes(search)
     assumption = None
     if kernel.local_size:

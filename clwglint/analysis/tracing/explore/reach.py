@@ -88,7 +88,7 @@ class Reach:
             yield from (self._shapes.resized(sample, shape) for shape in sorted(larger)[-1:])
 
     def _is_uniform(self, test: ir.Expr) -> bool:
-        return self._runner.kernel.uniformity.scope(test) >= Scope.GROUP
+        return self._runner.uniformity.scope(test) >= Scope.GROUP
 
     def _solutions(self, sample: Sample, test: ir.Expr, wanted: bool | ir.Case) -> Iterator[dict[str, int]]:
         """Values of the guessed inputs that may turn a test, the likeliest first."""

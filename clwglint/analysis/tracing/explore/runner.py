@@ -17,6 +17,7 @@ from clwglint.analysis.tracing.execute.arguments import argument_value
 from clwglint.analysis.tracing.execute.compiler import Code, Compiler
 from clwglint.analysis.tracing.execute.machine import Machine, Untraceable
 from clwglint.analysis.tracing.execute.sample import Sample
+from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Space
@@ -127,8 +128,9 @@ def constant_storages(sites: list[Site]) -> set[Storage]:
 
 
 class Runner:
-    def __init__(self, kernel: LaunchedKernel, valued: frozenset[Storage]) -> None:
+    def __init__(self, kernel: LaunchedKernel, uniformity: Uniformity, valued: frozenset[Storage]) -> None:
         self.kernel = kernel
+        self.uniformity = uniformity
         self.outline = kernel.outline
         self.slicer = Slicer(kernel.accesses)
         self.sites = kernel.accesses.contested

@@ -15,6 +15,7 @@ from clwglint.analysis.tracing.explore.runner import Run, Runner, constant_stora
 from clwglint.analysis.tracing.explore.shapes import Shapes
 from clwglint.analysis.tracing.judge import policies
 from clwglint.analysis.tracing.judge.candidates import Candidate, SuspectSlices, uses_data
+from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
@@ -26,17 +27,19 @@ _WEIGHTY_CHALLENGES = 5
 _STEPS_OF_A_SHORT_RUN = 100
 
 
-def search_kernel(kernel: LaunchedKernel) -> Search:
+def search_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Search:
     """What goes into a buffer is most of a kernel's work, so it is computed only if a verdict hangs on it."""
-    search = Search(kernel)
+    search = Search(kernel, uniformity)
     unvalued = {case.suspect.storage for case in search.upheld if case.suspect.storage in case.run.unvalued}
-    return Search(kernel, frozenset(unvalued)) if unvalued else search
+    return Search(kernel, uniformity, frozenset(unvalued)) if unvalued else search
 
 
 class Search:
-    def __init__(self, kernel: LaunchedKernel, valued: frozenset[Storage] = frozenset()) -> None:
+    def __init__(
+        self, kernel: LaunchedKernel, uniformity: Uniformity, valued: frozenset[Storage] = frozenset()
+    ) -> None:
         self.kernel = kernel
-        self.runner = Runner(kernel, valued)
+        self.runner = Runner(kernel, uniformity, valued)
         self.unjudged: set[Storage] = set()  # the budget ran out on a suspect there
         self.shapes = Shapes(self.runner)
         self._cases: dict[Run, list[Candidate]] = {}

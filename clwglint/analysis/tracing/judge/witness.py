@@ -147,7 +147,7 @@ def divide(runner: Runner, first: Hit, second: Hit) -> BarrierPlace:
     before, after = (path[min(len(common), len(path) - 1)] for path in paths)
     spots = [place if loop or type(after) is ir.Loop else after]
     spots += [node for node in common if type(node) is ir.Call]
-    is_divergent = any(runner.kernel.uniformity.control(spot) < Scope.GROUP for spot in spots)
+    is_divergent = any(runner.uniformity.control(spot) < Scope.GROUP for spot in spots)
     return BarrierPlace(before, after, loop, is_divergent)
 
 

@@ -15,6 +15,7 @@ from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.analysis.tracing.judge.candidates import uses_data
 from clwglint.analysis.tracing.judge.search import search_kernel
 from clwglint.analysis.tracing.sizes.assumptions import Sizes
+from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir.nodes import Variable
 from clwglint.launch import Shape
 
@@ -22,8 +23,8 @@ _WIDTHS = (16, 32, 48, 64, 128, 256, 512, 1024)
 
 
 @np.errstate(all="ignore")
-def survey(kernel: LaunchedKernel) -> SizeSurvey:
-    search = search_kernel(kernel)
+def survey(kernel: LaunchedKernel, uniformity: Uniformity) -> SizeSurvey:
+    search = search_kernel(kernel, uniformity)
     sizes, base = Sizes(search), search.base
     assumption = (sizes.broken() if kernel.local_size else None) or sizes.tied_to
     own = base.sample.local_size
