@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["error", "warning", "note"]
+# A suspected fault is reported, refuted by an ordinary launch, or excused by what the host may rule out.
+VerdictKind: TypeAlias = Literal["reported", "refuted", "excused"]
 SEVERITY: dict[Level, int] = {"note": 0, "warning": 1, "error": 2}
 
 
@@ -46,3 +48,4 @@ class Finding:
     help: str = ""
     kernel: str | None = None
     function: str | None = None  # the one whose text holds `location`
+    verdict: VerdictKind = "reported"  # the others are notes that only --show-excused lists

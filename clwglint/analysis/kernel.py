@@ -14,12 +14,18 @@ from clwglint.launch import Launch, Shape, as_shape
 
 class LaunchedKernel:
     def __init__(
-        self, program: Program, function: Function, launch: Launch, lock_step: int | None = None
+        self,
+        program: Program,
+        function: Function,
+        launch: Launch,
+        lock_step: int | None = None,
+        sub_group_sizes: tuple[int, ...] = (),
     ) -> None:
         self.program = program
         self.function = function
         self.launch = launch
         self.lock_step = lock_step  # the width that the settings declare
+        self.sub_group_sizes = sub_group_sizes  # those that the targets may use; empty if that is unknown
 
     @cached_property
     def outline(self) -> Outline:

@@ -28,12 +28,18 @@ class FileContext:
     devices: tuple[Device, ...] = ()  # empty if the user named no target
     lock_step: int | None = None
 
+    @property
+    def sub_group_sizes(self) -> tuple[int, ...]:
+        """The sizes that the targets may give a sub-group; none unless every target states its own."""
+        stated = [device.sub_group_sizes for device in self.devices]
+        return tuple(sorted(set().union(*stated))) if all(stated) else ()
+
 
 class KernelContext(LaunchedKernel):
     """One kernel under one launch, of which nothing may be known."""
 
     def __init__(self, file: FileContext, function: Function, launch: Launch) -> None:
-        super().__init__(file.program, function, launch, file.lock_step)
+        super().__init__(file.program, function, launch, file.lock_step, file.sub_group_sizes)
         self.file = file
 
     @cached_property

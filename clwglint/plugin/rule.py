@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
-from clwglint.findings import Finding, Level, Location
+from clwglint.findings import Finding, Level, Location, VerdictKind
 
 if TYPE_CHECKING:
     from clwglint.plugin.context import FileContext, KernelContext
@@ -34,6 +35,13 @@ class Rule:
     def check_unused(self, suppression: Suppression) -> Iterable[Finding]:
         """What to report if this suppression turns out to hide nothing. For built-in rules only."""
         return ()
+
+    def dismissal(
+        self, verdict: VerdictKind, suspicion: str, reason: str, location: Location, *related: Location
+    ) -> Finding:
+        """A note on a suspected fault that was refuted or excused, and why. For built-in rules only."""
+        note = self.finding(f"{verdict}: {suspicion}", location, level="note", related=related)
+        return replace(note, verdict=verdict, evidence=(("reason", reason),))
 
     def finding(
         self,

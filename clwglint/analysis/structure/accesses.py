@@ -20,6 +20,14 @@ if TYPE_CHECKING:
     from clwglint.analysis.structure.outline import Outline
 
 PLACES = (ir.VarRef, ir.Index, ir.Member, ir.Swizzle)
+# The arguments that decide where a built-in goes, besides the pointer or image itself.
+ADDRESS_ARGUMENTS = {
+    Kind.VLOAD: (0,),
+    Kind.VSTORE: (1,),
+    Kind.IMAGE_READ: (1,),
+    Kind.IMAGE_WRITE: (1,),
+    Kind.ASYNC_COPY: (0, 1, 2, 3),
+}
 _NOTHING: frozenset[Storage] = frozenset()
 
 

@@ -17,6 +17,7 @@ from typing import Any
 from weakref import proxy
 
 from clwglint.analysis.structure.accesses import (
+    ADDRESS_ARGUMENTS,
     PLACES,
     Accesses,
     Site,
@@ -132,7 +133,7 @@ class Slice:
         if not isinstance(call, ir.BuiltinCall):
             self._need_address(site.address)
             return
-        for at in _ADDRESS_ARGUMENTS.get(call.builtin.kind, ()):
+        for at in ADDRESS_ARGUMENTS.get(call.builtin.kind, ()):
             if at < len(call.arguments):
                 self.need(call.arguments[at])
         self.need(site.address)
@@ -371,14 +372,6 @@ class Slice:
 _PLAIN = frozenset(
     (ir.Binary, ir.Cast, ir.Index, ir.Assign, ir.BuiltinCall, ir.Declare, ir.Swizzle, ir.Member)
 )
-# Besides the pointer or image itself.
-_ADDRESS_ARGUMENTS = {
-    Kind.VLOAD: (0,),
-    Kind.VSTORE: (1,),
-    Kind.IMAGE_READ: (1,),
-    Kind.IMAGE_WRITE: (1,),
-    Kind.ASYNC_COPY: (0, 1, 2, 3),
-}
 
 
 def _spelling(call: ir.BuiltinCall) -> tuple[object, ...]:
