@@ -39,7 +39,7 @@ def too_much_code(kernel: Function, others: int, limit: str) -> Gap:
     return Gap(
         kernel.span,
         f"{subject} not checked: the file goes past the limit of {limit}",
-        "split the file, or write unrolled code as a loop",
+        "check one kernel at a time with --kernel, split the file, or write unrolled code as a loop",
         whole=True,
     )
 

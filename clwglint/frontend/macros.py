@@ -7,6 +7,7 @@ takes the span of the outermost use, and one from an argument keeps its own.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -100,6 +101,7 @@ class Expander:
     def __init__(self, macros: dict[str, Macro], report: Callable[[Span, str], None]) -> None:
         self.macros = macros
         self.spent = 0
+        self.uses: dict[str, list[Span]] = defaultdict(list)  # where each macro was expanded
         self._report = report
         self._disabled: set[str] = set()
 
@@ -131,6 +133,7 @@ class Expander:
                     disabled.discard(active.pop()[1])
                 replacement = self._replace(use, token, pending)
                 self.spend(len(replacement) + 1, use.span)
+                self.uses[token.value].append(use.span)
                 active.append((len(pending), token.value))
                 disabled.add(token.value)
                 pending += replacement[::-1]

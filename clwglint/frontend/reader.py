@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 
 from clwglint.build import BuildOptions
@@ -17,14 +17,17 @@ from clwglint.source import Source, Span
 DEFAULT_VERSION = 120  # what a driver builds with no -cl-std
 
 
-def read_program(source: Source, build: BuildOptions, macros: Sequence[str] = ()) -> Program:
+def read_program(
+    source: Source, build: BuildOptions, macros: Sequence[str] = (), kernels: Collection[str] = ()
+) -> Program:
     """Never raises on bad input: what cannot be read is in the program's `problems` and `gaps`.
 
-    `macros` are those that a device predefines, as NAME=VALUE.
+    `macros` are those that a device predefines, as NAME=VALUE. If `kernels` names some, only those count
+    towards the limits on what is analysed.
     """
     program = Program(source=source, version=build.version or DEFAULT_VERSION)
     try:
-        _read(program, build, macros)
+        _read(program, build, macros, kernels)
     except LimitReached as error:
         program.gaps.append(error.gap)
     except RecursionError:
@@ -34,20 +37,21 @@ def read_program(source: Source, build: BuildOptions, macros: Sequence[str] = ()
     return program
 
 
-def _read(program: Program, build: BuildOptions, macros: Sequence[str]) -> None:
+def _read(program: Program, build: BuildOptions, macros: Sequence[str], kernels: Collection[str]) -> None:
     with closing(Preprocessor(program, build, macros)) as preprocessor:
         if tokens := preprocessor.run():
-            _read_tokens(tokens, program)
+            _read_tokens(tokens, program, kernels)
         if not program.kernels and not program.gaps and (gap := preprocessor.removed_kernels()):
             program.gaps.append(gap)
 
 
-def _read_tokens(tokens: list[Token], program: Program) -> None:
+def _read_tokens(tokens: list[Token], program: Program, kernels: Collection[str]) -> None:
     parser = Parser(tokens)
     nodes = parser.parse_file()
     program.problems += parser.problems
     program.gaps += parser.gaps
-    Lowering(program).lower_file(nodes)
+    program.outline, program.size_spans = parser.outline, parser.size_spans
+    Lowering(program).lower_file(nodes, kernels)
     program.problems = [
         problem
         for problem in program.problems

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from clwglint.ir.nodes import Function, Variable
+from clwglint.ir.nodes import Call, Function, Variable
+from clwglint.ir.walk import walk
 from clwglint.source import Source, Span
 
 
@@ -39,6 +41,18 @@ class Problem(NamedTuple):
     leads: tuple[str, ...] = ()
 
 
+class TestedMacro(NamedTuple):
+    """A macro that a conditional tested while it was undefined, so that a `-D` could choose other arms.
+
+    Conditionals that test what those arms define count as its own. An include guard is not one.
+    """
+
+    name: str
+    defines: frozenset[str]  # the macros that the arms define or undefine
+    arms: tuple[Span, ...]  # the code in the arms, taken or not
+    uses: tuple[Span, ...]  # where the code uses it, or one of `defines`
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Program:
     source: Source
@@ -53,7 +67,43 @@ class Program:
     constants: dict[Variable, int | float] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    tested_macros: list[TestedMacro] = field(default_factory=list)
+    # Every name that was tested, expanded or left in the code. To define any other changes nothing.
+    names_looked_up: set[str] = field(default_factory=set)
+    # Each declaration at program scope, with its name if it is of a function.
+    outline: list[tuple[Span, str | None]] = field(default_factory=list)
+    # What sizes come from: functions' heads, types, `__local` declarations and integer constants.
+    size_spans: list[Span] = field(default_factory=list)
 
     @property
     def kernels(self) -> list[Function]:
         return [function for function in self.functions if function.is_kernel]
+
+    def macros_deciding(self, kernel: Function, *, sizes_only: bool = False) -> list[str]:
+        """The tested macros whose definition could change a kernel, its helpers, or program-scope data.
+
+        With `sizes_only`, those that could change its attributes, parameters or `__local` variables.
+        """
+        if not self.tested_macros:
+            return []
+        names = {None, *(function.name for function in _with_helpers(kernel))}
+        spans = [span for span, name in self.outline if name in names]
+        if sizes_only:
+            spans = [span for span in self.size_spans if _overlaps(span, spans)]
+        return [
+            macro.name
+            for macro in self.tested_macros
+            if any(_overlaps(place, spans) for place in (*macro.arms, *macro.uses))
+        ]
+
+
+def _with_helpers(kernel: Function) -> list[Function]:
+    functions = [kernel]
+    for function in functions:
+        called = dict.fromkeys(node.function for node in walk(function.body) if isinstance(node, Call))
+        functions += [helper for helper in called if helper not in functions]
+    return functions
+
+
+def _overlaps(span: Span, others: Sequence[Span]) -> bool:
+    return any(o.source is span.source and o.start < span.end and span.start < o.end for o in others)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import cast
 
@@ -50,8 +50,8 @@ class Lowering(ExpressionLowering):
         self._initial_values: dict[ir.Variable, ir.Expr] = {}  # of const variables that are not constants
         self._is_varying: dict[ir.Variable, bool] = {}
 
-    def lower_file(self, nodes: list[c_ast.Node]) -> None:
-        """A header's helper is lowered only if it is called."""
+    def lower_file(self, nodes: list[c_ast.Node], kernels: Collection[str] = ()) -> None:
+        """A header's helper is lowered only if it is called. `kernels` are as for `read_program`."""
         for node in nodes:
             with self._within_limits(node.coord):
                 if type(node) is c_ast.FuncDef:
@@ -69,7 +69,7 @@ class Lowering(ExpressionLowering):
                     self._lower_body(function, self._bodies.pop(function))
                 weights[function] = Weight(self._operations - operations, wanted[calls:])
         self._program.functions = [function for function in defined if function in weights]
-        shed_kernels(self._program, weights)
+        shed_kernels(self._program, weights, kernels)
 
     @contextmanager
     def _within_limits(self, span: Span) -> Iterator[None]:
@@ -215,6 +215,8 @@ class Lowering(ExpressionLowering):
         is_constant = "const" in variable.qualifiers or variable.space is Space.CONSTANT
         if is_constant and (number := constant_value(value, self._constants)) is not None:
             self._constants[variable] = number
+            if isinstance(number, int):
+                self._program.size_spans.append(cover(variable.span, node.init.coord))
         elif is_constant:
             self._initial_values[variable] = value
         return value

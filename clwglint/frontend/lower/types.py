@@ -79,6 +79,7 @@ class TypeLowering:
         self._program.problems.append(Problem(kind, span, subject))
 
     def _integer(self, node: c_ast.Node) -> int | None:
+        self._program.size_spans.append(node.coord)
         value = constant_value(self.expression(node), self._constants)
         return value if isinstance(value, int) else None
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from clwglint.frontend.limits import MAX_KERNELS, MAX_OPERATIONS, too_much_code
@@ -17,9 +17,13 @@ class Weight(NamedTuple):
     callees: Sequence[Function]
 
 
-def shed_kernels(program: Program, weights: Mapping[Function, Weight]) -> None:
-    """The smallest are kept first, so that one huge kernel costs the others nothing."""
-    kernels = sorted(program.kernels, key=lambda kernel: weights[kernel].operations)
+def shed_kernels(program: Program, weights: Mapping[Function, Weight], chosen: Collection[str]) -> None:
+    """Keep the smallest first, so that one huge kernel costs the others nothing.
+
+    If some kernels are `chosen`, the others will not be analysed, so they stay and count for nothing.
+    """
+    kernels = [kernel for kernel in program.kernels if not chosen or kernel.name in chosen]
+    kernels.sort(key=lambda kernel: weights[kernel].operations)
     room = MAX_OPERATIONS
     for kept, kernel in enumerate(kernels):
         room -= _with_helpers(kernel, weights)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import too_deep
-from clwglint.frontend.parse.cursor import Unreadable
+from clwglint.frontend.parse.cursor import Unreadable, cover
 from clwglint.frontend.parse.declarations import DeclarationParser
 from clwglint.frontend.parse.guesses import SPECIFIERS
 from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost
@@ -23,6 +23,8 @@ class Parser(DeclarationParser):
         super().__init__(tokens)
         self.gaps: list[Gap] = []
         self.lost_names: set[str] = set()  # lost code may have declared these
+        self.outline: list[tuple[Span, str | None]] = []  # as for `Program`
+        self.size_spans: list[Span] = []
         self._unclosed_at = -1
 
     def parse_file(self) -> list[c_ast.Node]:
@@ -30,7 +32,9 @@ class Parser(DeclarationParser):
         while self._types[self._at] != "END":
             first = self._at
             try:
-                nodes += self._parse_external_declaration()
+                parsed = self._parse_external_declaration()
+                self._add_to_outline(parsed, self._extent(first))
+                nodes += parsed
             except Unreadable as error:
                 self._recover(error, first, scopes=1)
                 if keyword := self._kernel_since(first):
@@ -39,6 +43,24 @@ class Parser(DeclarationParser):
                 self._skip_statement(first, scopes=1)
                 self.gaps.append(too_deep(self._all[first].span))
         return nodes
+
+    def _extent(self, first: int) -> Span:
+        """From the token at `first`, or the attributes before it, to the last one read."""
+        span = self._span_from(first)
+        return cover(span, self._attributes[first][0][0].span) if first in self._attributes else span
+
+    def _add_to_outline(self, nodes: list[c_ast.Node], span: Span) -> None:
+        node: c_ast.Node = nodes[0] if nodes else c_ast.EmptyStatement()
+        if type(node) is c_ast.FuncDef:
+            self.outline.append((span, node.decl.name))
+            self.size_spans.append(span._replace(end=max(node.body.coord.start, span.start + 1)))
+        elif type(node) is c_ast.Decl and type(node.type) is c_ast.FuncDecl:
+            self.outline.append((span, node.name))
+            self.size_spans.append(span)
+        else:
+            self.outline.append((span, None))
+            if type(node) is not c_ast.Decl or node.name is None:  # a type
+                self.size_spans.append(span)
 
     def _parse_external_declaration(self) -> list[c_ast.Node]:
         if self._accept("SEMI"):
@@ -193,7 +215,10 @@ class Parser(DeclarationParser):
         return [_STATEMENTS.get(token.type, Parser._parse_expression_statement)(self)]
 
     def _parse_declarations(self) -> list[c_ast.Node]:
-        return list(self._parse_declaration())
+        first, nodes = self._at, list(self._parse_declaration())
+        if nodes and "local" in getattr(nodes[0], "quals", ()):
+            self.size_spans.append(self._span_from(first))
+        return nodes
 
     def _parse_statement_macro(self) -> list[c_ast.Node]:
         first = self._at

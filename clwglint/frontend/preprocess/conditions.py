@@ -16,6 +16,7 @@ from clwglint.ir.types import LONG, ULONG, Scalar
 
 OPENING = ("if", "ifdef", "ifndef")
 CONTINUING = ("elif", "elifdef", "elifndef", "else")
+INCLUDING = ("include", "include_next", "import")
 
 
 def holds(tokens: list[Token]) -> bool:

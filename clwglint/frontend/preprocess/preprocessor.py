@@ -10,6 +10,7 @@ from __future__ import annotations
 import io
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, count
@@ -23,6 +24,7 @@ from clwglint.frontend.preprocess import conditions
 from clwglint.frontend.preprocess.headers import cut, folder_holding, read_header
 from clwglint.frontend.preprocess.packing import Packing
 from clwglint.frontend.preprocess.predefined import predefined_macros
+from clwglint.frontend.preprocess.tested_macros import TestLog
 from clwglint.frontend.tokens import Passage, Text, Token, is_name, spell, tokenize
 from clwglint.ir.builtins import find_builtin
 from clwglint.ir.program import Gap, Problem, Program, Trouble
@@ -34,7 +36,7 @@ _FEATURE_TESTS = ("__has_builtin", "__has_attribute", "__has_feature", "__has_ex
 _AS_SEEN_BY_PCPP = {
     **dict.fromkeys(conditions.OPENING, "if"),
     **dict.fromkeys(("elif", "elifdef", "elifndef"), "elif"),
-    **dict.fromkeys(("include", "include_next", "import"), "include"),
+    **dict.fromkeys(conditions.INCLUDING, "include"),
 }
 
 
@@ -66,6 +68,9 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._packing = Packing()
         self._pack_pragma: list[Token] = []  # takes effect once the code before it has been expanded
         self._outcomes: dict[Passage, bool] = {}
+        self._log = TestLog(self._main)
+        self._headers_read: list[Text] = []
+        self._asked: set[str] = set()  # the operands of `defined` in the test being made
         self._line_shifts: dict[Source, int] = {}
         self._including = Span(program.source, 0, 0)
         self._enclosing = lru_cache(conditions.enclosing_branches)
@@ -90,7 +95,17 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._output += self._expander.expand(self._unfinished)
         if len(self._output) > MAX_TOKENS:
             raise LimitReached(too_large(self._output[MAX_TOKENS].span, MAX_TOKENS))
+        self._record_macros()
         return self._output
+
+    def _record_macros(self) -> None:
+        uses, names = self._expander.uses, {token.value for token in self._output if token.type == "ID"}
+        self._program.names_looked_up = names.union(uses, self._log.names)
+        if undefined := names & self._log.names:
+            for token in self._output:
+                if token.value in undefined:
+                    uses[token.value].append(token.span)
+        self._program.tested_macros = self._log.tested_macros(uses)
 
     def removed_kernels(self) -> Gap | None:
         return conditions.removed_kernels(self._main, self._outcomes)
@@ -161,12 +176,19 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         if directive.endswith("def"):
             if not tokens or not is_name(tokens[0].value):
                 raise ValueError("it needs the name of a macro")
+            self._log_test(test, {tokens[0].value})
             return (tokens[0].value in self.macros) != directive.endswith("ndef")
         self.macros["defined"] = Macro([], compute=self._is_defined)
-        try:
-            return conditions.holds(self._expander.expand(tokens))
-        finally:
-            del self.macros["defined"]
+        in_code, self._expander.uses, self._asked = self._expander.uses, defaultdict(list), set()
+        expanded = self._expander.expand(tokens)
+        names = self._asked.union(self._expander.uses, (t.value for t in expanded if t.type == "ID"))
+        self._expander.uses = in_code
+        del self.macros["defined"]
+        self._log_test(test, names - {"defined", "true", "false"})
+        return conditions.holds(expanded)
+
+    def _log_test(self, test: Passage, names: set[str]) -> None:
+        self._log.record(test, names, {name for name in names if name not in self.macros})
 
     def on_directive_unknown(self, name: _Word, *_: object) -> bool | None:
         passage = name.source
@@ -196,7 +218,9 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         passage = words[0].source
         written = self._header_name(passage.tokens)
         if written:
+            first = len(self._headers_read)
             self._include(written, passage.span)
+            self._log.included.setdefault(passage, self._headers_read[first:])
         elif passage.tokens and passage.tokens[0].type == "ID":
             self._program.problems.append(
                 Problem(Trouble.UNKNOWN_NAME, passage.span, passage.tokens[0].value)
@@ -241,6 +265,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._opened = cut(Source(path, ""))
         else:
             self._opened = read_header(self._shown(path))
+            self._headers_read.append(self._opened)
             if self._opened.source not in self._program.headers:
                 self._program.headers.append(self._opened.source)
         return io.StringIO()
@@ -270,6 +295,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def _is_defined(self, name: Token, pending: list[Token]) -> str:
         operand = _pop_operand(pending)
+        self._asked.update(token.value for token in operand)
         return str(int(operand[0].value in self.macros)) if len(operand) == 1 else ""
 
     def _has_include(self, name: Token, pending: list[Token]) -> str:
