@@ -11,18 +11,26 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from clwglint.cli.options import complete_rules, select_files, source_options
-from clwglint.cli.output import complain, wants_colour, write_output
+from clwglint.cli.output import (
+    complain,
+    is_same_file,
+    names_a_stream,
+    require_replaceable,
+    tell,
+    wants_colour,
+    write_output,
+)
 from clwglint.cli.progress import progress_bar
-from clwglint.driver.baseline import Baseline, write_baseline
+from clwglint.driver.baseline import Baseline, format_baseline, may_become_baseline
 from clwglint.driver.catalogue import Catalogue, load_catalogue
 from clwglint.driver.files import Found, shown_path
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
 from clwglint.report import FOR_PEOPLE, FORMATS, render
-from clwglint.report.escape import printable
 from clwglint.report.summary import count, statistics, summary
 from clwglint.settings.layer import FAIL_ON
 from clwglint.settings.lookup import Settings
+from clwglint.settings.values import SettingsError
 
 if TYPE_CHECKING:
     from clwglint.driver.cache import Cache
@@ -66,6 +74,7 @@ def check(**options: Any) -> None:
     """
     if options["counts"] and options["format_name"] not in FOR_PEOPLE:
         raise click.UsageError("--statistics prints a table, so it goes with no format for programs")
+    _check_outputs(options)
     cache = None if options["no_cache"] else _open_cache()
     catalogue = cache.catalogue if cache else load_catalogue()
     settings, found = select_files(options, catalogue.rules)
@@ -76,12 +85,29 @@ def check(**options: Any) -> None:
     baseline = Baseline(baseline_path) if baseline_path and not options["write_baseline"] else None
     with progress_bar() as progress:
         report = run_checks(found, settings, catalogue, jobs=options["jobs"], cache=cache, progress=progress)
+    require_replaceable(options["output"], report.dependencies)  # only now are the headers known
     if options["write_baseline"]:
         report = _record(report, options["write_baseline"])
     elif baseline:
         report = baseline.apply(report)
     _print(report, catalogue, options)
     sys.exit(2 if report.errors else int(report.fails(fail_on)))
+
+
+def _check_outputs(options: Mapping[str, Any]) -> None:
+    """Refuse, before any work, to write a baseline over another kind of file, or a report over a baseline."""
+    output, new_baseline = options["output"], options["write_baseline"]
+    require_replaceable(output, filter(None, [options["baseline"]]))
+    if not new_baseline or names_a_stream(new_baseline):
+        return
+    if not may_become_baseline(os.path.realpath(new_baseline)):
+        raise SettingsError(
+            f"will not write {new_baseline}: it is not a baseline; "
+            "name a file after --write-baseline, such as .clwglint-baseline.json"
+        )
+    require_replaceable(new_baseline)
+    if output and is_same_file(output, new_baseline):
+        raise SettingsError(f"--output and --write-baseline both name {output}; give each its own file")
 
 
 def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> None:
@@ -98,7 +124,7 @@ def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> 
         complain(error.message)
     # Wherever a person could otherwise take silence for a clean check.
     if is_to_file or name == "github" or not (report.files or name == "text" or options["counts"]):
-        print(summary(report), file=sys.stderr)
+        tell(summary(report))
 
 
 def _open_cache() -> Cache:
@@ -120,8 +146,8 @@ def _record(report: Report, path: str) -> Report:
     if report.errors:
         complain(f"{path} was not written, since not everything could be checked")
         return report
-    write_baseline(path, report.findings)
-    print(f"Recorded {count(len(report.findings), 'finding')} in {printable(path)}.", file=sys.stderr)
+    write_output(format_baseline(path, report.findings), path, report.dependencies)
+    tell(f"Recorded {count(len(report.findings), 'finding')} in {path}.")
     return replace(report, findings=(), baselined=len(report.findings))
 
 

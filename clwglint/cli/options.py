@@ -10,12 +10,13 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any, TypeVar
 
 import click
 
 from clwglint.build import BuildOptions, parse_build_options, parse_version
+from clwglint.cli.output import require_replaceable
 from clwglint.driver.catalogue import load_catalogue
 from clwglint.driver.files import STDIN_NAME, Found, Input, find_inputs
 from clwglint.launch import Launch
@@ -143,14 +144,37 @@ def source_options(command: _Command) -> _Command:
 
 
 def select_files(options: Mapping[str, Any], rules: Collection[str] | None = None) -> tuple[Settings, Found]:
-    """The settings and the files that `source_options` stand for. Raises `SettingsError`."""
+    """The settings and the files that `source_options` stand for.
+
+    Raises `SettingsError`, also if the command's `--output` would replace one of them.
+    """
     settings = Settings(
         _flags(options), load_catalogue().rules if rules is None else rules, options["config"]
     )
     paths, piped = options["paths"] or (".",), None
     if "-" in paths:
-        piped = Input(options["stdin_filename"] or STDIN_NAME, data=sys.stdin.buffer.read(_MOST_PIPED_BYTES))
-    return settings, find_inputs(paths, settings, piped)
+        piped = Input(options["stdin_filename"] or STDIN_NAME, data=_read_standard_input())
+    found = find_inputs(paths, settings, piped)
+    require_replaceable(options.get("output"), _paths_read(settings, found))
+    return settings, found
+
+
+def _read_standard_input() -> bytes:
+    if sys.stdin is None:
+        raise values.SettingsError("cannot read standard input: it is closed")
+    try:
+        return sys.stdin.buffer.read(_MOST_PIPED_BYTES)
+    except OSError as error:
+        raise values.SettingsError(f"cannot read standard input: {error.strerror}") from None
+
+
+def _paths_read(settings: Settings, found: Found) -> Iterator[str]:
+    for entry in found.inputs:
+        settings.file_for(entry.path)  # reads it
+        yield from (entry.path,) if entry.data is None else (entry.path, "/dev/stdin")
+    yield from found.excluded
+    yield from settings.paths_read()
+    yield from (file.baseline for file in settings.files if file.baseline)
 
 
 def _flags(options: Mapping[str, Any]) -> Layer:

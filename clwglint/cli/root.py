@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from clwglint.cli.output import complain
+from clwglint.cli.output import complain, discard
 from clwglint.settings.values import SettingsError
 from clwglint.version import VERSION
 
@@ -59,10 +58,10 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
         except BrokenPipeError:
-            # Or Python complains, as it exits, of the output that it still holds.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            discard(sys.stdout)
             ctx.exit(_PIPE_CLOSED)
         except OSError as error:  # such as a full disk
+            discard(sys.stdout)
             complain(str(error))
             ctx.exit(2)
 

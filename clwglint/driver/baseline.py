@@ -9,16 +9,17 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from clwglint.driver.atomic import write_atomically
 from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
 from clwglint.settings.values import SettingsError
 
 _VERSION = 1
+_OPENING = rb'(?:<{7}.*\s*)?\{\s*(?:<{7}.*\s*)?"version":\s*\d+,\s*(?:<{7}.*\s*)?"findings":'
 _RANKS: dict[str, int] = {str(level): rank for level, rank in SEVERITY.items()}
 
 
@@ -46,14 +47,25 @@ def identity(path: str, function: str | None, rule: str, code: str) -> tuple[str
     return path, function or "", rule, "".join(code.split())
 
 
-def write_baseline(path: str, findings: Iterable[Finding]) -> None:
-    """Sorted, with one finding on each line."""
+def format_baseline(path: str, findings: Iterable[Finding]) -> str:
+    """The text of a baseline that is to be kept at `path`: sorted, with one finding on each line."""
     rows = [f"    {json.dumps(entry._asdict())}" for entry in sorted(_entries(findings, path))]
     listing = "[\n" + ",\n".join(rows) + "\n  ]" if rows else "[]"
+    return f'{{\n  "version": {_VERSION},\n  "findings": {listing}\n}}\n'
+
+
+def may_become_baseline(path: str) -> bool:
+    """Whether the file is missing, empty or a baseline, even a damaged one or one of another version."""
     try:
-        write_atomically(path, f'{{\n  "version": {_VERSION},\n  "findings": {listing}\n}}\n'.encode())
-    except OSError as error:
-        raise SettingsError(f"cannot write the baseline {path}: {error.strerror}") from None
+        with open(path, "rb") as file:
+            text = file.read().removeprefix(b"\xef\xbb\xbf").strip()
+    except OSError:
+        return not os.path.exists(path)
+    try:
+        document = json.loads(text)
+    except (ValueError, RecursionError):  # such as the marks of a merge conflict
+        return not text or bool(re.match(_OPENING, text))
+    return isinstance(document, dict) and document.keys() == {"version", "findings"}
 
 
 class Baseline:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from clwglint.source import Source
 
 HEADER_SUFFIX = ".clh"
+SOURCE_SUFFIXES = (*KERNEL_SUFFIXES, HEADER_SUFFIX, *sorted(HOST_SUFFIXES))
 STDIN_NAME = "<stdin>"
 _SNIFFED_BYTES = 32 << 20
 # Folders that hold other people's code, or none, whether or not Git ignores them.

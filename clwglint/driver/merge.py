@@ -36,6 +36,7 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         launches_linked=len({call for result in results for call in result.launches_linked}),
         undefined=tuple(Counter(name for result in results for name in result.undefined).most_common()),
         suppressed=len(_distinct(hidden)),
+        dependencies=frozenset(path for result in results for path in result.dependencies),
     )
 
 

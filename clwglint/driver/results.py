@@ -50,6 +50,7 @@ class Report:
     excluded: int = 0
     not_opencl: int = 0
     undefined: tuple[tuple[str, int], ...] = ()  # each with the number of files that lack it, most first
+    dependencies: frozenset[str] = frozenset()  # every path that was read, or looked for
 
     def fails(self, fail_on: str = "warning") -> bool:
         """Whether something could not be checked, or a finding is at or above the level `fail_on`."""

@@ -7,10 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-from unicodedata import combining, east_asian_width
 
 from clwglint.findings import Location
 from clwglint.report.escape import paint, printable
+from clwglint.report.terminal import cell_width
 
 FRAME_COLOUR = "blue"
 _TAB = 4
@@ -69,17 +69,11 @@ def _clip(text: str, start: int) -> str:
 def _underline(mark: Mark, text: str, shown: str, start: int) -> tuple[int, str]:
     at, shift = mark.at, (len(_CUT) if start else 0) - start
     end = at.end_column - 1 if at.end_line == at.line else len(text.rstrip())
-    indent = _width(_expand(shown[: at.column - 1 + shift]))
-    length = _width(_expand(shown[: max(end + shift, 0)])) - indent
+    indent = cell_width(_expand(shown[: at.column - 1 + shift]))
+    length = cell_width(_expand(shown[: max(end + shift, 0)])) - indent
     return indent, ("^" if mark.is_primary else "-") * max(length, 1)
 
 
 def _expand(text: str) -> str:
     *before_tabs, last = map(printable, text.split("\t"))
-    return "".join(part + " " * (_TAB - _width(part) % _TAB) for part in before_tabs) + last
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    return sum(0 if combining(char) else 2 if east_asian_width(char) in "WF" else 1 for char in text)
+    return "".join(part + " " * (_TAB - cell_width(part) % _TAB) for part in before_tabs) + last

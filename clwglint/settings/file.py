@@ -40,6 +40,10 @@ class SettingsFile:
     fail_on: str | None
     baseline: str | None
 
+    @property
+    def layers(self) -> list[Layer]:
+        return [self.top, *(layer for _, layer in self.overrides)]
+
     def overrides_for(self, path: str) -> tuple[int, ...]:
         """The positions of the overrides that match."""
         return tuple(index for index, (paths, _) in enumerate(self.overrides) if self._matches(paths, path))

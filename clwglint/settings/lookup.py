@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from clwglint.settings.file import SettingsFile
 
 FILE_NAME = ".clwglint.yaml"
+MISSPELT_FILE_NAMES = (".clwglint.yml", "clwglint.yaml", "clwglint.yml")
 
 
 class Settings:
@@ -59,6 +60,19 @@ class Settings:
             layers = [file.top, *(file.overrides[index][1] for index in key[1])] if file else []
             self._resolved[key] = self._combine(layers)
         return self._resolved[key]
+
+    @property
+    def files(self) -> list[SettingsFile]:
+        """The settings files that have been read so far."""
+        found = {file.path: file for files in self._by_folder.values() for file in files}
+        return [self._given] if self._given else list(found.values())
+
+    def paths_read(self) -> list[str]:
+        """The settings files read so far, and the device profiles and forced includes that are named."""
+        layers = [self.flags, *(layer for file in self.files for layer in file.layers)]
+        builds = [build for layer in layers for build in (layer.build, *(layer.builds or ()))]
+        includes = [path for build in builds for path in build.includes]
+        return [*(file.path for file in self.files), *self._devices, *includes]
 
     def _files_over(self, folder: str) -> tuple[SettingsFile, ...]:
         """Nearest first."""
