@@ -54,6 +54,9 @@ _FILE = click.Path(dir_okay=False, readable=False)
 @click.option("--format", "format_name", type=click.Choice(FORMATS), default="text", help="[default: text]")
 @click.option("--output", "-o", type=_FILE, help="Write the report here, not to standard output.")
 @click.option("--statistics", "counts", is_flag=True, help="Print the count for each rule, not the findings.")
+@click.option(
+    "--show-excused", is_flag=True, help="Also list the suspects that were excused or refuted, with reasons."
+)
 @click.option("--baseline", type=_FILE, help="Leave out the findings that this file records.")
 @click.option("--no-baseline", is_flag=True, help="Report even what the settings' baseline records.")
 @click.option("--write-baseline", type=_FILE, help="Record the present findings in this file.")
@@ -84,7 +87,15 @@ def check(**options: Any) -> None:
     # Read first, so that a bad one does not cost a whole run.
     baseline = Baseline(baseline_path) if baseline_path and not options["write_baseline"] else None
     with progress_bar() as progress:
-        report = run_checks(found, settings, catalogue, jobs=options["jobs"], cache=cache, progress=progress)
+        report = run_checks(
+            found,
+            settings,
+            catalogue,
+            jobs=options["jobs"],
+            cache=cache,
+            progress=progress,
+            list_dismissed=options["show_excused"],
+        )
     require_replaceable(options["output"], report.dependencies)  # only now are the headers known
     if options["write_baseline"]:
         report = _record(report, options["write_baseline"])

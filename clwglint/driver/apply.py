@@ -15,12 +15,12 @@ _MOST_FOLDED = 3
 
 
 def apply_rule(rule: Rule, check: Callable[[], Iterable[Finding]], outcome: Outcome, path: str) -> None:
-    """Add what `check` finds to `outcome`, one finding for each place, or else an error naming the rule."""
+    """Add what `check` finds to `outcome`, once for each place and verdict, or an error naming the rule."""
     by_place: dict[object, list[Finding]] = {}
     try:
         for finding in check():
             _require_well_formed(finding)
-            by_place.setdefault((finding.rule, finding.location.place), []).append(finding)
+            by_place.setdefault((finding.rule, finding.location.place, finding.verdict), []).append(finding)
     except Exception as error:
         message = f"rule {rule.name} failed on {path}: {describe_crash(error)}"
         if message not in outcome.errors:

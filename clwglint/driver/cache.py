@@ -190,7 +190,7 @@ def _code_files(roots: Iterable[str]) -> Iterator[str]:
 
 def _result(fields: list[Any]) -> FileResult:
     stored = dict(zip(FileResult._fields, fields, strict=True))
-    for name in ("findings", "suppressed"):
+    for name in ("findings", "suppressed", "dismissed"):
         stored[name] = list(map(_finding, stored[name]))
     for name in ("kernels", "launched", "launches_found", "launches_linked"):
         stored[name] = list(map(tuple, stored[name]))

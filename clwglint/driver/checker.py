@@ -61,7 +61,9 @@ def _conclude(
     """Apply suppressions and levels, and leave only plain data."""
     own, functions, show = settings_for(entry.path), FunctionIndex(outcome.functions), cache(shown_path)
     suppressions = find_suppressions(outcome.sources, functions, installed_rules().rules)
-    kept, suppressed, used = _suppress(outcome.findings, suppressions)
+    reported = [finding for finding in outcome.findings if finding.verdict == "reported"]
+    dismissed = [finding for finding in outcome.findings if finding.verdict != "reported"]
+    kept, suppressed, used = _suppress(reported, suppressions)
     if_unused = [
         (_key(suppression), finding)
         for suppression in suppressions
@@ -81,6 +83,7 @@ def _conclude(
         path=show(entry.path),
         findings=[finish(finding) for finding in kept if finding.rule in settings_of(finding).rules],
         suppressed=[finish(finding) for finding in suppressed],
+        dismissed=[finish(note) for note in dismissed if note.rule in settings_of(note).rules],
         used_suppressions=sorted(used),
         if_unused=[] if outcome.errors else [(key, finish(finding)) for key, finding in if_unused],
         errors=list(dict.fromkeys(outcome.errors)),
@@ -143,7 +146,7 @@ def _finish(
 
     return replace(
         finding,
-        level=levels.get(finding.rule, finding.level),
+        level=levels.get(finding.rule, finding.level) if finding.verdict == "reported" else "note",
         location=shown(finding.location),
         related=tuple(map(shown, finding.related)),
         flow=tuple(map(shown, finding.flow)),

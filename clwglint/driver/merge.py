@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import TypeAlias
 
 from clwglint.driver.files import Failure
 from clwglint.driver.results import FileResult, Report
@@ -12,54 +13,92 @@ from clwglint.findings import SEVERITY, Finding
 
 _MOST_KERNELS_NAMED = 4
 
+# By a kernel's path and name, then by rule: the first host program under whose launches that rule ran.
+_Hosts: TypeAlias = Mapping[tuple[str, str], Mapping[str, str]]
 
-def merge_results(results: Sequence[FileResult]) -> Report:
-    """The report depends on the order of `results` alone, not on when each was made."""
-    launched: dict[tuple[str, str], set[str]] = {}
-    for result in results:
-        for kernel in result.launched:
-            launched.setdefault(kernel, set()).update(result.rules)
+
+def merge_results(
+    results: Sequence[FileResult], is_excluded: Callable[[Finding], bool] = lambda finding: False
+) -> Report:
+    """One report for all the files. It depends on the order of `results`, not on when each was made."""
+    hosts = _launching_hosts(results)
     used = {key for result in results for key in result.used_suppressions}
     findings: list[Finding] = []
-    hidden: list[Finding] = []
+    suppressed: list[Finding] = []
+    dismissed: list[Finding] = []
     for result in results:
-        superseded = _superseded(result, launched)
-        findings += (f for f in result.findings if (f.kernel, f.rule) not in superseded)
+        superseded = _superseded(result, hosts)
+        for own, merged in ((result.findings, findings), (result.suppressed, suppressed)):
+            for finding in own:
+                if host := superseded.get((finding.kernel, finding.rule)):
+                    dismissed.append(_excused_by_launch(finding, host))
+                else:
+                    merged.append(finding)
         findings += (finding for key, finding in result.if_unused if key not in used)
-        hidden += (f for f in result.suppressed if (f.kernel, f.rule) not in superseded)
+        dismissed += (note for note in result.dismissed if (note.kernel, note.rule) not in superseded)
+    reported = {_place_and_rule(finding) for finding in (*findings, *suppressed)}
+    notes = _distinct(n for n in dismissed if _place_and_rule(n) not in reported and not is_excluded(n))
     return Report(
-        findings=_distinct(findings),
+        findings=_distinct(finding for finding in findings if not is_excluded(finding)),
+        dismissed=notes,
         errors=tuple(Failure(message, result.path) for result in results for message in result.errors),
         files=sum(result.is_read for result in results),
         kernels=len({kernel for result in results for kernel in result.kernels}),
         launches_found=len({call for result in results for call in result.launches_found}),
         launches_linked=len({call for result in results for call in result.launches_linked}),
         undefined=tuple(Counter(name for result in results for name in result.undefined).most_common()),
-        suppressed=len(_distinct(hidden)),
+        suppressed=len(_distinct(suppressed)),
+        excused=sum(note.verdict == "excused" for note in notes),
         dependencies=frozenset(path for result in results for path in result.dependencies),
     )
 
 
-def _superseded(result: FileResult, launched: Mapping[tuple[str, str], set[str]]) -> set[tuple[str, str]]:
-    """Each kernel of a file that a host program checked with its real launches, with each rule that ran."""
+def _launching_hosts(results: Sequence[FileResult]) -> _Hosts:
+    hosts: dict[tuple[str, str], dict[str, str]] = {}
+    for result in results:
+        for kernel in result.launched:
+            hosts[kernel] = dict.fromkeys(result.rules, result.path) | hosts.get(kernel, {})
+    return hosts
+
+
+def _superseded(result: FileResult, hosts: _Hosts) -> dict[tuple[str | None, str], str]:
+    """By kernel and rule, the host program whose real launches take the place of this file's guessed ones."""
     own = set(result.launched)
     return {
-        (name, rule)
+        (name, rule): host
         for path, name in result.kernels
         if (path, name) not in own
-        for rule in launched.get((path, name), ())
+        for rule, host in hosts.get((path, name), {}).items()
     }
 
 
+def _excused_by_launch(finding: Finding, host: str) -> Finding:
+    reason = f"{host} launches kernel {finding.kernel}, and the launches that it makes do not show this"
+    return replace(
+        finding,
+        verdict="excused",
+        level="note",
+        message=f"excused: {finding.message}",
+        evidence=(("reason", reason),),
+        help="",
+    )
+
+
+def _place_and_rule(finding: Finding) -> tuple[tuple[str, int, int, int, int], str]:
+    return finding.location.place, finding.rule
+
+
 def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """One finding for each place and rule, in order of place."""
     groups: dict[tuple[tuple[str, int, int, int, int], str], list[Finding]] = {}
     for finding in findings:
-        groups.setdefault((finding.location.place, finding.rule), []).append(finding)
+        groups.setdefault(_place_and_rule(finding), []).append(finding)
     return tuple(_gravest(groups[key]) for key in sorted(groups))
 
 
 def _gravest(findings: list[Finding]) -> Finding:
-    first = max(findings, key=lambda finding: SEVERITY[finding.level])
+    """The gravest of the findings at one place, naming all of their kernels. Excused outranks refuted."""
+    first = max(findings, key=lambda finding: (SEVERITY[finding.level], finding.verdict == "excused"))
     kernels = [name for name in dict.fromkeys(other.kernel for other in findings) if name]
     if len(kernels) < 2:
         return first

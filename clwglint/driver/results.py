@@ -18,6 +18,7 @@ class FileResult(NamedTuple):
     is_read: bool = True
     findings: Sequence[Finding] = ()
     suppressed: Sequence[Finding] = ()
+    dismissed: Sequence[Finding] = ()  # notes on the suspects that were refuted or excused
     # A suppression is known by its path, line and column. Another file of the run may yet use it.
     used_suppressions: Sequence[str] = ()
     if_unused: Sequence[tuple[str, Finding]] = ()
@@ -39,6 +40,7 @@ class Report:
     """The result of a run. It is clean only if both `findings` and `errors` are empty."""
 
     findings: tuple[Finding, ...] = ()
+    dismissed: tuple[Finding, ...] = ()  # notes on refuted and excused suspects, if they were asked for
     errors: tuple[Failure, ...] = ()
     warnings: tuple[str, ...] = ()  # about options that had no effect
     files: int = 0
@@ -47,10 +49,18 @@ class Report:
     launches_linked: int = 0
     suppressed: int = 0
     baselined: int = 0
+    excused: int = 0
     excluded: int = 0
     not_opencl: int = 0
     undefined: tuple[tuple[str, int], ...] = ()  # each with the number of files that lack it, most first
     dependencies: frozenset[str] = frozenset()  # every path that was read, or looked for
+
+    @property
+    def listed(self) -> list[Finding]:
+        """What a format shows: the findings and the dismissed suspects, in order of place."""
+        if not self.dismissed:
+            return list(self.findings)
+        return sorted((*self.findings, *self.dismissed), key=lambda finding: finding.location.place)
 
     def fails(self, fail_on: str = "warning") -> bool:
         """Whether something could not be checked, or a finding is at or above the level `fail_on`."""

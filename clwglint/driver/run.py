@@ -32,6 +32,7 @@ def run_checks(
     jobs: int | None = 1,
     cache: Cache | None = None,
     progress: Progress | None = None,
+    list_dismissed: bool = False,
 ) -> Report:
     """Check the files found. With `jobs` None, their number follows from the amount of work."""
     inputs = found.inputs
@@ -51,14 +52,14 @@ def run_checks(
         if cache:
             cache.prune()
     ordered = [results[entry] for entry in inputs]
-    report = merge_results(ordered)
-    errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
-    errors += _unmatched_kernels(settings.flags.only_kernels, ordered)
     # An excluded file may still be read, as a header or through a host program.
     is_excluded = functools.cache(settings.excludes)
+    report = merge_results(ordered, lambda finding: is_excluded(finding.location.path))
+    errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
+    errors += _unmatched_kernels(settings.flags.only_kernels, ordered)
     return replace(
         report,
-        findings=tuple(finding for finding in report.findings if not is_excluded(finding.location.path)),
+        dismissed=report.dismissed if list_dismissed else (),
         errors=tuple(errors),
         warnings=_unmatched_arguments(settings.flags.launch, ordered),
         excluded=len(found.excluded),

@@ -16,6 +16,8 @@ def fingerprints(findings: Iterable[Finding]) -> list[str]:
     names = []
     for finding in findings:
         key = identity(finding.location.path, finding.function, finding.rule, finding.location.code)
+        if finding.verdict != "reported":  # or listing it would renumber the findings
+            key += (finding.verdict,)
         seen[key] += 1
         names.append(sha256(ascii((key, seen[key])).encode()).hexdigest()[:32])
     return names

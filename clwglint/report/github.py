@@ -19,7 +19,7 @@ def render(report: Report, presentation: Presentation) -> str:
         _command("error", {"file": error.path, "title": "clwglint"}, [printable(error.message)])
         for error in report.errors
     ]
-    findings = sorted(report.findings, key=lambda finding: -SEVERITY[finding.level])
+    findings = sorted(report.listed, key=lambda finding: -SEVERITY[finding.level])
     return "".join([*failures, *map(_annotation, findings)])
 
 

@@ -9,6 +9,7 @@ from clwglint.driver.results import Report
 from clwglint.report import Presentation
 from clwglint.report.escape import printable
 from clwglint.report.fingerprints import fingerprints
+from clwglint.report.summary import headline
 
 _SEVERITIES = {"error": "critical", "warning": "major", "note": "info"}
 
@@ -24,9 +25,9 @@ def render(report: Report, presentation: Presentation) -> str:
         )
         for error in report.errors
     ]
-    for finding, fingerprint in zip(report.findings, fingerprints(report.findings), strict=True):
+    for finding, fingerprint in zip(report.listed, fingerprints(report.listed), strict=True):
         at, severity = finding.location, _SEVERITIES[finding.level]
-        entries.append(_entry(finding.rule, severity, finding.message, fingerprint, at.path, at.line))
+        entries.append(_entry(finding.rule, severity, headline(finding), fingerprint, at.path, at.line))
     return json.dumps(entries, indent=2) + "\n"
 
 

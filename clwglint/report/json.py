@@ -15,7 +15,7 @@ _VERSION = 1
 def render(report: Report, presentation: Presentation) -> str:
     document = {
         "version": _VERSION,
-        "findings": list(map(_finding, report.findings, fingerprints(report.findings))),
+        "findings": list(map(_finding, report.listed, fingerprints(report.listed))),
         "errors": [{"message": error.message, "path": error.path} for error in report.errors],
         "summary": {
             "files": report.files,
@@ -24,6 +24,7 @@ def render(report: Report, presentation: Presentation) -> str:
             "launches_linked": report.launches_linked,
             "suppressed": report.suppressed,
             "baselined": report.baselined,
+            "excused": report.excused,
         },
     }
     return json.dumps(document, indent=2) + "\n"
@@ -33,6 +34,7 @@ def _finding(finding: Finding, fingerprint: str) -> dict[str, object]:
     return {
         "rule": finding.rule,
         "level": finding.level,
+        "verdict": finding.verdict,
         "message": finding.message,
         "kernel": finding.kernel,
         "location": _location(finding.location),

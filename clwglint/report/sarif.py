@@ -30,7 +30,7 @@ def render(report: Report, presentation: Presentation) -> str:
     indices = {name: index for index, name in enumerate(presentation.rules)}
     results = [
         _result(finding, fingerprint, indices.get(finding.rule, -1))
-        for finding, fingerprint in zip(report.findings, fingerprints(report.findings), strict=True)
+        for finding, fingerprint in zip(report.listed, fingerprints(report.listed), strict=True)
     ]
     driver = {
         "name": "clwglint",
@@ -72,7 +72,7 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> _Json:
         f"[{_literal(at.label or f'line {at.line}', in_link=True)}]({number})"
         for number, at in enumerate(related, 1)
     ]
-    result = {
+    result: _Json = {
         "ruleId": finding.rule,
         "ruleIndex": rule_index,
         "level": finding.level,
@@ -89,8 +89,9 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> _Json:
         result["codeFlows"] = [
             {"threadFlows": [{"locations": [{"location": _location(at)} for at in steps]}]}
         ]
-    if finding.kernel:
-        result["properties"] = {"kernel": finding.kernel}
+    result["properties"] = {"verdict": finding.verdict} | (
+        {"kernel": finding.kernel} if finding.kernel else {}
+    )
     return result
 
 

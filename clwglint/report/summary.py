@@ -26,6 +26,7 @@ def summary(report: Report) -> str:
     left_out = {
         f"{report.suppressed} suppressed": report.suppressed,
         f"{report.baselined} in the baseline": report.baselined,
+        f"{report.excused} excused": report.excused,
         f"{count(report.excluded, 'file')} excluded by the settings": report.excluded,
         f"{count(report.not_opencl, 'file')} with no use of OpenCL": report.not_opencl,
     }
@@ -37,7 +38,7 @@ def summary(report: Report) -> str:
 
 
 def statistics(report: Report) -> str:
-    """A table of the findings of each rule, and one of the names that files lack; commonest first."""
+    """Tables of each rule's findings and dismissed suspects, and of the names that files lack."""
     totals = Counter(finding.rule for finding in report.findings)
     by_level = Counter((finding.rule, finding.level) for finding in report.findings)
     rows = [
@@ -48,8 +49,23 @@ def statistics(report: Report) -> str:
     missing = [f"{files:>5}  {printable(name)}" for name, files in report.undefined[:_MOST_MISSING]]
     if len(report.undefined) > _MOST_MISSING:
         missing.append(f"{'':5}  and {len(report.undefined) - _MOST_MISSING} more")
-    tables = {"errors  warnings  notes  rule": rows, "files  lack a definition of": missing}
+    verdicts = Counter((note.rule, note.verdict) for note in report.dismissed)
+    dismissed = [
+        f"{verdicts[rule, 'excused']:>7}  {verdicts[rule, 'refuted']:>7}  {printable(rule)}"
+        for rule, _ in Counter(note.rule for note in report.dismissed).most_common()
+    ]
+    tables = {
+        "errors  warnings  notes  rule": rows,
+        "excused  refuted  rule": dismissed,
+        "files  lack a definition of": missing,
+    }
     return "".join("\n".join([heading, *lines, "", ""]) for heading, lines in tables.items() if lines)
+
+
+def headline(finding: Finding) -> str:
+    """The message, for a format with no room for evidence. A dismissed suspect keeps its reason."""
+    reason = dict(finding.evidence).get("reason") if finding.verdict != "reported" else None
+    return f"{finding.message}; {reason}" if reason else finding.message
 
 
 def full_message(finding: Finding) -> list[str]:

@@ -17,7 +17,7 @@ _MOST_RELATED = 8
 
 def render(report: Report, presentation: Presentation) -> str:
     """Notes come first, so that many of them cannot push a fault off the screen."""
-    findings = sorted(report.findings, key=lambda finding: finding.level != "note")
+    findings = sorted(report.listed, key=lambda finding: finding.level != "note")
     blocks = ["\n".join(_lines(finding, presentation.colour)) for finding in findings]
     return "\n\n".join([*blocks, paint(summary(report), presentation.colour)]) + "\n"
 

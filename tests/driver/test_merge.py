@@ -26,6 +26,10 @@ def test_guesses_give_way_to_a_real_launch():
     report = merge_results([alone, host])
     assert report.findings == (finding("note", 2), finding("note", 5, "other"))
     assert report.kernels == 2
+    [note] = report.dismissed
+    assert (note.verdict, note.level, note.location.line, report.excused) == ("excused", "note", 1, 1)
+    assert "main.c launches kernel k" in dict(note.evidence)["reason"]
+    assert not merge_results([alone, host._replace(findings=[finding("error")])]).dismissed
     assert finding("warning") in merge_results([alone, host._replace(rules=["other"])]).findings
 
 
