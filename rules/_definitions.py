@@ -18,7 +18,12 @@ def listed(names: Sequence[str]) -> str:
 
 
 def define_options(names: Sequence[str]) -> str:
-    return " ".join(f"-D {name}=..." for name in names[:_MOST_NAMED])
+    return " ".join(f"-D {shlex.quote(f'{name}=...')}" for name in names[:_MOST_NAMED])
+
+
+def as_defined(problem: Problem) -> str:
+    """The undefined name as `-D` must give it."""
+    return f"{problem.subject}(...)" if problem.has_arguments else problem.subject
 
 
 def header_advice(header: Problem) -> str:

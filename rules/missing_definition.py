@@ -8,7 +8,7 @@ from clwglint.findings import Finding
 from clwglint.ir.program import Problem, Trouble
 from clwglint.plugin import FileContext, Rule
 
-from ._definitions import define_options, header_advice, listed
+from ._definitions import as_defined, define_options, header_advice, listed
 
 _MOST_RELATED = 4
 _DIRECTIVES = (Trouble.MISSING_HEADER, Trouble.ERROR_DIRECTIVE)
@@ -17,6 +17,7 @@ _LABELS = {
     Trouble.ERROR_DIRECTIVE: "read past",
     Trouble.UNKNOWN_TYPE: "read as a type of unknown size",
     Trouble.UNKNOWN_MACRO: "read as a macro, and skipped",
+    Trouble.UNKNOWN_OPERATOR: "read as an operator with an unknown result",
     Trouble.UNKNOWN_FUNCTION: "read as a function that may do anything",
     Trouble.UNKNOWN_NAME: "read as an unknown value",
 }
@@ -70,7 +71,7 @@ def _advice(headers: list[Problem], errors: list[Problem], names: list[Problem])
     if headers:
         return header_advice(next((header for header in headers if header.leads), headers[0]))
     tested = [name for error in errors for name in error.leads]
-    values = [name.subject for name in names if name.kind is not Trouble.UNKNOWN_FUNCTION]
+    values = [as_defined(name) for name in names if name.kind is not Trouble.UNKNOWN_FUNCTION]
     wanted = list(dict.fromkeys(tested + values))
     prepended = "--include with the file that the host puts before this one"
     if wanted:

@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     r"|\.\.\.|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|%:%:|<:|:>|<%|%>|%:"
     rf"|{QUOTED}|[\w$]+|.|\Z)"
 )
+_COMMENT_OR_QUOTED = re.compile(f"{COMMENT}|{QUOTED}")
 _BLANK = r"[^\S\n]*(?:/\*[^*]*\*+(?:[^/*][^*]*\*+)*/[^\S\n]*)*"
 _WITHIN_LINE = rf"""[^\n/"']+|{COMMENT}|{QUOTED}|/"""
 _PASSAGE = re.compile(
@@ -119,6 +120,18 @@ class Text:
         self._shifts.append(self._shifts[-1] + len(match[0]) - len(replacement))
         self._cuts.append(match.end() - self._shifts[-1])
         return replacement
+
+    @cached_property
+    def unclosed_comment(self) -> Span | None:
+        """The `/*` of a comment that runs to the end of the text."""
+        if not self.passages or self.joined.rfind("/*") + 2 <= self.joined.rfind("*/"):
+            return None
+        for match in _COMMENT_OR_QUOTED.finditer(self.joined, self.passages[-1].start):
+            if match[0].startswith("/*") and not match[0].endswith("*/", 2):
+                return Span(
+                    self.source, self.written_at(match.start()), self.written_at(match.start() + 1) + 1
+                )
+        return None
 
     def written_at(self, offset: int) -> int:
         """Where a character of the joined text stands in the source."""

@@ -28,7 +28,8 @@ class Trouble(Enum):
     UNKNOWN_TYPE = auto()  # from here on, the subject is the name
     UNKNOWN_NAME = auto()
     UNKNOWN_FUNCTION = auto()
-    UNKNOWN_MACRO = auto()  # it stands where a statement, parameter or qualifier would
+    UNKNOWN_MACRO = auto()  # it stands where a statement, parameter, qualifier or function's name would
+    UNKNOWN_OPERATOR = auto()  # it stands between two operands
 
 
 class Problem(NamedTuple):
@@ -39,6 +40,7 @@ class Problem(NamedTuple):
     subject: str
     # What may cure it: the folder that holds a missing header, or the undefined macros involved.
     leads: tuple[str, ...] = ()
+    has_arguments: bool = False  # the name is used as a function-like macro
 
 
 class TestedMacro(NamedTuple):

@@ -19,9 +19,9 @@ def test_the_folder_of_a_missing_header_is_named(tmp_path):
 
 
 def test_undefined_macros_are_named(tmp_path):
-    text = "#ifndef WIDTH\n#error\n#endif\nkernel void k(global T *a) { a[0] = a[1] OP a[2]; }"
-    assert "-D WIDTH=... -D T=..." in advice(tmp_path, text, "missing-definition")[0]
-    assert "-D OP=..." in advice(tmp_path, text, "parse-error")[0]
+    text = "#ifndef WIDTH\n#error\n#endif\nkernel void k(global T *a) { a[0] = a[1] OP a[2]; f(a[0] END; }"
+    assert "-D WIDTH=... -D T=... -D OP=..." in advice(tmp_path, text, "missing-definition")[0]
+    assert "-D END=..." in advice(tmp_path, text, "parse-error")[0]
 
 
 def test_a_flood_of_parse_errors_is_cut_short(tmp_path):

@@ -87,6 +87,8 @@ class Lowering(ExpressionLowering):
     def _declare_function(self, declaration: c_ast.Decl) -> Type:
         attributes = self._attributes.setdefault(declaration.name, {})
         for attribute in attributes_of(declaration):
+            if attribute.name == ir.GUESSED:
+                continue
             # The arguments of other attributes may be bare words, which are not missing definitions.
             values = map(self._integer, attribute.arguments if "size" in attribute.name else ())
             attributes[attribute.name] = ir.Attribute(attribute.coord, tuple(map(_if_long, values)))

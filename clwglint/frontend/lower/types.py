@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import NamedTuple, TypeAlias
 
 from clwglint.frontend.libraries import c_ast
@@ -65,6 +66,7 @@ class TypeLowering:
         self._scopes: list[dict[str, Meaning]] = [_BUILT_IN, {}]
         self._constants = program.constants
         self._defined: dict[c_ast.Node, Struct | None] = {}  # `struct {...} a, b;` shares one node
+        self._with_body: set[Struct] = set()  # read or being read, so another body makes another type
 
     def expression(self, node: c_ast.Node) -> Expr:
         raise NotImplementedError
@@ -89,8 +91,8 @@ class TypeLowering:
         for attribute in attributes_of(declaration):
             if attribute.name == "aligned":
                 declared = declared._replace(align=self._alignment([attribute]))
-            elif attribute.name == ELIDED:
-                declared = declared._replace(qualifiers=declared.qualifiers | {ELIDED})
+            elif attribute.name in (ELIDED, GUESSED):
+                declared = declared._replace(qualifiers=declared.qualifiers | {attribute.name})
             elif attribute.name in ("ext_vector_type", "vector_size") and attribute.arguments:
                 declared = declared._replace(type=self._vector_type(declared.type, attribute))
         return declared
@@ -167,14 +169,16 @@ class TypeLowering:
         keyword = "union" if type(node) is c_ast.Union else "struct"
         tag = f"{keyword} {node.name}" if node.name else keyword
         struct = self._look_up(tag) if node.decls is None else self._scopes[-1].get(tag)
-        if not isinstance(struct, Struct) or (node.decls is not None and struct.is_complete):
+        if not isinstance(struct, Struct) or (node.decls is not None and struct in self._with_body):
             struct = Struct(tag, keyword == "union", size=INT.size, is_complete=False, is_guessed=True)
             self._scopes[-1][tag] = struct
         if node.decls is not None:
             self._defined[node] = struct
+            self._with_body.add(struct)
             is_packed = any(attribute.name == "packed" for attribute in node.attributes or ())
             members = [member for member in node.decls if type(member) is c_ast.Decl]
-            slots = [self._slot(member, is_packed) for member in members]
+            every_slot = [self._slot(member, is_packed) for member in members]
+            slots = list(compress(every_slot, map(_takes_room, members)))
             if most := self._alignment(node.attributes or [], PACK_ATTRIBUTE):
                 slots = [slot._replace(align=min(slot.align, most)) for slot in slots]
             lay_out(struct, slots, self._alignment(node.attributes or []) or 1)
@@ -195,6 +199,14 @@ class TypeLowering:
         if is_packed or any(attribute.name == "packed" for attribute in attributes):
             return Slot(member.name or "", kind, self._alignment(attributes) or 1)
         return Slot(member.name or "", kind, max(kind.align, declared.align or 1))
+
+
+def _takes_room(member: c_ast.Decl) -> bool:
+    """Whether it is a member. With no name, only a struct or union that has no tag either is one."""
+    if member.name or member.bitsize:
+        return True
+    base = member.type.type if type(member.type) is c_ast.TypeDecl else member.type
+    return type(base) in (c_ast.Struct, c_ast.Union) and not base.name
 
 
 def enumerator_type(value: int) -> Scalar:

@@ -175,11 +175,19 @@ class DeclarationParser(ExpressionParser):
         if self._types[self._at] == "LPAREN":
             declarator = self._parse_direct_declarator(kind, allow_paren)
         else:
-            name = self._expect("ID")
-            declarator = c_ast.TypeDecl(name.value, None, None, None, name.span)
+            declarator = self._parse_declared_name()
             declarator.attributes = self._parse_attribute_specifier_sequence()
             declarator = self._parse_decl_suffixes(declarator)
         return self._type_modify_decl(declarator, pointer) if pointer else declarator
+
+    def _parse_declared_name(self) -> c_ast.TypeDecl:
+        first = self._at
+        # No function returns a function, so of two lists in parentheses the first is a macro's.
+        if computed := self._computed_name(first):
+            self._skip_macro()
+            return c_ast.TypeDecl(computed, None, None, None, self._span_from(first))
+        name = self._expect("ID")
+        return c_ast.TypeDecl(name.value, None, None, None, name.span)
 
     def _parse_pointer(self) -> c_ast.Node:
         """A block's `^` is a pointer too, with `^` among its qualifiers."""
@@ -213,7 +221,9 @@ class DeclarationParser(ExpressionParser):
         if kind == "ASM":  # the name that the linker is to use
             self._at = self._past_macro(self._at)
         elif kind == "ID" and self._is_trailing_macro():
-            self._skip_macro()
+            macro = self._skip_macro()
+            guess = c_ast.Attribute(GUESSED, None, [], macro.span)
+            declarator.attributes = [*(declarator.attributes or ()), guess]
         return declarator
 
     def _is_trailing_macro(self) -> bool:

@@ -9,6 +9,7 @@ from clwglint.frontend.parse.guesses import TYPE_START, Guesser
 from clwglint.frontend.parse.syntax import BlockLiteral, VectorLiteral
 from clwglint.frontend.tokens import Token
 from clwglint.ir.named_types import NAMED_TYPES
+from clwglint.ir.program import Trouble
 from clwglint.ir.types import Scalar
 
 _PRECEDENCE = {
@@ -21,6 +22,7 @@ _PRECEDENCE = {
 _POSTFIX = frozenset({"LBRACKET", "LPAREN", "PERIOD", "ARROW", "STEP"})
 _PREFIX = frozenset({"SIGN", "TIMES", "NOT", "STEP"})
 _TYPE_ARGUMENT = TYPE_START | {"CONST"}
+_BEFORE_STATEMENT = frozenset({"SEMI", "LBRACE", "RBRACE", "RPAREN", "ELSE", "DO", "COLON"})
 _NO_EXPRESSION = frozenset({"SEMI", "RPAREN", "RBRACKET", "END"})
 
 
@@ -52,7 +54,7 @@ class ExpressionParser(Guesser):
         first = self._at
         left = self._parse_operand()
         token = self._all[self._at]
-        if token.value in _PRECEDENCE:
+        if token.value in _PRECEDENCE or token.type == "ID":
             left = self._parse_operators(left, first, 0)
             token = self._all[self._at]
         if token.type == "CONDOP":
@@ -77,14 +79,31 @@ class ExpressionParser(Guesser):
 
     def _parse_operators(self, left: c_ast.Node, first: int, floor: int) -> c_ast.Node:
         """Extend `left`, which starts at `first`, by the operators that bind tighter than `floor`."""
-        tokens = self._all
-        while (level := _PRECEDENCE.get(op := tokens[self._at].value, 0)) > floor:
+        while (level := self._precedence()) > floor:
+            operator = self._all[self._at]
             start = self._at = self._at + 1
             right = self._parse_operand()
-            if _PRECEDENCE.get(tokens[self._at].value, 0) > level:
+            if self._precedence() > level:
                 right = self._parse_operators(right, start, level)
-            left = c_ast.BinaryOp(op, left, right, self._span_from(first))
+            if operator.type == "ID":
+                left = self._unknown_operation(operator, left, right, first)
+            else:
+                left = c_ast.BinaryOp(operator.value, left, right, self._span_from(first))
         return left
+
+    def _precedence(self) -> int:
+        """How tightly the operator here binds; 0 if there is none. An unknown one is taken to bind as `|`."""
+        token = self._all[self._at]
+        if token.type == "ID":
+            return _PRECEDENCE["|"] if self._is_operator_macro(self._at) else 0
+        return _PRECEDENCE.get(token.value, 0)
+
+    def _unknown_operation(self, macro: Token, left: c_ast.Node, right: c_ast.Node, first: int) -> c_ast.Node:
+        """A call of the macro. At the start of a statement it may assign, so it is lent the left operand."""
+        self._note(Trouble.UNKNOWN_OPERATOR, macro.span, macro.value)
+        if self._types[first - 1] in _BEFORE_STATEMENT:
+            left = c_ast.UnaryOp("&", left, left.coord)
+        return c_ast.FuncCall(c_ast.ID(macro.value, macro.span), [left, right], self._span_from(first))
 
     def _parse_operand(self) -> c_ast.Node:
         """A unary expression or a cast."""
@@ -94,6 +113,9 @@ class ExpressionParser(Guesser):
         if kind == "ID":
             self._at = first + 1
             operand = c_ast.ID(token.value, token.span)
+            if self._types[self._at] == "LPAREN" and (name := self._computed_name(first)) in self._names:
+                self._at = self._past_macro(first)
+                operand = c_ast.ID(name, self._span_from(first))
         elif kind == "NUMBER":
             self._at = first + 1
             operand = _number(token)

@@ -5,11 +5,13 @@ Nothing here applies to a name that is declared or built in, so valid code is ne
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from clwglint.frontend.parse.cursor import Cursor
 from clwglint.frontend.tokens import Token
 from clwglint.ir.builtins import find_builtin
 from clwglint.ir.named_types import ENUMERATORS
-from clwglint.ir.program import Trouble
+from clwglint.ir.program import Problem, Trouble
 
 TYPE_START = frozenset({"INT", "STRUCT", "ENUM", "TYPEOF", "_ATOMIC"})
 MODIFIERS = frozenset({"CONST", "INLINE", "STATIC"})
@@ -17,6 +19,7 @@ SPECIFIERS = TYPE_START | MODIFIERS
 _AFTER_VARIABLE = frozenset({"SEMI", "EQUALS", "COMMA", "LBRACKET"})
 _POINTER_TO_ARRAY = ["LPAREN", "TIMES", "ID", "RPAREN", "LBRACKET"]
 _OPERAND_ONLY = frozenset({"ID", "NUMBER", "CHAR_CONST", "NOT", "SIZEOF", "LBRACE", "LPAREN"})
+_OPERAND_START = _OPERAND_ONLY - {"LBRACE"} | {"SIGN", "TIMES"}
 _STATEMENT_START = SPECIFIERS | {
     *("ID", "LBRACE", "RBRACE", "IF", "ELSE", "SWITCH", "CASE", "DEFAULT", "WHILE", "DO", "FOR"),
     *("GOTO", "BREAK", "CONTINUE", "RETURN", "ASM"),
@@ -62,9 +65,38 @@ class Guesser(Cursor):
 
     def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO) -> Token:
         token = self._all[self._at]
-        self._note(kind, token.span, token.value)
-        self._at = self._past_macro(self._at)
+        after = self._past_macro(self._at)
+        self.problems.append(Problem(kind, token.span, token.value, has_arguments=after > self._at + 1))
+        self._at = after
         return token
+
+    def _computed_name(self, index: int) -> str | None:
+        """The text of `NAME(a, b)`, where an undefined macro makes the name that a `(` follows."""
+        after = self._past_macro(index)
+        if after == index + 1 or self._types[after] != "LPAREN" or not self._is_unknown(index):
+            return None
+        return "".join(token.value for token in self._all[index:after])
+
+    def _is_operator_macro(self, index: int) -> bool:
+        """Whether the name here, which follows an operand, is an undefined macro for a binary operator."""
+        following = self._types[index + 1]
+        if not self._is_unknown(index) or following not in _OPERAND_START or self._is_type(index + 1):
+            return False
+        if self._starts_line(index):  # a forgotten semicolon is as likely
+            is_statement = (
+                self._starts_line(index + 1) or following == "LPAREN" or self._is_unknown(index + 1)
+            )
+            if is_statement or not self._is_unknown_macro(index):
+                return False
+        end = index
+        while self._is_unknown_macro(end):
+            end = self._past_macro(end)
+        # In a call, macros that reach to the end of an argument stand for further arguments.
+        return self._types[end] != "COMMA" and end not in self._call_ends
+
+    @cached_property
+    def _call_ends(self) -> set[int]:
+        return {closer for opener, closer in self._closers.items() if self._types[opener - 1] == "ID"}
 
     def _past_stars(self, index: int) -> int:
         while self._types[index] in ("TIMES", "CONST"):

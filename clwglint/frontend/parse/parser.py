@@ -8,9 +8,10 @@ from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import too_deep
 from clwglint.frontend.parse.cursor import Unreadable, cover
 from clwglint.frontend.parse.declarations import DeclarationParser
-from clwglint.frontend.parse.guesses import SPECIFIERS
+from clwglint.frontend.parse.guesses import SPECIFIERS, keyword_meant
 from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Token
+from clwglint.ir.nodes import GUESSED
 from clwglint.ir.program import Gap, Problem, Trouble
 from clwglint.source import Span
 
@@ -26,6 +27,7 @@ class Parser(DeclarationParser):
         self.outline: list[tuple[Span, str | None]] = []  # as for `Program`
         self.size_spans: list[Span] = []
         self._unclosed_at = -1
+        self._opened_by_macro: int | None = None  # how many nodes came before a macro at program scope
 
     def parse_file(self) -> list[c_ast.Node]:
         nodes: list[c_ast.Node] = []
@@ -34,15 +36,27 @@ class Parser(DeclarationParser):
             try:
                 parsed = self._parse_external_declaration()
                 self._add_to_outline(parsed, self._extent(first))
+                if self._opened_by_macro is None and self._is_unknown(first) and not _is_function(parsed):
+                    self._opened_by_macro = len(nodes)
                 nodes += parsed
             except Unreadable as error:
                 self._recover(error, first, scopes=1)
+                self._doubt_scope(nodes)
                 if keyword := self._kernel_since(first):
                     self._lose_kernel(keyword.span, "this kernel's declaration could not be read")
             except RecursionError:
                 self._skip_statement(first, scopes=1)
                 self.gaps.append(too_deep(self._all[first].span))
         return nodes
+
+    def _doubt_scope(self, nodes: list[c_ast.Node]) -> None:
+        """Mark the variables since a macro as guessed: with a statement here, it may open a function."""
+        if self._opened_by_macro is None:
+            return
+        for node in nodes[self._opened_by_macro :]:
+            if type(node) is c_ast.Decl:
+                node.attributes = [*(node.attributes or ()), c_ast.Attribute(GUESSED, None, [], node.coord)]
+        self._opened_by_macro = len(nodes)
 
     def _extent(self, first: int) -> Span:
         """From the token at `first`, or the attributes before it, to the last one read."""
@@ -77,8 +91,16 @@ class Parser(DeclarationParser):
             return list(
                 self._parse_declaration_end(self._parse_decl_body_with_spec(spec, bool(spec["type"])))
             )
+        head = self._all[self._at]
+        is_macro = self._is_unknown_macro(self._at) or self._computed_name(self._at) is not None
         declarator = self._parse_id_declarator()
         if self._types[self._at] == "LBRACE" and type(declarator) is c_ast.FuncDecl:
+            if not spec["type"] and is_macro:  # it gives the return type too, and maybe the keyword
+                self.problems.append(
+                    Problem(Trouble.UNKNOWN_MACRO, head.span, head.value, has_arguments=True)
+                )
+                spec["type"] = [c_ast.IdentifierType([head.value], span)]
+                spec["function"] += ["kernel"] * (keyword_meant(head.value) == "kernel")
             spec["type"] = spec["type"] or [c_ast.IdentifierType(["int"], span)]
             return [self._parse_definition(spec, declarator)]
         first = {"decl": declarator, "init": self._parse_initializer() if self._accept("EQUALS") else None}
@@ -334,6 +356,10 @@ class Parser(DeclarationParser):
         assembly = Assembly(sections[1], sections[2], self._span_from(first))
         self._expect("SEMI")
         return assembly
+
+
+def _is_function(nodes: list[c_ast.Node]) -> bool:
+    return any(type(node) is c_ast.FuncDef for node in nodes)
 
 
 _STATEMENTS: dict[str, Callable[[Parser], c_ast.Node]] = {
