@@ -17,6 +17,7 @@ class BuildOptions:
     version: int | None = None  # 120 for -cl-std=CL1.2; None if not given
     uniform_groups: bool = False  # -cl-uniform-work-group-size
     non_uniform_groups: bool = False  # -cl-arm-non-uniform-work-group-size
+    has_unread: bool = False  # a host program may pass more options than these
 
     def merged(self, later: BuildOptions) -> BuildOptions:
         """These options followed by `later`, which wins where the two disagree."""
@@ -29,6 +30,7 @@ class BuildOptions:
             version=later.version or self.version,
             uniform_groups=self.uniform_groups or later.uniform_groups,
             non_uniform_groups=self.non_uniform_groups or later.non_uniform_groups,
+            has_unread=self.has_unread or later.has_unread,
         )
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
 from clwglint.findings import Location
@@ -32,6 +32,22 @@ class Launch:
     local_arguments: Mapping[str, int] = field(default_factory=dict)  # bytes
     origin: str = ""  # completes "local size 64, from ...": "the command line", "main.c:40"
     site: Location | None = None  # the call, if the launch was read from a host program
+    is_example: bool = False  # the local size stands for one that follows a limit of the device
+
+    # What else a host shows. Launches that differ only in these need just one check.
+    is_one_group: bool = field(default=False, compare=False)  # the global size is the local size
+    # The local sizes that the device or the runtime may choose, where the host leaves that to them.
+    open_local_sizes: tuple[tuple[int, ...], ...] = field(default=(), compare=False)
+    callers: tuple[Location, ...] = field(default=(), compare=False)  # that lead to `site`, innermost first
+    local_argument_sites: tuple[Location, ...] = field(default=(), compare=False)  # where they are sized
+
+    def covering(self, other: Launch) -> Launch:
+        """This launch, widened to stand for an equal one too."""
+        return replace(
+            self,
+            is_one_group=self.is_one_group and other.is_one_group,
+            open_local_sizes=tuple(dict.fromkeys(self.open_local_sizes + other.open_local_sizes)),
+        )
 
 
 def as_shape(sizes: Sequence[int], fill: int = 1) -> Shape:
@@ -46,3 +62,10 @@ def format_size(sizes: Sequence[int]) -> str:
     while len(shown) > 1 and shown[-1] == 1:
         shown.pop()
     return "x".join(map(str, shown))
+
+
+def round_up(global_size: Sequence[int], local_size: Sequence[int]) -> tuple[int, ...]:
+    """The least multiple of the local size that covers the global size."""
+    return tuple(
+        items + -items % side for items, side in zip(global_size, as_shape(local_size), strict=False)
+    )

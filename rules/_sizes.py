@@ -12,22 +12,27 @@ from clwglint.devices.wording import format_bytes
 from clwglint.findings import Location
 from clwglint.launch import Shape, format_size
 from clwglint.plugin import KernelContext
+from clwglint.plugin.launch_context import LaunchContext
 
 _EXAMPLES = 3
 
 
-def at_launch(kernel: KernelContext, label: str, *inside: Location) -> tuple[Location, Sequence[Location]]:
+def at_launch(
+    context: KernelContext | LaunchContext, label: str, *inside: Location
+) -> tuple[Location, Sequence[Location]]:
     """The primary location and the related ones. A host program's call comes before the kernel's lines."""
-    site = kernel.launch.site
+    site = context.launch.site
     return (replace(site, label=label), inside) if site else (inside[0], inside[1:])
 
 
-def size_source(kernel: KernelContext) -> Location:
-    """The attribute that fixes the group size, or else the kernel's name."""
-    if required := kernel.function.required_size:
-        return kernel.function.attributes["reqd_work_group_size"].span.at(f"requires {format_size(required)}")
-    size = kernel.launch.local_size
-    return kernel.function.span.at(f"launched in groups of {format_size(size)}" if size else "")
+def size_source(sizes: LaunchContext) -> list[Location]:
+    """The attribute that fixes the group size, or else the kernel's name; nothing if there is no kernel."""
+    if sizes.kernel is None:
+        return []
+    function, size = sizes.kernel.function, sizes.launch.local_size
+    if required := function.required_size:
+        return [function.attributes["reqd_work_group_size"].span.at(f"requires {format_size(required)}")]
+    return [function.span.at(f"launched in groups of {format_size(size)}" if size else "")]
 
 
 def describe_group(size: Shape) -> str:
@@ -36,9 +41,9 @@ def describe_group(size: Shape) -> str:
     return f"{shown} ({prod(size)} items)" if "x" in shown else f"{shown} items"
 
 
-def launch_evidence(kernel: KernelContext) -> dict[str, str]:
-    size = kernel.local_size
-    return {"launch": f"local size {format_size(size)}, from {kernel.local_size_origin}"} if size else {}
+def launch_evidence(context: KernelContext | LaunchContext) -> dict[str, str]:
+    size = context.local_size
+    return {"launch": f"local size {format_size(size)}, from {context.local_size_origin}"} if size else {}
 
 
 def part_locations(parts: list[LocalPart]) -> list[Location]:

@@ -1,8 +1,9 @@
 from collections.abc import Iterator
+from math import prod
 
 from clwglint.analysis.tracing.facts import SizeAssumption
 from clwglint.findings import Finding
-from clwglint.launch import format_size
+from clwglint.launch import Launch, format_size
 from clwglint.plugin import KernelContext, Rule
 
 from ._witness import launch_evidence, level_of
@@ -27,10 +28,16 @@ class AssumedGroupSize(Rule):
         attribute = f"__attribute__((reqd_work_group_size({', '.join(map(str, assumption.size))})))"
         needs = f"kernel {kernel.function.name} works only if its local size is {_demand(assumption)}"
         if (launch := assumption.broken_by) is None:
+            # An assumption is a fault once the host lets the runtime or the device choose the size.
+            if unfit := _unfit_size(kernel.launch, assumption):
+                cause = "follows a limit of the device"
+                if kernel.launch.null_local_size:
+                    cause = "is left to the runtime"
+                needs += f", but it {cause}, and may be {format_size(unfit)}"
             yield self.finding(
                 needs,
                 places[0],
-                level="note",
+                level="warning" if unfit else "note",
                 related=places[1:],
                 evidence={"sizes tried": tried},
                 help=f"declare the size that you launch, such as {attribute}, so that any other is refused",
@@ -45,6 +52,12 @@ class AssumedGroupSize(Rule):
             help=f"launch it with local size {format_size(assumption.size)} and declare {attribute}, "
             "or make the code follow get_local_size",
         )
+
+
+def _unfit_size(launch: Launch, assumption: SizeAssumption) -> tuple[int, ...] | None:
+    """The least local size that the launch leaves open and that is too large for the kernel."""
+    sizes = launch.open_local_sizes if assumption.kind in ("exactly", "at most") else ()
+    return min((size for size in sizes if prod(size) > prod(assumption.size)), key=prod, default=None)
 
 
 def _demand(assumption: SizeAssumption) -> str:

@@ -17,6 +17,10 @@ class CrossGroupRace(Rule):
             if race.kind != "cross-group":
                 continue
             first, *related = accesses(race)
+            if kernel.launch.is_one_group:
+                reason = f"the host launches a single group, at {kernel.launch.origin}"
+                yield self.dismissal("refuted", collision(race), reason, first, *related)
+                continue
             related += [call.span.at("this orders the items of one group only") for call in race.barriers]
             advice = _advice(race)
             if not kernel.launch.global_size:

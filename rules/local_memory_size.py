@@ -88,7 +88,8 @@ class LocalMemorySize(Rule):
         if traced := [name for name in arguments if name not in given]:
             evidence |= launch_evidence(kernel)
             evidence["traced"] = f"the size of {join_words(traced)} is what the kernel touches of it"
-        location, related = at_launch(kernel, f"launches {kernel.function.name}", *part_locations(parts))
+        inside = *part_locations(parts), *kernel.launch.local_argument_sites
+        location, related = at_launch(kernel, f"launches {kernel.function.name}", *inside)
         return self.finding(message, location, level=level, related=related, evidence=evidence, help=advice)
 
 

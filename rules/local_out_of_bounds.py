@@ -27,6 +27,7 @@ class LocalOutOfBounds(Rule):
                     variable.span.at(f"{variable.name} {size}" if overrun.capacity else "declared here"),
                     *calls_to(touch),
                     *(other.node.span.at("this is out of bounds too") for other in overrun.others),
+                    *kernel.launch.local_argument_sites,
                 ],
                 evidence=launch_evidence(kernel, scenario),
                 help="guard or clamp the index" + ("" if is_before else f", or make {variable.name} larger"),

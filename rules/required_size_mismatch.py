@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit.launch_sizes import differs_from_required, omits_required
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.wording import join_names
 from clwglint.findings import Finding, Level
 from clwglint.launch import format_size
 from clwglint.plugin import KernelContext, Rule
+from clwglint.plugin.launch_context import LaunchContext
 
 from ._sizes import at_launch, size_source
 
@@ -20,23 +20,23 @@ class RequiredSizeMismatch(Rule):
     name = "required-size-mismatch"
     level = "error"
 
-    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        launch, required = kernel.launch, kernel.function.required_size
+    def check_launch_sizes(self, sizes: LaunchContext) -> Iterator[Finding]:
+        launch, required = sizes.launch, sizes.required_size
         level: Level = "error"
         outcome = f"expect {INVALID_WORK_GROUP_SIZE}"
-        if differs_from_required(kernel):
+        if sizes.differs_from_required:
             given = (
                 f"local size {format_size(launch.local_size)}" if launch.local_size else "too few dimensions"
             )
-        elif omits_required(kernel):
+        elif sizes.kernel and sizes.omits_required:
             given = "no local size"
-            level, outcome = _without_size(kernel)
+            level, outcome = _without_size(sizes.kernel)
         else:
             return
         wanted = f"groups of {format_size(required)}" if required else "a group size"
-        location, related = at_launch(kernel, given, size_source(kernel))
+        location, related = at_launch(sizes, given, *size_source(sizes))
         yield self.finding(
-            f"{kernel.function.name} requires {wanted} but is launched with {given}: {outcome}",
+            f"{sizes.kernel_name} requires {wanted} but is launched with {given}: {outcome}",
             location,
             level=level,
             related=related,

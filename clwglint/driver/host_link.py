@@ -26,8 +26,14 @@ class Build:
 
     source: Source
     options: BuildOptions
-    options_whole: bool  # the host passes no others
     text_whole: bool  # the host adds nothing to the text, and changes nothing in it
+    has_holes: bool  # parts of the text are computed at run time
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether all the options and all the pieces of the text were seen."""
+        has_computed_define = any(HOLE in define for define in self.options.defines)
+        return self.text_whole and not (self.options.has_unread or has_computed_define)
 
 
 class Linker:
@@ -40,14 +46,14 @@ class Linker:
         self._folder = os.path.dirname(host.source.path)
         self._embedded: dict[tuple[str, str, int], Source] = {}
         self.dependencies: set[str] = set()
-        self.program_of = cache(self._read)
+        self.read = cache(self._read)
         self._load = cache(self._load_file)
         self._named = cache(self._find_named)
         self._beside = cache(self._list_beside)
 
     def embedded_builds(self) -> list[Build]:
         """Every embedded source, under each set of options that it is built with."""
-        builds = (self._build(self.shared(p.embedded), p) for p in self._host.programs if p.embedded)
+        builds = (self._build(self._shared(p.embedded), p) for p in self._host.programs if p.embedded)
         return list(dict.fromkeys(builds))
 
     def link(self, launch: HostLaunch) -> tuple[Build, Function] | None:
@@ -65,25 +71,27 @@ class Linker:
                 return found[0] if len(found) == 1 and fits else None
         return None
 
-    def settings_of(self, build: Build) -> FileSettings:
-        """What the user states comes after the host's options, and so wins."""
-        settings = self._settings_for(build.source.path)
-        return replace(settings, builds=tuple(build.options.merged(stated) for stated in settings.builds))
+    def program_of(self, build: Build) -> Program:
+        """The source as the host builds it. What the user states comes after the host's options, and wins."""
+        stated = self._settings_for(build.source.path).builds[0]
+        return self.read(build.source, build.options.merged(stated), ())
 
     def is_fragment(self, build: Build) -> bool:
-        """Whether it does not parse, and that may be because part of it is out of sight."""
-        is_whole = build.text_whole and build.options_whole and HOLE not in build.source.text
-        return not is_whole and any(p.kind is Trouble.SYNTAX for p in self.program_of(build).problems)
+        """Whether the source does not parse, and that may be because part of it is out of sight."""
+        is_seen = build.text_whole and not (build.options.has_unread or build.has_holes)
+        return not is_seen and any(p.kind is Trouble.SYNTAX for p in self.program_of(build).problems)
 
-    def _read(self, build: Build) -> Program:
-        program = read_program(build.source, self.settings_of(build).builds[0])
+    def _read(self, source: Source, options: BuildOptions, macros: tuple[str, ...]) -> Program:
+        program = read_program(source, options, macros, self._settings_for(source.path).kernels)
+        # A hole is not a definition that the user could supply.
+        program.problems = [p for p in program.problems if p.kind is Trouble.SYNTAX or HOLE not in p.subject]
         self.dependencies |= program.dependencies
         return program
 
     def _candidates(self, program: KernelProgram | None) -> Iterator[Iterable[Build]]:
         """The places to look in, nearest first."""
         if program and program.embedded:
-            yield [self._build(self.shared(program.embedded), program)]
+            yield [self._build(self._shared(program.embedded), program)]
             return
         if program and program.file and (path := self._named(program.file)):
             yield self._builds([path], program)
@@ -100,16 +108,15 @@ class Linker:
         distinct = {os.path.realpath(path): path for path in paths}
         return (self._build(source, program) for source in map(self._load, distinct.values()) if source)
 
-    def shared(self, source: Source) -> Source:
+    def _shared(self, source: Source) -> Source:
         """One `Source` for a string that is built several times."""
         return self._embedded.setdefault((source.path, source.text, source.host_offsets[0]), source)
 
     def _build(self, source: Source, program: KernelProgram) -> Build:
-        options, whole = self.options_of(program)
-        return Build(source, options, whole, program.whole)
+        return Build(source, self.options_of(program), program.whole, has_holes=HOLE in source.text)
 
-    def options_of(self, program: KernelProgram | None) -> tuple[BuildOptions, bool]:
-        """The options as far as they can be read, and whether that is all of them."""
+    def options_of(self, program: KernelProgram | None) -> BuildOptions:
+        """The options that the host builds a program with, as far as they can be read."""
         written = program.options if program else None
         words = (written or "").split()
         known = [word for word in words if not word.startswith((HOLE, "-D" + HOLE, "-cl-std=" + HOLE))]
@@ -122,7 +129,7 @@ class Linker:
             # Groups of unequal size may be legal, then.
             options = replace(options, version=200)
         folders = (os.path.normpath(os.path.join(self._folder, folder)) for folder in options.include_dirs)
-        return replace(options, include_dirs=tuple(folders)), whole
+        return replace(options, include_dirs=tuple(folders), has_unread=not whole)
 
     def _load_file(self, path: str) -> Source | None:
         self.dependencies.add(path)

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from clwglint.build import BuildOptions, macro_name
 from clwglint.driver.apply import apply_rule
+from clwglint.driver.job import Job, job_from_settings
 from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
 from clwglint.findings import Finding
-from clwglint.frontend import read_program
 from clwglint.ir.nodes import Function
 from clwglint.ir.program import Program, Trouble
 from clwglint.launch import Launch
 from clwglint.plugin.context import FileContext, KernelContext
+from clwglint.plugin.launch_context import LaunchContext
 from clwglint.plugin.rule import Rule
 from clwglint.settings.describe import build_flags
 from clwglint.settings.resolved import FileSettings
@@ -27,19 +28,27 @@ if TYPE_CHECKING:
 _NOT_NAMES = (Trouble.SYNTAX, Trouble.ERROR_DIRECTIVE)
 
 
-def check_source(
-    source: Source,
-    settings: FileSettings,
-    rules: Sequence[Rule],
-    launches: Mapping[str, Sequence[Launch]] | None = None,
-) -> Outcome:
-    """Apply the rules to a source. `launches` are those that a host program shows, by kernel."""
-    outcome = Outcome()
+@dataclass(kw_only=True)
+class Checked(Outcome):
+    """An outcome, with the contexts that the kernel rules were given, whose analyses have already run."""
+
+    contexts: list[KernelContext] = field(default_factory=list)
+
+
+def check_source(source: Source, settings: FileSettings, rules: Sequence[Rule]) -> Checked:
+    """Apply the rules to a kernel file on its own."""
+    return check_job(job_from_settings(source, settings), rules)
+
+
+def check_job(job: Job, rules: Sequence[Rule]) -> Checked:
+    """Apply the rules under each build of a job."""
+    outcome = Checked()
     by_build: list[tuple[FileContext, list[Finding]]] = []
-    for file in _file_contexts(source, settings):
-        checked = _check_build(file, settings, rules, launches or {})
+    for file in _file_contexts(job):
+        checked = _check_build(file, job, rules)
         by_build.append((file, checked.findings))
         outcome.absorb(checked)
+        outcome.contexts += checked.contexts
     if len(by_build) > 1:
         outcome.findings = _say_where_they_hold(by_build)
     return outcome
@@ -47,27 +56,28 @@ def check_source(
 
 def kernel_contexts(source: Source, settings: FileSettings) -> Iterator[KernelContext]:
     """Each chosen kernel of each build, under each of its launches."""
-    for file in _file_contexts(source, settings):
-        yield from _kernels_of(file, settings, {})
+    job = job_from_settings(source, settings)
+    for file in _file_contexts(job):
+        yield from _kernels_of(file, job)
 
 
-def _file_contexts(source: Source, settings: FileSettings) -> Iterator[FileContext]:
-    """One for each build, and for each set of device macros if the code can tell those apart."""
+def _file_contexts(job: Job) -> Iterator[FileContext]:
+    """One context for each build, and for each set of device macros if the code can tell those apart."""
     groups: dict[_Predefined, tuple[Device, ...]] = {}
-    for device in settings.devices:
+    for device in job.devices:
         key = _Predefined(device.macros, device.undefined_macros)
         groups[key] = (*groups.get(key, ()), device)
     first, *others = groups or [_Predefined()]
     disputed = {name for other in others for name in first.differences(other)}
-    for build in settings.builds:
-        context = partial(FileContext, build=build, lock_step=settings.lock_step)
-        program = first.read(source, build)
-        if not _mentions_any(program, build, disputed):
-            yield context(program=program, devices=settings.devices)
+    for build in job.builds:
+        context = partial(FileContext, build=build, lock_step=job.lock_step)
+        program = first.read(job, build)
+        if disputed.isdisjoint(program.names_looked_up):
+            yield context(program=program, devices=job.devices)
             continue
         yield context(program=program, devices=groups[first])
         for other in others:
-            yield context(program=other.read(source, build), devices=groups[other])
+            yield context(program=other.read(job, build), devices=groups[other])
 
 
 class _Predefined(NamedTuple):
@@ -80,30 +90,21 @@ class _Predefined(NamedTuple):
         differing = (set(self.macros) ^ set(other.macros)) | (set(self.undefined) ^ set(other.undefined))
         return set(map(macro_name, differing))
 
-    def read(self, source: Source, build: BuildOptions) -> Program:
-        return read_program(source, BuildOptions(undefines=self.undefined).merged(build), self.macros)
+    def read(self, job: Job, build: BuildOptions) -> Program:
+        return job.read(BuildOptions(undefines=self.undefined).merged(build), self.macros)
 
 
-def _mentions_any(program: Program, build: BuildOptions, names: set[str]) -> bool:
-    texts = [program.source.text, *(header.text for header in program.headers), *build.defines]
-    return any(name in text for name in names for text in texts)
-
-
-def _kernels_of(
-    file: FileContext, settings: FileSettings, launches: Mapping[str, Sequence[Launch]]
-) -> Iterator[KernelContext]:
+def _kernels_of(file: FileContext, job: Job) -> Iterator[KernelContext]:
     for function in file.program.kernels:
-        if not settings.kernels or function.name in settings.kernels:
-            for launch in settings.launches_of(function.name, launches.get(function.name, ())):
-                yield KernelContext(file, function, launch)
+        for launch in job.launches_of(function.name):
+            yield KernelContext(file, function, launch)
 
 
-def _check_build(
-    file: FileContext, settings: FileSettings, rules: Sequence[Rule], launches: Mapping[str, Sequence[Launch]]
-) -> Outcome:
+def _check_build(file: FileContext, job: Job, rules: Sequence[Rule]) -> Checked:
     program = file.program
     path = program.source.path
-    outcome = Outcome(
+    outcome = Checked(
+        contexts=list(_kernels_of(file, job)),
         sources=[program.source, *program.headers],
         dependencies=set(program.dependencies),
         undefined={problem.subject for problem in program.problems if problem.kind not in _NOT_NAMES},
@@ -111,26 +112,29 @@ def _check_build(
     )
     for rule in rules:
         apply_rule(rule, partial(rule.check_file, file), outcome, path)
-    if settings.kernels:
-        passed_over = {kernel.name for kernel in program.kernels}.difference(settings.kernels)
+    if passed_over := {kernel.name for kernel in program.kernels if not job.launches_of(kernel.name)}:
         index = FunctionIndex(outcome.functions)
         outcome.findings = [f for f in outcome.findings if index.around(f.location) not in passed_over]
-    for kernel in _kernels_of(file, settings, launches):
-        name, start = kernel.function.name, len(outcome.findings)
+    for kernel in outcome.contexts:
+        name, launch, start = kernel.function.name, kernel.launch, len(outcome.findings)
         outcome.parameters.update(parameter.name for parameter in kernel.function.parameters)
         outcome.kernels.add((kernel.function.span.at().path, name))
+        sizes = LaunchContext(
+            launch=launch, build=file.build, devices=file.devices, kernel_name=name, kernel=kernel
+        )
         for rule in rules:
-            apply_rule(rule, partial(rule.check_kernel, kernel), outcome, f"{path}, kernel {name}")
-        outcome.findings[start:] = [_attribute(finding, kernel) for finding in outcome.findings[start:]]
+            for check in partial(rule.check_kernel, kernel), partial(rule.check_launch_sizes, sizes):
+                apply_rule(rule, check, outcome, f"{path}, kernel {name}")
+        outcome.findings[start:] = [attributed(finding, name, launch) for finding in outcome.findings[start:]]
     return outcome
 
 
-def _attribute(finding: Finding, kernel: KernelContext) -> Finding:
-    """Add the kernel, and the call that launched it, to a finding."""
-    related, site = finding.related, kernel.launch.site
+def attributed(finding: Finding, kernel_name: str | None, launch: Launch) -> Finding:
+    """The finding, with its kernel's name and the calls that led to the launch."""
+    related, site = finding.related, launch.site
     if site and all(at.place != site.place for at in (finding.location, *related)):
         related += (replace(site, label=site.label or "launched here"),)
-    return replace(finding, kernel=kernel.function.name, related=related)
+    return replace(finding, kernel=kernel_name, related=(*related, *launch.callers))
 
 
 def _lines_of(function: Function) -> FunctionLines:

@@ -11,6 +11,7 @@ from clwglint.findings import Finding, Level, Location, VerdictKind
 if TYPE_CHECKING:
     from clwglint.plugin.context import FileContext, KernelContext
     from clwglint.plugin.host_context import HostContext
+    from clwglint.plugin.launch_context import LaunchContext
     from clwglint.plugin.suppression import Suppression
 
 
@@ -26,6 +27,10 @@ class Rule:
 
     def check_kernel(self, kernel: KernelContext) -> Iterable[Finding]:
         """Called for each kernel, once for each launch known of it."""
+        return ()
+
+    def check_launch_sizes(self, sizes: LaunchContext) -> Iterable[Finding]:
+        """Called for each launch, even one whose kernel was not found. For built-in rules only."""
         return ()
 
     def check_host(self, host: HostContext) -> Iterable[Finding]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -25,12 +25,12 @@ class FileSettings:
     rules: tuple[str, ...] = ()  # the names of those selected
     levels: Mapping[str, Level] = field(default_factory=dict)  # by rule, in place of each finding's own
 
-    def launches_of(self, kernel: str, from_host: Sequence[Launch] = ()) -> list[Launch]:
-        """The launches to check a kernel under. What the user states wins over what a host shows."""
-        stated = self.launches.get(kernel, (self.launch,))
-        if not from_host:
-            return list(stated)
-        return [overlay(shown, launch) for shown in from_host for launch in stated]
+    def chooses(self, kernel: str) -> bool:
+        return not self.kernels or kernel in self.kernels
+
+    def launches_of(self, kernel: str) -> tuple[Launch, ...]:
+        """The launches that the user states for a kernel; at least one, of which nothing may be known."""
+        return self.launches.get(kernel, (self.launch,))
 
 
 def overlay(base: Launch, top: Launch) -> Launch:
@@ -41,9 +41,15 @@ def overlay(base: Launch, top: Launch) -> Launch:
         local_arguments={**base.local_arguments, **top.local_arguments},
         origin=base.origin or top.origin,
     )
+    if top.local_size or top.null_local_size or top.global_size:
+        launch = replace(launch, is_one_group=False, open_local_sizes=())
     if top.local_size or top.null_local_size:
         launch = replace(
-            launch, local_size=top.local_size, null_local_size=top.null_local_size, origin=top.origin
+            launch,
+            local_size=top.local_size,
+            null_local_size=top.null_local_size,
+            is_example=False,
+            origin=top.origin,
         )
     if top.global_size:
         launch = replace(launch, global_size=top.global_size, extents=())

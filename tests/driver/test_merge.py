@@ -4,7 +4,7 @@ from clwglint.driver.merge import merge_results
 from clwglint.driver.results import FileResult
 from clwglint.findings import Finding, Location
 from clwglint.launch import Launch
-from clwglint.settings.resolved import FileSettings
+from clwglint.settings.resolved import overlay
 
 
 def finding(level, line=1, kernel="k"):
@@ -36,9 +36,9 @@ def test_guesses_give_way_to_a_real_launch():
 def test_what_the_user_states_completes_or_replaces_a_launch_from_a_host():
     shown = Launch(local_size=(8, 8), global_size=(64, 64), arguments={"n": 1, "m": 2}, origin="main.c:9")
     stated = Launch(local_size=(16,), arguments={"n": 3}, origin="the command line")
-    assert FileSettings().launches_of("k", [shown]) == [shown]
-    assert FileSettings(launch=stated).launches_of("k", [shown]) == [
+    assert overlay(shown, Launch()) == shown
+    assert overlay(shown, stated) == (
         Launch(
             local_size=(16, 1), global_size=(64, 64), arguments={"n": 3, "m": 2}, origin="the command line"
         )
-    ]
+    )

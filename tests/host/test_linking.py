@@ -176,3 +176,54 @@ def test_a_large_kernel_is_checked_once_for_each_call(tmp_path, statements, chec
     assert "indivisible-global-size" in [finding["rule"] for finding in found]
     assert ("local-arg-size" in [finding["rule"] for finding in found]) == (checked == 2)
     assert len(lint("--select", "incomplete-analysis", "a.py", cwd=tmp_path)) == (checked == 1)
+
+
+OVERRUN = "kernel void k(global {} *a) {{ local int t[{}]; t[get_local_id(0)] = {}; }}"
+DEFAULT = "#ifndef N\n#define N {}\n#endif\n"
+
+
+@pytest.mark.parametrize(
+    ("kernel", "level"),
+    [
+        ("// no #ifndef or #if here\n" + OVERRUN.format("int", 16, 1), "error"),
+        ("#ifndef K_H\n#define K_H\n" + OVERRUN.format("int", 16, 1) + "\n#endif", "error"),
+        (DEFAULT.format(3) + OVERRUN.format("int", 16, 1), "error"),
+        (DEFAULT.format(3) + OVERRUN.format("int", 16, "2 * N"), "warning"),
+        (DEFAULT.format("float") + OVERRUN.format("N", 16, 1), "warning"),
+        (DEFAULT.format(16) + OVERRUN.format("int", "N", 1), None),
+        (DEFAULT.format(16) + "constant int n = N;" + OVERRUN.format("int", "n", 1), None),
+        (
+            DEFAULT.format(32)
+            + OVERRUN.format("int", 16, 1).replace("t[get", "if (get_local_id(0) < N) t[get"),
+            None,
+        ),
+    ],
+)
+def test_only_a_default_that_may_be_a_size_sets_the_launch_aside(tmp_path, kernel, level):
+    found = alarms(tmp_path, {"a.py": python(options="flags()"), "k.cl": kernel})
+    assert {finding["level"] for finding in found} == ({level} if level else set())
+
+
+def test_a_required_size_is_held_to_though_a_default_steers_the_body(tmp_path):
+    kernel = DEFAULT.format(4) + REQUIRES.format(64).replace("{}", "{ a[get_global_id(0) * N] = 0; }")
+    assert summary(alarms(tmp_path, {"a.py": python(options="flags()"), "k.cl": kernel})) == MISMATCH
+
+
+def test_a_launch_of_one_group_refutes_a_race_between_groups(tmp_path):
+    kernel = """kernel void k(global int *a, global int *b) {
+        a[get_global_id(0)] = 1; barrier(CLK_GLOBAL_MEM_FENCE); b[get_global_id(0)] = a[get_global_id(0) + 1];
+    }"""
+    assert alarms(tmp_path, {"a.py": python(launch="(n,), (n,), a"), "k.cl": kernel}, ".") == []
+    (note,) = lint("--show-excused", "--select=cross-group-race", "a.py", cwd=tmp_path)
+    assert note["message"].startswith("refuted")
+    assert "the host launches a single group" in json.dumps(note)
+    assert alarms(tmp_path, {"a.py": python(launch="(2 * n,), (n,), a")}, ".")
+
+
+def test_one_kernel_of_a_file_over_the_limit_can_be_chosen(tmp_path, monkeypatch):
+    monkeypatch.setattr("clwglint.frontend.lower.workload.MAX_KERNELS", 1)
+    kernels = "kernel void small(global int *a) {}\n" + EARLY_RETURN
+    files = {"a.py": python(launch="(128,), (64,), a, 100"), "k.cl": kernels}
+    assert "incomplete-analysis" in [finding["rule"] for finding in alarms(tmp_path, files, "k.cl")]
+    for path in files:
+        assert [f["rule"] for f in alarms(tmp_path, {}, "--kernel=k", path)] == ["barrier-divergence"]

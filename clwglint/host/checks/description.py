@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clwglint.host.checks import kernel_accesses
+from clwglint.host.checks.group_fit import is_one_group
 from clwglint.host.checks.limit_use import is_rounded_up
 from clwglint.host.numbers import ONE, ZERO, Number
 from clwglint.host.records import Argument, HostLaunch, LocalBytes
@@ -50,6 +51,14 @@ def describe(launch: HostLaunch, kernel: Function | None) -> Launch:
         local_arguments=local_bytes,
         origin=f"{os.path.basename(site.path)}:{site.line}{when}",
         site=site,
+        is_example=launch.is_example,
+        is_one_group=is_one_group(launch),
+        callers=tuple(launch.site.trail()),
+        local_argument_sites=tuple(
+            argument.value.span.at("sizes a __local argument")
+            for argument in launch.arguments.values()
+            if isinstance(argument.value, LocalBytes) and argument.value.span.line != site.line
+        ),
     )
 
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from math import prod
 
-from clwglint.analysis.tracing.facts import SizeAssumption
 from clwglint.host.numbers import USUAL_WORLDS, Limit, constant
 from clwglint.host.records import HostLaunch
 
@@ -17,12 +15,9 @@ def is_one_group(launch: HostLaunch) -> bool:
     return bool(launch.globals and launch.locals) and all(size.same(local) for size, local in sides)
 
 
-def unfit_size(launch: HostLaunch, assumption: SizeAssumption) -> tuple[int, ...] | None:
-    """A local size that the launch may get on an ordinary device, and that is too large for the kernel."""
-    if assumption.kind not in ("exactly", "at most"):
-        return None
-    sizes = _device_sizes(launch) if launch.local_size else _runtime_sizes(launch)
-    return min((size for size in sizes if prod(size) > prod(assumption.size)), key=prod, default=None)
+def open_local_sizes(launch: HostLaunch) -> tuple[tuple[int, ...], ...]:
+    """The local sizes that the launch may get on an ordinary device, if it does not fix one."""
+    return tuple(dict.fromkeys(_device_sizes(launch) if launch.local_size else _runtime_sizes(launch)))
 
 
 def ragged_example(launch: HostLaunch) -> HostLaunch | None:
@@ -53,5 +48,7 @@ def _runtime_sizes(launch: HostLaunch) -> list[tuple[int, ...]]:
     size = launch.globals[0]
     if size.symbols and launch.has_unseen_caller:
         return []
-    counts = [size[world] for world in launch.worlds(size) if world < USUAL_WORLDS]
-    return [(side,) for side in range(2, _LARGEST_CHOICE + 1) if any(n > 0 and n % side == 0 for n in counts)]
+    counts = {size[world] for world in launch.worlds(size) if world < USUAL_WORLDS and size[world] > 0}
+    return [
+        (side,) for count in sorted(counts) for side in range(2, _LARGEST_CHOICE + 1) if count % side == 0
+    ]
