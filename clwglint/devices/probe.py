@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 
 from clwglint.build import BuildOptions
 from clwglint.devices.catalogue import catalogue
-from clwglint.devices.profile import Device, DeviceError, DeviceType
+from clwglint.devices.profile import PROBED, Device, DeviceError, DeviceType
+from clwglint.devices.vendors import with_vendor_macros
 from clwglint.launch import as_shape
 from clwglint.source import Source
 
-# Kernels test for these, so their absence is worth recording too.
-_TESTED_EXTENSIONS = ("cl_khr_fp16", "cl_khr_fp64", "cl_khr_int64_base_atomics", "cl_khr_subgroups")
 _EMPTY_KERNEL = "__kernel void empty(void) {}"
 _LOG_LINES = 3
 
@@ -36,7 +35,7 @@ class RealDevice:
         self._context = pyopencl.Context([handle])
         stem = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\((r|tm)\)", "", handle.name.lower())).strip("-")
         names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
-        self.profile = self._describe(next(name for name in names if name not in taken))
+        self.profile = with_vendor_macros(self._describe(next(name for name in names if name not in taken)))
 
     def ask(self, source: Source, build: BuildOptions) -> dict[str, DriverAnswer]:
         """The driver's figures for each kernel. Raises `DeviceError` if it cannot build the source."""
@@ -98,6 +97,7 @@ class RealDevice:
             name=name,
             title=f"{handle.name.strip()} ({handle.platform.name}, driver {handle.driver_version})",
             type=next((kind for kind, bit in kinds.items() if handle.type & bit), "accelerator"),
+            vendor=None,  # the title names the driver
             device_names=(),
             max_work_group_size=handle.max_work_group_size,
             max_required_size=lifted if lifted > handle.max_work_group_size else base.max_required_size,
@@ -116,10 +116,10 @@ class RealDevice:
             runs_above_kernel_limit=True if warp else base.runs_above_kernel_limit,
             address_bits=handle.address_bits,
             macros=tuple(f"{macro}={value}" for macro, value in macros.items()),
-            undefined_macros=tuple(name for name in _TESTED_EXTENSIONS if name not in extensions),
+            undefined_macros=(),
             evidence="measured",
             notes=f"What no query gives is taken from the profile {base.name}." if known else "",
-            sources=("clwglint devices --probe",),
+            sources=(PROBED,),
         )
 
 

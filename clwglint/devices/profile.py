@@ -11,8 +11,10 @@ from clwglint.launch import Shape
 PORTABLE_GROUP_SIZE = 256
 PORTABLE_LOCAL_MEMORY = 32 * 1024
 TYPICAL_UNIT_MEMORY = 64 * 1024  # the local memory of one compute unit
+PROBED = "clwglint devices --probe"  # among the sources of a profile that a driver gave
 
 DeviceType: TypeAlias = Literal["gpu", "cpu", "accelerator", "specification"]
+Vendor: TypeAlias = Literal["amd", "apple", "arm", "intel", "nvidia", "qualcomm", "other"]
 Feature: TypeAlias = Literal["local-memory", "atomics", "several-image-reads"]
 
 
@@ -46,6 +48,7 @@ class Device:
     name: str
     title: str = ""
     type: DeviceType | None = None
+    vendor: Vendor | None = None  # of the driver
     device_names: tuple[str, ...] = ()  # parts of CL_DEVICE_NAME by which probing knows it
 
     max_work_group_size: int | None = None

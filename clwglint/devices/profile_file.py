@@ -10,7 +10,17 @@ from typing import Any, TypeAlias, get_args
 
 import yaml
 
-from clwglint.devices.profile import BarrierLimit, Device, DeviceError, DeviceType, Feature, ReportedLimit
+from clwglint.build import macro_name
+from clwglint.devices.profile import (
+    BarrierLimit,
+    Device,
+    DeviceError,
+    DeviceType,
+    Feature,
+    ReportedLimit,
+    Vendor,
+)
+from clwglint.devices.vendors import with_vendor_macros
 
 FORMAT_VERSION = 1
 
@@ -109,6 +119,7 @@ _PROFILE: dict[str, Reader] = {
     "name": _text,
     "title": _text,
     "type": _one_of(*get_args(DeviceType)),
+    "vendor": _one_of(*get_args(Vendor)),
     "device_names": _list_of(_text),
     "max_work_group_size": _count,
     "max_required_size": _count,
@@ -159,7 +170,9 @@ def parse_profile(text: str, path: str, name: str, builtin: Callable[[str], Devi
         raise DeviceError(f"{path}: not valid YAML: a control character, or nesting too deep") from None
     del fields["version"]
     inherited: Device = fields.pop("based_on", Device(name=name))
-    return dataclasses.replace(inherited, **{"name": name, **fields})
+    own_macros = set(map(macro_name, fields.get("macros", ())))
+    fields.setdefault("undefined_macros", tuple(n for n in inherited.undefined_macros if n not in own_macros))
+    return with_vendor_macros(dataclasses.replace(inherited, **{"name": name, **fields}))
 
 
 def format_profile(device: Device) -> str:

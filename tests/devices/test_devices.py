@@ -109,7 +109,7 @@ def test_a_profile_sets_the_predefined_macros(tmp_path):
 def test_a_run_within_the_portable_floor_reads_no_profile(tmp_path):
     (tmp_path / "k.cl").write_text("__kernel __attribute__((reqd_work_group_size(256, 1, 1))) void k() {}")
     done = run("--no-cache", "k.cl", cwd=tmp_path, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
-    assert "fit_launch" in done.stderr
+    assert "launch_sizes" in done.stderr
     assert "yaml" not in done.stderr
 
 

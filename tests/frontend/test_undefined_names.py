@@ -24,7 +24,7 @@ VALID = [
     "kernel void k(global int *a) { int i = get_global_id(0); a[i] = i op (i + 1) ? 1 : i OP -1; }",
     "kernel void k(global int *a) { int i = get_global_id(0); if (i CMP LIMIT) a[i] = 1; }",
     "kernel void k(global int *a, int n) { if (get_global_id(0) == 0 && n CMP 2) a[0] = get_local_id(0); }",
-    "kernel void k(local int *t, global int *a) { int i = get_local_id(0); t[i] SET 1; a[get_global_id(0)] = t[i]; }",
+    "kernel void k() { local int t[64]; int i = get_local_id(0); t[i] SET 1; t[i] += t[i]; }",
     "kernel void k(global int *a) { for (int i = 1; i CMP 8; i STEP 2) a[get_global_id(0)] += i; }",
 ]  # fmt: skip
 FAULTY = {

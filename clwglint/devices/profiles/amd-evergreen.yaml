@@ -2,6 +2,7 @@ version: 1
 name: amd-evergreen
 title: Radeon HD 5770 (Juniper) / HD 5870 (Cypress)
 type: gpu
+vendor: amd
 device_names: [Juniper, Cypress]
 max_work_group_size: 256
 sub_group_sizes: [64]
@@ -15,6 +16,8 @@ barrier_limit:
   compiler_says:
     - "W000: Barrier caused limited groupsize"
     - "W001: Dangerous Barrier Opt Detected"
+macros: [__GPU__]
+undefined_macros: [cl_khr_subgroups]
 evidence: partial
 notes: >-
   The barrier limit is that of the old AMDIL compiler. Smaller Evergreen chips have narrower

@@ -2,12 +2,14 @@ version: 1
 name: amd-tahiti
 title: Radeon HD 7970 (GCN 1)
 type: gpu
+vendor: amd
 device_names: [Tahiti]
 max_work_group_size: 256
 sub_group_sizes: [64]
 local_mem_size: 32768
 local_mem_type: local
 local_mem_per_unit: 65536
+macros: [__AMD__, __GPU__, __Tahiti__]
 evidence: partial
 sources:
   - https://community.khronos.org/t/cl-device-max-work-group-size-and-cl-kernel-work-group-size/4935

@@ -2,6 +2,7 @@ version: 1
 name: mali-g52
 title: Mali-G52 (Bifrost)
 type: gpu
+vendor: arm
 device_names: [Mali-G52]
 max_work_group_size: 384
 max_work_item_sizes: [384, 384, 384]

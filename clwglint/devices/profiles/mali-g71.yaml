@@ -2,6 +2,7 @@ version: 1
 name: mali-g71
 title: Mali-G71 (Bifrost)
 type: gpu
+vendor: arm
 device_names: [Mali-G71]
 max_work_group_size: 384
 max_work_item_sizes: [256, 256, 256]

@@ -2,6 +2,7 @@ version: 1
 name: nvidia-ampere
 title: GeForce RTX 3090 (compute capability 8.6, driver 550.67)
 type: gpu
+vendor: nvidia
 device_names: [RTX 30]
 max_work_group_size: 1024
 max_work_item_sizes: [1024, 1024, 64]
@@ -13,7 +14,7 @@ address_bits: 64
 kernel_size_floor: 256
 register_steps: {64: 1024, 72: 896, 80: 768, 96: 640, 128: 512, 168: 384, 255: 256}
 macros: [__OPENCL_VERSION__=300, cl_khr_fp64, cl_khr_int64_base_atomics]
-undefined_macros: [cl_khr_fp16]
+undefined_macros: [cl_khr_fp16, cl_khr_subgroups]
 evidence: unlinked
 sources:
   - clinfo listing in the public GitHub note "Documenting differences in openpilot kernel"

@@ -2,6 +2,7 @@ version: 1
 name: nvidia-h100
 title: H100 and H200 (driver 580.178.04)
 type: gpu
+vendor: nvidia
 device_names: [H100, H200]
 max_work_group_size: 1024
 max_work_item_sizes: [1024, 1024, 64]
@@ -16,7 +17,12 @@ address_bits: 64
 kernel_size_floor: 256
 runs_above_kernel_limit: true
 register_steps: {64: 1024, 72: 896, 80: 768, 96: 640, 128: 512, 168: 384, 255: 256}
-macros: [__OPENCL_VERSION__=300, __NV_CL_C_VERSION=300, cl_khr_fp64, cl_khr_int64_base_atomics, cl_nv_pragma_unroll]
+macros:
+  - __OPENCL_VERSION__=300
+  - __NV_CL_C_VERSION=300
+  - cl_khr_fp64
+  - cl_khr_int64_base_atomics
+  - cl_nv_pragma_unroll
 undefined_macros: [cl_khr_fp16, cl_khr_subgroups]
 evidence: measured
 notes: >-

@@ -2,6 +2,7 @@ version: 1
 name: nvidia-pascal
 title: GeForce GTX 1060 (compute capability 6.1, driver 415.18)
 type: gpu
+vendor: nvidia
 device_names: [GTX 10]
 max_work_group_size: 1024
 max_work_item_sizes: [1024, 1024, 64]
@@ -13,7 +14,7 @@ address_bits: 64
 kernel_size_floor: 256
 register_steps: {64: 1024, 72: 896, 80: 768, 96: 640, 128: 512, 168: 384, 255: 256}
 macros: [__OPENCL_VERSION__=120, cl_khr_fp64]
-undefined_macros: [cl_khr_fp16]
+undefined_macros: [cl_khr_fp16, cl_khr_subgroups]
 evidence: dump
 sources:
   - https://github.com/jyhmiinlin/pynufft/blob/b9be25c9631e4c69f776001a05a0167c67ad355e/doc/source/installation/OpenCL.rst

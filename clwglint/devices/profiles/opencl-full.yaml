@@ -2,6 +2,7 @@ version: 1
 name: opencl-full
 title: The least that the full profile guarantees
 type: specification
+vendor: other
 max_work_group_size: 1
 max_work_item_sizes: [1, 1, 1]
 non_uniform_work_groups: false

@@ -66,6 +66,7 @@ _FROM_2_0 = """
     __opencl_c_read_write_images __opencl_c_work_group_collective_functions
 """
 _FROM_3_0 = "__opencl_c_3d_image_writes __opencl_c_fp64 __opencl_c_subgroups"
+EXTENSIONS = f"{_EXTENSIONS} {_FROM_2_0} {_FROM_3_0}".split()  # and optional features, of any version
 _KERNEL_EXEC = "(X, T)=__kernel __attribute__((work_group_size_hint(X, 1, 1), vec_type_hint(T)))"
 
 
