@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit.group_caps import Cap, barrier_cap, items_needed, kernel_cap
+from clwglint.analysis.fit.group_caps import barrier_cap, items_needed, kernel_cap
 from clwglint.analysis.fit.launch_sizes import shrunk, size_excess
 from clwglint.analysis.fit.live_values import words
+from clwglint.analysis.fit.results import Cap
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
 from clwglint.devices.profile import Device
 from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names, kernels_like

@@ -5,9 +5,8 @@ from __future__ import annotations
 from math import prod
 
 from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
-from clwglint.analysis.fit.device_fit import Fit, Refusal
-from clwglint.analysis.fit.group_caps import Cap
 from clwglint.analysis.fit.launch_sizes import rounded_up, shrunk, size_excess
+from clwglint.analysis.fit.results import Cap, Fit, Refusal
 from clwglint.devices.profile import Device
 from clwglint.devices.wording import format_bytes, format_items, join_words, kernels_like
 from clwglint.ir.nodes import If

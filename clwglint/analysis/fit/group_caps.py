@@ -1,4 +1,4 @@
-"""What may hold one kernel below a device's largest group (CL_KERNEL_WORK_GROUP_SIZE).
+"""Finds the limits that may hold one kernel below a device's largest group (CL_KERNEL_WORK_GROUP_SIZE).
 
 No formula gives that figure, so each `Cap` says how well it is known.
 """
@@ -6,79 +6,70 @@ No formula gives that figure, so each `Cap` says how well it is known.
 from __future__ import annotations
 
 from math import prod
-from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit.launch_sizes import group_limit
+from clwglint.analysis.fit.results import Cap
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device, Feature
+from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device
 from clwglint.ir.nodes import Conditional, If, Loop, Switch
 
 if TYPE_CHECKING:
     from clwglint.analysis.fit.resources import Resources
     from clwglint.analysis.tracing.facts import SizeAssumption
 
-# exact: follows from stated limits. measured: the driver said so. traced: from running the kernel's code.
-# bounded: one of a few known steps, picked by our estimate. reported: users saw it. estimated: ours alone.
-# at most: the device's maximum, where the driver may give this kernel less.
-Certainty: TypeAlias = Literal["exact", "measured", "traced", "at most", "bounded", "reported", "estimated"]
-Cause: TypeAlias = Literal["device", "code", "local-memory", "barrier", "report", "registers", "driver"]
-
 # Every catalogued GPU whose steps are known starts to shrink the group at or before this many words.
 _HEAVY_WORDS = 64
 
 
-class Cap(NamedTuple):
-    size: int
-    cause: Cause
-    certainty: Certainty
-    features: tuple[Feature, ...] = ()  # of the report that the kernel resembles
-
-
-def items_needed(subject: LaunchedKernel, assumption: SizeAssumption | None) -> int | None:
-    """The size of the launch, or else the least at which the kernel works."""
-    if subject.local_size:
-        return prod(subject.local_size)
+def items_needed(kernel: LaunchedKernel, assumption: SizeAssumption | None) -> int | None:
+    """The items in a group of the launch, or else the fewest at which the kernel works."""
+    if kernel.local_size:
+        return prod(kernel.local_size)
     return prod(assumption.size) if assumption and assumption.kind in ("exactly", "at least") else None
 
 
-def device_cap(subject: LaunchedKernel, device: Device) -> Cap | None:
-    if (most := group_limit(subject, device)) is None:
+def device_cap(kernel: LaunchedKernel, device: Device) -> Cap | None:
+    """The device's own maximum. It is exact if the driver gives that to every kernel."""
+    if (most := group_limit(kernel, device)) is None:
         return None
     is_fixed = device.kernel_size_floor == device.max_work_group_size
     return Cap(most, "device", "exact" if is_fixed else "at most")
 
 
-def barrier_cap(subject: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
+def barrier_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
+    """The limit that this device's compiler puts on the kernel for its barriers, if any."""
     limit = device.barrier_limit
     if limit is None or not resources.barriers:
         return None
-    attributes = subject.function.attributes
+    attributes = kernel.function.attributes
     if limit.lifted_by_attribute and attributes.keys() & {"reqd_work_group_size", "max_work_group_size"}:
         return None
-    if limit.needs_branches and not _has_branches(subject):
+    if limit.needs_branches and not _has_branches(kernel):
         return None
     return Cap(limit.size, "barrier", limit.certainty)
 
 
-def _has_branches(subject: LaunchedKernel) -> bool:
-    return any(subject.outline.of(kind) for kind in (If, Loop, Switch, Conditional))
+def _has_branches(kernel: LaunchedKernel) -> bool:
+    return any(kernel.outline.of(kind) for kind in (If, Loop, Switch, Conditional))
 
 
-def kernel_cap(subject: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
+def kernel_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
     """The lowest limit that the kernel's contents suggest, barriers aside."""
     caps = [
         Cap(report.size, "report", "reported", report.when)
         for report in device.reported_limits
         if all(map(resources.has, report.when))
     ]
-    if cap := _register_cap(subject, resources, device):
+    if cap := _register_cap(kernel, resources, device):
         caps.append(cap)
-    most = group_limit(subject, device)
+    most = group_limit(kernel, device)
     return min((cap for cap in caps if most is None or cap.size < most), default=None)
 
 
-def _register_cap(subject: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
-    if "reqd_work_group_size" in subject.function.attributes:
+def _register_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
+    """The limit that the estimate of live values suggests, if any."""
+    if "reqd_work_group_size" in kernel.function.attributes:
         return None  # the compiler then spills registers until that size fits
     if device.register_steps:
         words = resources.live.words

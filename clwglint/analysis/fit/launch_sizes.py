@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
+from clwglint.analysis.fit.results import Excess as Excess
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.launch import Shape, as_shape
 
@@ -17,27 +18,22 @@ _NON_UNIFORM_SINCE = 200
 _OPTIONAL_FEATURES_SINCE = 300
 
 
-class Excess(NamedTuple):
-    limit: int
-    dimension: int | None = None  # None: the limit is on the number of items
-
-
 def is_empty(size: Shape) -> bool:
     return min(size) < 1
 
 
-def group_limit(subject: LaunchedKernel, device: Device) -> int | None:
+def group_limit(kernel: LaunchedKernel, device: Device) -> int | None:
     """The most items that the device gives a group of this kernel, whatever its body holds."""
-    if "reqd_work_group_size" in subject.function.attributes and device.max_required_size:
+    if "reqd_work_group_size" in kernel.function.attributes and device.max_required_size:
         return device.max_required_size
     return device.max_work_group_size
 
 
-def size_excess(subject: LaunchedKernel, device: Device) -> Excess | None:
+def size_excess(kernel: LaunchedKernel, device: Device) -> Excess | None:
     """The device limit that the kernel's group size breaks."""
-    if (size := subject.local_size) is None:
+    if (size := kernel.local_size) is None:
         return None
-    total = group_limit(subject, device)
+    total = group_limit(kernel, device)
     if total is not None and prod(size) > total:
         return Excess(total)
     for dimension, limit in enumerate(device.max_work_item_sizes or ()):
@@ -57,12 +53,13 @@ def shrunk(size: Shape, most: int, each: Shape | None = None) -> Shape:
 
 
 def rounded_up(global_size: Sequence[int], size: Shape) -> tuple[int, ...]:
+    """The least global size from `global_size` up that groups of `size` divide."""
     return tuple(items + -items % step for items, step in zip(global_size, size, strict=False))
 
 
-def differs_from_required(subject: LaunchedKernel) -> bool:
+def differs_from_required(kernel: LaunchedKernel) -> bool:
     """Whether the launch gives another size than the kernel requires, or lacks one of its dimensions."""
-    required, launch = subject.function.required_size, subject.launch
+    required, launch = kernel.function.required_size, kernel.launch
     if required is None or is_empty(required):
         return False
     if launch.local_size:
@@ -71,15 +68,15 @@ def differs_from_required(subject: LaunchedKernel) -> bool:
     return dimensions is not None and dimensions > 0 and any(size > 1 for size in required[dimensions:])
 
 
-def omits_required(subject: LaunchedKernel) -> bool:
+def omits_required(kernel: LaunchedKernel) -> bool:
     """Whether the launch passes NULL as the local size of a kernel that requires one."""
-    return subject.launch.null_local_size and "reqd_work_group_size" in subject.function.attributes
+    return kernel.launch.null_local_size and "reqd_work_group_size" in kernel.function.attributes
 
 
-def ragged_dimensions(subject: LaunchedKernel) -> list[int]:
-    """The dimensions in which the group size does not divide the global size."""
-    size, global_size = subject.local_size, subject.launch.global_size
-    if size is None or not global_size or is_empty(size) or differs_from_required(subject):
+def ragged_dimensions(kernel: LaunchedKernel) -> list[int]:
+    """The dimensions that are ragged: the group size does not divide the global size there."""
+    size, global_size = kernel.local_size, kernel.launch.global_size
+    if size is None or not global_size or is_empty(size) or differs_from_required(kernel):
         return []
     return [dimension for dimension, items in enumerate(as_shape(global_size)) if items % size[dimension]]
 

@@ -11,8 +11,8 @@ memory because an index is not known at compile time. A `goto` is treated as fal
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+from clwglint.analysis.fit.results import LivePeak
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Array, Opaque, Space, Type
@@ -24,12 +24,6 @@ _WORD = 4
 _LARGEST_LENT_WORDS = 64
 
 
-class LivePeak(NamedTuple):
-    words: int
-    span: Span  # where it is reached
-    variables: tuple[ir.Variable, ...]  # those live there, widest first
-
-
 def words(type_: Type) -> int:
     """The 32-bit registers that a value takes."""
     if isinstance(type_, Opaque):
@@ -37,9 +31,9 @@ def words(type_: Type) -> int:
     return -(-type_.size // _WORD) if type_.exact else 1
 
 
-def estimate_live_peak(subject: LaunchedKernel) -> LivePeak:
-    left_out = {*subject.function.parameters, *_arrays_in_memory(subject.nodes)}
-    return _Liveness(subject.function, left_out, {}).run()
+def estimate_live_peak(kernel: LaunchedKernel) -> LivePeak:
+    left_out = {*kernel.function.parameters, *_arrays_in_memory(kernel.nodes)}
+    return _Liveness(kernel.function, left_out, {}).run()
 
 
 def _arrays_in_memory(nodes: list[ir.Node]) -> set[ir.Variable]:
@@ -73,6 +67,7 @@ def _known_when_unrolled(nodes: list[ir.Node]) -> set[ir.Variable]:
 
 
 def _follows_from(code: ir.Node, known: set[ir.Variable]) -> bool:
+    """Whether the code reads only `known` variables, and calls no built-in."""
     return all(
         node.variable in known if type(node) is ir.VarRef else type(node) is not ir.BuiltinCall
         for node in walk(code)
@@ -89,7 +84,7 @@ def _stored_in(place: ir.Expr) -> ir.Variable | None:
 
 
 class _Liveness:
-    """One function. `_before` maps the variables live after a statement to those live before it."""
+    """Finds one function's peak. `_before` maps the variables live after a statement to those live before it."""
 
     def __init__(
         self, function: ir.Function, left_out: set[ir.Variable], helpers: dict[ir.Function, LivePeak | None]
@@ -179,10 +174,10 @@ class _Liveness:
                 calls.append(node)
             elif isinstance(node, ir.Binary | ir.BuiltinCall):
                 temporary = max(temporary, words(node.type))
-        self._consider(live, temporary, expression.span)
+        self._raise_peak(live, temporary, expression.span)
         for call in calls:
             if inner := self._helper_peak(call.function):
-                self._consider(after, inner.words, call.span, inner.variables)
+                self._raise_peak(after, inner.words, call.span, inner.variables)
         return live
 
     def _helper_peak(self, function: ir.Function) -> LivePeak | None:
@@ -191,7 +186,7 @@ class _Liveness:
             self._helpers[function] = _Liveness(function, self._left_out, self._helpers).run()
         return self._helpers[function]
 
-    def _consider(self, live: int, extra: int, span: Span, others: Iterable[ir.Variable] = ()) -> None:
+    def _raise_peak(self, live: int, extra: int, span: Span, others: Iterable[ir.Variable] = ()) -> None:
         total = extra + sum(width * (live & mask).bit_count() for width, mask in self._by_width.items())
         if total > self._peak.words:
             variables = [*(variable for variable, bit in self._bits.items() if live & bit), *others]

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from clwglint.ir.nodes import Variable
+from clwglint.analysis.fit.results import LocalPart as LocalPart
 from clwglint.ir.types import Array, Pointer, Scalar, Struct, Type
 
 if TYPE_CHECKING:
@@ -14,11 +14,6 @@ if TYPE_CHECKING:
 
 _ADDRESS_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
 _NARROW_ADDRESS_BITS = 32
-
-
-class LocalPart(NamedTuple):
-    variable: Variable
-    bytes: int
 
 
 def local_parts(resources: Resources, argument_bytes: Mapping[str, int]) -> list[LocalPart]:
@@ -54,6 +49,7 @@ def bytes_on(device: Device, parts: list[LocalPart]) -> int:
 
 
 def overflows(device: Device, parts: list[LocalPart]) -> bool:
+    """Whether the parts are known to need more local memory than the device has."""
     return device.local_mem_size is not None and bytes_on(device, parts) > device.local_mem_size
 
 
@@ -65,6 +61,7 @@ def unit_memory(device: Device) -> int | None:
 
 
 def _holds_address(type_: Type) -> bool:
+    """Whether the type's size depends on the width of addresses."""
     match type_:
         case Array(element=element):
             return _holds_address(element)

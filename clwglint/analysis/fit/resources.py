@@ -27,17 +27,19 @@ from clwglint.ir.nodes import (
 from clwglint.ir.types import Array, Pointer, Space
 
 if TYPE_CHECKING:
-    from clwglint.analysis.fit.live_values import LivePeak
+    from clwglint.analysis.fit.results import LivePeak
     from clwglint.devices.profile import Feature
 
 
 class Resources:
-    def __init__(self, subject: LaunchedKernel) -> None:
-        self._subject = subject
+    """The memory that a kernel and its helpers declare, and the calls that bear on its limits."""
+
+    def __init__(self, kernel: LaunchedKernel) -> None:
+        self._kernel = kernel
 
     @cached_property
     def _declared(self) -> list[Variable]:
-        return [node.variable for node in self._subject.outline.of(Declare)]
+        return [node.variable for node in self._kernel.outline.of(Declare)]
 
     @cached_property
     def declared_locals(self) -> list[Variable]:
@@ -49,7 +51,7 @@ class Resources:
         """The `__local` variables that take up room: compilers drop those that no live code names."""
         if not self.declared_locals:
             return []
-        used = _used_variables(self._subject.function, self._constants())
+        used = _used_variables(self._kernel.function, self._constants())
         return [variable for variable in self.declared_locals if variable in used]
 
     @cached_property
@@ -62,7 +64,7 @@ class Resources:
         """The `__local` pointer parameters, whose size the host sets."""
         return [
             parameter
-            for parameter in self._subject.function.parameters
+            for parameter in self._kernel.function.parameters
             if isinstance(parameter.type, Pointer) and parameter.type.space is Space.LOCAL
         ]
 
@@ -74,26 +76,26 @@ class Resources:
     def live(self) -> LivePeak:
         from clwglint.analysis.fit.live_values import estimate_live_peak
 
-        return estimate_live_peak(self._subject)
+        return estimate_live_peak(self._kernel)
 
     @cached_property
     def barriers(self) -> list[BuiltinCall]:
         """The barriers of the whole group; a sub-group's own are left out."""
-        calls = self._subject.calls(Kind.BARRIER)
+        calls = self._kernel.calls(Kind.BARRIER)
         return [call for call in calls if not call.builtin.name.startswith("sub_group")]
 
     @cached_property
     def atomics(self) -> list[BuiltinCall]:
-        return self._subject.calls(Kind.ATOMIC)
+        return self._kernel.calls(Kind.ATOMIC)
 
     @cached_property
     def image_reads(self) -> list[BuiltinCall]:
-        return self._subject.calls(Kind.IMAGE_READ)
+        return self._kernel.calls(Kind.IMAGE_READ)
 
     def _constants(self) -> dict[Variable, int | float]:
         """The variables that hold one known value throughout."""
-        initial = [(variable, variable.initializer) for variable in self._subject.program.variables]
-        initial += [(node.variable, node.initializer) for node in self._subject.outline.of(Declare)]
+        initial = [(variable, variable.initializer) for variable in self._kernel.program.variables]
+        initial += [(node.variable, node.initializer) for node in self._kernel.outline.of(Declare)]
         constants: dict[Variable, int | float] = {}
         for variable, initializer in initial:
             is_fixed = "const" in variable.qualifiers or variable.space is Space.CONSTANT
@@ -102,6 +104,7 @@ class Resources:
         return constants
 
     def has(self, feature: Feature) -> bool:
+        """Whether the kernel has a feature that a reported limit names."""
         match feature:
             case "local-memory":
                 return bool(self.local_variables or self.local_arguments)
@@ -112,7 +115,7 @@ class Resources:
 
     def _may_repeat(self, calls: list[BuiltinCall]) -> bool:
         """Whether one item may run more than one of these calls: in turn, in a loop or through a helper."""
-        outline = self._subject.outline
+        outline = self._kernel.outline
         around = outline.enclosing([*calls])
         return len(calls) > 1 or any(
             type(node) is Loop or (type(node) is Function and len(outline.callers[node]) > 1)
@@ -120,8 +123,8 @@ class Resources:
         )
 
 
-def measure_resources(subject: LaunchedKernel) -> Resources:
-    return Resources(subject)
+def measure_resources(kernel: LaunchedKernel) -> Resources:
+    return Resources(kernel)
 
 
 def _used_variables(kernel: Function, constants: Mapping[Variable, int | float]) -> set[Variable]:

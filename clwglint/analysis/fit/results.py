@@ -1,0 +1,67 @@
+"""The results of the analyses in this package, which rules and `clwglint limits` read."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
+
+from clwglint.devices.profile import Device, Feature
+from clwglint.ir.nodes import Variable
+from clwglint.source import Span
+
+# exact: follows from stated limits. measured: the driver said so. traced: from running the kernel's code.
+# bounded: one of a few known steps, picked by our estimate. reported: users saw it. estimated: ours alone.
+# at most: the device's maximum, where the driver may give this kernel less.
+Certainty: TypeAlias = Literal["exact", "measured", "traced", "at most", "bounded", "reported", "estimated"]
+Cause: TypeAlias = Literal["device", "code", "local-memory", "barrier", "report", "registers", "driver"]
+Verdict: TypeAlias = Literal["fits", "at risk", "does not fit"]
+# Why a driver refuses a launch.
+Refusal: TypeAlias = Literal["empty", "too-large", "local-memory", "mismatch", "null-size", "ragged"]
+
+
+class Cap(NamedTuple):
+    """A limit on the items in one kernel's work-groups."""
+
+    size: int
+    cause: Cause
+    certainty: Certainty
+    features: tuple[Feature, ...] = ()  # of the report that the kernel resembles
+
+
+class Excess(NamedTuple):
+    """A device's limit that a group size breaks."""
+
+    limit: int
+    dimension: int | None = None  # None: the limit is on the number of items
+
+
+class LocalPart(NamedTuple):
+    """A `__local` variable or argument, with its size."""
+
+    variable: Variable
+    bytes: int
+
+
+class LivePeak(NamedTuple):
+    """The most 32-bit words that one work-item holds at once."""
+
+    words: int
+    span: Span  # where it is reached
+    variables: tuple[Variable, ...]  # those live there, widest first
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fit:
+    """The verdict on one kernel and launch for one device, with its grounds."""
+
+    device: Device
+    verdict: Verdict
+    refusals: tuple[Refusal, ...]  # what is refused for certain
+    doubts: tuple[Refusal, ...]  # what may be refused: this driver's habit, or a size, is unknown
+    cap: Cap | None  # the lowest limit on the group; None if none is known
+    items: int | None  # how many the launch, or else the kernel, needs in a group
+    local_bytes: int  # on this device, at that size
+
+    @property
+    def exceeds_cap(self) -> bool:
+        return self.cap is not None and self.cap.size < (self.items or 1)
