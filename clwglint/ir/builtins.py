@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 LOCAL_FENCE, GLOBAL_FENCE, IMAGE_FENCE = 1, 2, 4
+ALL_FENCES = LOCAL_FENCE | GLOBAL_FENCE | IMAGE_FENCE
 
 
 class Scope(IntEnum):
@@ -53,6 +54,13 @@ class Builtin(NamedTuple):
     operation: str = ""
     # The type of the result: its name, or one of the rules in `signatures.py`.
     returns: str = "void"
+
+    @property
+    def atomic_operands(self) -> int:
+        """How many arguments an atomic has between its pointer and any memory orders."""
+        if self.operation in ("inc", "dec", "load") or "flag" in self.name:
+            return 0
+        return 2 if self.operation in ("cmpxchg", "compare_exchange") else 1
 
 
 @lru_cache(maxsize=1 << 14)
@@ -183,7 +191,8 @@ _TYPE = f"(?P<type>(?:u?(?:char|short|int|long)|half|float|double){_WIDTH}?|size
 _ROUNDING = "(?:_rt[ezpn])?"
 _OPERATION = "(?:add|min|max|mul|(?:logical_)?(?:and|or|xor))"
 _SCAN = f"scan_(?:in|ex)clusive_{_OPERATION}"
-_BLOCK_TYPES = {"": "uint", "_ui": "uint", "_uc": "uchar", "_us": "ushort", "_ul": "ulong"}
+# What a sub-group block read or write moves, by the suffix of its name.
+BLOCK_ELEMENTS = {"": "uint", "_ui": "uint", "_uc": "uchar", "_us": "ushort", "_ul": "ulong"}
 _SUB = ("sub_group_", "intel_sub_group_", "qcom_sub_group_")
 _SUB_PREFIX = "(?:intel_|qcom_)?sub_group_"
 
@@ -234,7 +243,7 @@ _FAMILIES: list[tuple[str | tuple[str, ...], str, Builtin]] = [
             f"intel_sub_group_block_read{suffix}{_WIDTH}?",
             Builtin("", Kind.BLOCK_READ, _SUB_GROUP, (0, 1), _ITEM, returns=element + "{n}"),
         )
-        for suffix, element in _BLOCK_TYPES.items()
+        for suffix, element in BLOCK_ELEMENTS.items()
     ),
     (
         "intel_sub_group_block_write",

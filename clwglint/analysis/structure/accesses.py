@@ -12,9 +12,21 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind
+from clwglint.ir.builtins import Kind, Scope, find_builtin
 from clwglint.ir.named_types import ENUMERATORS
-from clwglint.ir.types import Array, Opaque, Pointer, Scalar, Space, Struct, Type, UnknownType, Vector
+from clwglint.ir.types import (
+    UINT,
+    UNKNOWN,
+    Array,
+    Opaque,
+    Pointer,
+    Scalar,
+    Space,
+    Struct,
+    Type,
+    UnknownType,
+    Vector,
+)
 
 if TYPE_CHECKING:
     from clwglint.analysis.structure.outline import Outline
@@ -26,8 +38,20 @@ ADDRESS_ARGUMENTS = {
     Kind.VSTORE: (1,),
     Kind.IMAGE_READ: (1,),
     Kind.IMAGE_WRITE: (1,),
-    Kind.ASYNC_COPY: (0, 1, 2, 3),
+    Kind.ASYNC_COPY: tuple(range(12)),
 }
+_COPY_ARGUMENT_COUNTS = {
+    "async_work_group_copy": 4,
+    "async_work_group_strided_copy": 5,
+    "async_work_group_copy_2D2D": 10,
+    "async_work_group_copy_3D3D": 13,
+}
+_NARROW_SCOPES = {
+    ENUMERATORS["memory_scope_work_item"]: Scope.ITEM,
+    ENUMERATORS["memory_scope_sub_group"]: Scope.SUB_GROUP,
+    ENUMERATORS["memory_scope_work_group"]: Scope.GROUP,
+}
+_BLOCKS = (Kind.BLOCK_READ, Kind.BLOCK_WRITE)
 _NOTHING: frozenset[Storage] = frozenset()
 
 
@@ -88,14 +112,9 @@ class Site:
         return self.writes and not (type(self.operation) is ir.Assign and self.operation.op)
 
     @property
-    def is_group_scoped(self) -> bool:
-        """An atomic that is not atomic to other groups."""
-        if not self.atomic or not isinstance(self.node, ir.BuiltinCall):
-            return False
-        name, arguments = self.node.builtin.name, self.node.arguments
-        scope_at = {"load": 2, "compare_exchange": 5}.get(self.atomic_operation, 3)
-        scope = arguments[scope_at] if name.endswith("_explicit") and scope_at < len(arguments) else None
-        return type(scope) is ir.IntLiteral and scope.value == ENUMERATORS["memory_scope_work_group"]
+    def atomic_scope(self) -> Scope:
+        """The work-items to which the access is atomic: only its own, for a plain one."""
+        return memory_scope(self.node) if self.atomic and type(self.node) is ir.BuiltinCall else Scope.ITEM
 
     @property
     def is_local(self) -> bool:
@@ -110,6 +129,37 @@ def goes_through_pointer(place: ir.Expr) -> bool:
     return type(place) is ir.Index and isinstance(place.base.type, Pointer | UnknownType)
 
 
+def pointee(pointer: ir.Expr) -> Type:
+    """The type that an expression points to; unknown if it is no pointer."""
+    return pointer.type.target if isinstance(pointer.type, Pointer) else UNKNOWN
+
+
+def memory_scope(call: ir.BuiltinCall) -> Scope:
+    """The scope that an atomic or a barrier names. It is the whole launch unless a constant says less."""
+    builtin, at = call.builtin, 1
+    if builtin.kind is Kind.ATOMIC:
+        at += builtin.atomic_operands + (2 if builtin.operation == "compare_exchange" else 1)
+    scope = call.arguments[at] if at < len(call.arguments) and builtin.name != "barrier" else None
+    return _NARROW_SCOPES.get(scope.value, Scope.LAUNCH) if type(scope) is ir.IntLiteral else Scope.LAUNCH
+
+
+def has_modelled_accesses(call: ir.BuiltinCall) -> bool:
+    """Whether the tracer can tell which bytes a built-in touches, given its arguments' number and types."""
+    kind, arguments = call.builtin.kind, call.arguments
+    count = len(arguments)
+    if kind is Kind.ATOMIC:
+        return count > call.builtin.atomic_operands and isinstance(pointee(arguments[0]), Scalar)
+    if kind is Kind.VLOAD or kind is Kind.VSTORE:
+        return count == 2 + (kind is Kind.VSTORE) and isinstance(pointee(arguments[-1]), Scalar)
+    if kind in _BLOCKS:
+        return count == 1 + (kind is Kind.BLOCK_WRITE) and isinstance(arguments[0].type, Pointer)
+    if kind is Kind.ASYNC_COPY:
+        return count == _COPY_ARGUMENT_COUNTS[call.builtin.name] and isinstance(arguments[0].type, Pointer)
+    if kind is Kind.IMAGE_READ or kind is Kind.IMAGE_WRITE:
+        return count == 2 + (kind is Kind.IMAGE_WRITE)
+    return count == 2 if kind is Kind.WAIT else "pipe" not in call.builtin.name
+
+
 def pointer_operands(call: ir.BuiltinCall) -> Iterator[tuple[ir.Expr, bool]]:
     """The pointers and images that a built-in goes through, and whether it writes there."""
     kind, arguments = call.builtin.kind, call.arguments
@@ -120,8 +170,10 @@ def pointer_operands(call: ir.BuiltinCall) -> Iterator[tuple[ir.Expr, bool]]:
         positions = ((1, False),)
     elif kind is Kind.VSTORE:
         positions = ((2, True),)
-    elif kind is Kind.ASYNC_COPY and call.builtin.name.endswith("copy"):
-        positions = ((0, True), (1, False))
+    elif kind is Kind.ASYNC_COPY:
+        positions = ((0, True), (1 if call.builtin.name.endswith("copy") else 2, False))
+    elif kind in _BLOCKS and has_modelled_accesses(call):
+        positions = ((0, kind is Kind.BLOCK_WRITE),)
     elif kind is Kind.IMAGE_READ or kind is Kind.IMAGE_WRITE:
         positions = ((0, kind is Kind.IMAGE_WRITE),)
     elif kind is Kind.WAIT:
@@ -141,6 +193,7 @@ class Accesses:
         # Handed to code that we cannot see into, so anything may have been stored there.
         self.escaped: set[Storage] = set()
         self.has_wild_store = False  # through a pointer that could not be followed
+        self._lost: list[ir.Expr] = []  # accesses through pointers that lead to no storage
         self._storages: dict[tuple[ir.Variable, bool], Storage] = {}
         self._pointees: dict[Storage | ir.Function, frozenset[Storage]] = {}
         self._follow_pointers()
@@ -152,6 +205,47 @@ class Accesses:
         """Leaves out the buffers that the kernel never writes, where nothing can collide."""
         written = {storage for site in self.sites if site.writes for storage in site.storages}
         return [site for site in self.sites if site.is_local or not written.isdisjoint(site.storages)]
+
+    @cached_property
+    def unfollowed(self) -> list[ir.Expr]:
+        """The places and built-in calls that may touch shared memory, but that no run can check.
+
+        Either the pointer could not be followed to any storage, or the built-in is not modelled.
+        """
+        found = {*self._lost}
+        at_risk = self.escaped.union(*(site.storages for site in self.contested))
+        at_risk = {storage for storage in at_risk if storage.space in (Space.LOCAL, Space.GLOBAL)}
+        for call in self.outline.of(ir.BuiltinCall):
+            if not has_modelled_accesses(call) and not at_risk.isdisjoint(self._operand_targets(call)):
+                found.add(call)
+        found.update(site.node for site in self.contested if _has_several_images(site))
+        return sorted(found, key=self.outline.position.__getitem__)
+
+    def argument_field(self, place: ir.Expr) -> str | None:
+        """The name, such as `info.dims[0]`, of a place that is a number within a struct argument.
+
+        Such a field is an input of the kernel like a scalar argument. In a struct whose type is defined,
+        that holds only if the kernel never changes the struct.
+        """
+        if type(place) is ir.VarRef or not isinstance(place.type, Scalar | UnknownType):
+            return None
+        path = ""
+        while isinstance(place, ir.Index | ir.Member):
+            base = place.base.type
+            if type(place) is ir.Member and not (isinstance(base, Struct) and base.is_union):
+                path = f".{place.field.name}".rstrip(".") + path
+            elif type(place) is ir.Index and type(place.index) is ir.IntLiteral:
+                if not isinstance(base, Array | UnknownType):
+                    return None
+                path = f"[{place.index.value}]{path}"
+            else:
+                return None
+            place = place.base
+        if type(place) is not ir.VarRef or place.variable not in self.outline.kernel.parameters:
+            return None
+        storage = self.storage(place.variable)
+        is_changed = isinstance(place.type, Struct) and (self.writers.get(storage) or storage in self.escaped)
+        return place.variable.name + path if path.startswith(".") and not is_changed else None
 
     def storage(self, variable: ir.Variable, is_argument: bool = False) -> Storage:
         found = self._storages.get((variable, is_argument))
@@ -227,7 +321,8 @@ class Accesses:
             written = [pointer for pointer, writes in pointer_operands(call) if writes]
             for pointer in written:
                 self._add_writer(call, self.targets(pointer))
-            if not written and _hides_stores(call):
+            is_unmodelled_store = bool(written) and not has_modelled_accesses(call)
+            if is_unmodelled_store or (not written and _hides_stores(call)):
                 self._escape(call)
         for unknown in outline.of(ir.UnknownCall):
             self._escape(unknown)
@@ -238,9 +333,12 @@ class Accesses:
             self.writers[storage].append(writer)
 
     def _escape(self, call: ir.BuiltinCall | ir.UnknownCall) -> None:
-        for argument in call.arguments:
-            if not isinstance(argument.type, Scalar | Vector):
-                self.escaped |= self.targets(argument)
+        self.escaped |= self._operand_targets(call)
+
+    def _operand_targets(self, call: ir.BuiltinCall | ir.UnknownCall) -> frozenset[Storage]:
+        """The storages that a call is handed pointers to."""
+        pointers = (each for each in call.arguments if not isinstance(each.type, Scalar | Vector))
+        return _NOTHING.union(*map(self.targets, pointers))
 
     def _collect_sites(self) -> None:
         outline = self.outline
@@ -252,6 +350,8 @@ class Accesses:
                 if user.base is not place or goes_through_pointer(user):
                     break
                 place, user = user, outline.parent[user]
+            if type(start) is ir.Index and type(user) is not ir.AddressOf:
+                self._note_if_lost(place, start.base)
             if type(user) is ir.Assign and user.target is place:
                 if user.op is not None:
                     self._add_site(user, place, self.roots(start), writes=False)
@@ -260,7 +360,29 @@ class Accesses:
                 self._add_site(place, place, self.roots(start), writes=False)
         for call in outline.of(ir.BuiltinCall):
             for pointer, writes in pointer_operands(call):
-                self._add_site(call, pointer, self.targets(pointer), writes)
+                self._note_if_lost(call, pointer)
+                address = self._lane_address(call, pointer) if call.builtin.kind in _BLOCKS else pointer
+                self._add_site(call, address, self.targets(pointer), writes)
+
+    def _note_if_lost(self, access: ir.Expr, pointer: ir.Expr) -> None:
+        type_ = pointer.type
+        is_shared = isinstance(type_, Pointer) and type_.space not in (Space.PRIVATE, Space.CONSTANT)
+        if is_shared and not self.targets(pointer):
+            self._lost.append(access)
+
+    def _lane_address(self, call: ir.BuiltinCall, pointer: ir.Expr) -> ir.Expr:
+        """`&pointer[get_sub_group_local_id()]`, where a lane's part of a block read or write begins.
+
+        The source leaves that id out, but slices must see that the address rests on the sub-group size.
+        """
+        builtin = find_builtin("get_sub_group_local_id")
+        assert builtin is not None
+        lane = ir.BuiltinCall(call.span, UINT, builtin, ())
+        element = ir.Index(call.span, pointee(pointer), pointer, lane)
+        address = ir.AddressOf(call.span, pointer.type, element)
+        for node in (lane, element, address):
+            self.outline.parent[node], self.outline.position[node] = call, self.outline.position[call]
+        return address
 
     def _add_site(
         self, operation: ir.Expr, address: ir.Expr, storages: frozenset[Storage], writes: bool
@@ -276,5 +398,10 @@ def _may_hold_pointer(type_: Type) -> bool:
 
 
 def _hides_stores(call: ir.BuiltinCall) -> bool:
-    kind = call.builtin.kind
-    return kind is Kind.BLOCK_WRITE or kind is Kind.ASYNC_COPY or "pipe" in call.builtin.name
+    """Whether a built-in with no written operand may store through its arguments all the same."""
+    return call.builtin.kind is Kind.BLOCK_WRITE or "pipe" in call.builtin.name
+
+
+def _has_several_images(site: Site) -> bool:
+    """Images have no addresses, so a run cannot tell which of several an access goes to."""
+    return len(site.storages) > 1 and any(storage.is_image for storage in site.storages)

@@ -55,7 +55,16 @@ class Epochs:
                 else:
                     by_group = np.logical_or.reduceat(sync.mask, lanes.group_starts)
                     self.passed[at] = by_group[lanes.group[lanes.sub_group_starts]]
-        self.has_sub_group_barriers = any(sync.scope is Scope.SUB_GROUP for sync in machine.syncs)
+        # Atomics of sub-group scope count too: with either, the size of a sub-group decides what collides.
+        self.has_sub_group_barriers = any(sync.scope is Scope.SUB_GROUP for sync in machine.syncs) or any(
+            access.site.atomic and access.site.atomic_scope is Scope.SUB_GROUP for access in machine.log
+        )
+        self.has_split_barriers = any(sync.arrival is not None for sync in machine.syncs)
+
+    def is_between_halves(self, table: Table) -> Value:
+        """For each access, whether it stands between the arrive and the wait of a split barrier."""
+        arrivals = [np.inf if sync.arrival is None else sync.arrival for sync in self._syncs]
+        return table.position >= np.array([*arrivals, np.inf])[table.syncs]
 
     def counts(self, fence: int | None, least_scope: Scope) -> Value:
         """By the number of syncs so far and by sub-group. With no `fence`, any barrier counts."""
@@ -85,7 +94,7 @@ class Collisions:
             yield from self._copy_conflicts()
         if table.storage.space is Space.GLOBAL:
             everything = np.arange(len(table.lane))
-            atomic = table.atomic & [not access.site.is_group_scoped for access in table.accesses]
+            atomic = table.atomic_across(Scope.LAUNCH)
             if not self._pairs(everything, 0, table.lane, atomic):
                 return
             for pair in self._pairs(everything, 0, table.group, atomic):
@@ -94,62 +103,77 @@ class Collisions:
             yield from (self._suspect(Fault.RACE, pair) for pair in self._within_groups(self._fence))
         elif unfenced := self._within_groups(self._fence):
             yield from (self._suspect(Fault.RACE, pair) for pair in self._within_groups(None))
-            for pair in unfenced:
-                places = [self._at(row) for row in pair]
-                scope = Scope.SUB_GROUP if places[0][1] == places[1][1] else Scope.GROUP
-                passed = self._epochs.counts(None, scope)
-                if passed[places[0]] != passed[places[1]]:
-                    yield self._suspect(Fault.UNFENCED, pair)
+            yield from (self._suspect(Fault.UNFENCED, p) for p in unfenced if self._has_barrier_between(p))
 
     def sites_colliding_at_width(self, width: int) -> set[int]:
         """The sites that still race if each `width` neighbouring items run in lock-step."""
         table, lanes = self._table, self._lanes
-        rows = self._rows_near_writes
-        blocks = (lanes.linear_id // width)[table.lane[rows]]
-        pairs = self._pairs(rows, self._scope(rows, self._fence, Scope.GROUP), blocks)
+        rows, syncs = self._rows_and_syncs
+        blocks, atomic = (lanes.linear_id // width)[table.lane[rows]], table.atomic_across(Scope.GROUP)
+        pairs = self._pairs(rows, self._scope(rows, syncs, self._fence, Scope.GROUP), blocks, atomic)
         # Not even lock-step orders the lanes of one store.
         stores = np.flatnonzero(table.is_write & ~table.is_copy[table.access])
-        pairs += self._pairs(
-            stores, table.access[stores] * len(lanes.group_starts) + table.group[stores], table.lane[stores]
-        )
+        scope = table.access[stores] * len(lanes.group_starts) + table.group[stores]
+        pairs += self._pairs(stores, scope, table.lane[stores], atomic)
         return {int(table.site[table.access[row]]) for pair in pairs for row in pair}
 
-    def _at(self, rows: Value) -> tuple[Value, Value]:
-        table = self._table
-        return table.syncs[table.access[rows]], self._lanes.sub_group[table.lane[rows]]
+    @cached_property
+    def _latest_syncs(self) -> Value:
+        """For each access, the syncs before it, counting a split barrier that has only been arrived at."""
+        return self._table.syncs + self._epochs.is_between_halves(self._table)
+
+    def _has_barrier_between(self, pair: tuple[int, int]) -> bool:
+        """Whether a barrier makes one row wait for the other, whatever memory it fences."""
+        table, rows = self._table, sorted(pair)
+        (first, second), (one, other) = table.access[rows], self._lanes.sub_group[table.lane[rows]]
+        passed = self._epochs.counts(None, Scope.SUB_GROUP if one == other else Scope.GROUP)
+        return bool(passed[self._latest_syncs[first], one] < passed[table.syncs[second], other])
 
     def _suspect(self, fault: Fault, pair: tuple[int, int]) -> Suspect:
         return Suspect(fault, tuple(Hit.at(self._table, row) for row in sorted(pair)))
 
     @cached_property
-    def _rows_near_writes(self) -> Value:
-        """Leaves out the reads between two barriers that have no write between them."""
+    def _rows_and_syncs(self) -> tuple[Value, Value]:
+        """The rows that may collide within a group, and the number of syncs before each.
+
+        An access between the halves of a split barrier is ordered with neither side of it, so it is
+        listed on both. Otherwise the reads between two barriers with no write between are left out.
+        """
         table = self._table
+        if self._epochs.has_split_barriers:
+            rows = np.flatnonzero(~table.is_copy[table.access])
+            repeats = 1 + self._epochs.is_between_halves(table)[table.access[rows]]
+            rows = rows.repeat(repeats)
+            return rows, table.syncs[table.access[rows]] + (np.diff(rows, prepend=-1) == 0)
         counts = self._epochs.counts(self._fence, Scope.GROUP)
         phase = np.cumsum(np.diff(counts, axis=0, prepend=0).all(axis=1))[table.syncs]
         has_write = np.bincount(phase, weights=table.writes) > 0
-        return np.flatnonzero((has_write[phase] & ~table.is_copy)[table.access])
+        rows = np.flatnonzero((has_write[phase] & ~table.is_copy)[table.access])
+        return rows, table.syncs[table.access[rows]]
 
-    def _scope(self, rows: Value, fence: int | None, scope: Scope) -> Value:
-        syncs, sub_group = self._at(rows)
+    def _scope(self, rows: Value, syncs: Value, fence: int | None, scope: Scope) -> Value:
+        """A number for each row, equal for those of one group or sub-group with no barrier between."""
+        sub_group = self._lanes.sub_group[self._table.lane[rows]]
         part = sub_group if scope is Scope.SUB_GROUP else self._table.group[rows]
         return self._epochs.counts(fence, scope)[syncs, sub_group] * (part.max(initial=0) + 1) + part
 
     def _within_groups(self, fence: int | None) -> list[tuple[int, int]]:
-        rows = self._rows_near_writes
-        lane, scope = self._table.lane[rows], self._scope(rows, fence, Scope.GROUP)
+        """The collisions within a group, if only the barriers with this fence count, or with None all."""
+        table, (rows, syncs) = self._table, self._rows_and_syncs
+        lane, scope = table.lane[rows], self._scope(rows, syncs, fence, Scope.GROUP)
         if not self._epochs.has_sub_group_barriers:
-            return self._pairs(rows, scope, lane)
-        between = self._pairs(rows, scope, self._lanes.sub_group[lane])
-        return between + self._pairs(rows, self._scope(rows, fence, Scope.SUB_GROUP), lane)
+            return self._pairs(rows, scope, lane, table.atomic_across(Scope.GROUP))
+        between = self._pairs(rows, scope, self._lanes.sub_group[lane], table.atomic_across(Scope.GROUP))
+        scope = self._scope(rows, syncs, fence, Scope.SUB_GROUP)
+        return between + self._pairs(rows, scope, lane, table.atomic_across(Scope.SUB_GROUP))
 
-    def _pairs(self, rows: Value, scope: Value, owner: Value, atomic: Value = None) -> list[tuple[int, int]]:
+    def _pairs(self, rows: Value, scope: Value, owner: Value, atomic: Value) -> list[tuple[int, int]]:
         """The first collision for each pair of sites."""
         table = self._table
         cell, writes = table.cell[rows], table.is_write[rows]
         if not len(rows) or _has_one_owner_each(cell, scope, owner, writes):
             return []
-        key, atomic = cell * _SCOPES + scope, (table.atomic if atomic is None else atomic)[table.access[rows]]
+        key, atomic = cell * _SCOPES + scope, atomic[table.access[rows]]
         found = self._against(rows, key, owner, np.flatnonzero(writes & ~atomic), np.arange(len(rows)))
         if table.atomic.any():
             plain_reads = np.flatnonzero(~writes & ~atomic)
@@ -213,7 +237,9 @@ class Collisions:
         table, machine = self._table, self._table.machine
         position = table.position[table.access]
         key = table.cell * _SCOPES + table.group
-        epoch = self._epochs.counts(self._fence, Scope.GROUP)[self._at(slice(None))]
+        counts, sub_group = self._epochs.counts(self._fence, Scope.GROUP), self._lanes.sub_group[table.lane]
+        epoch = counts[table.syncs[table.access], sub_group]
+        last_epoch = counts[self._latest_syncs[table.access], sub_group]
         by_item, seen = ~table.is_copy[table.access], set()
         for copy in machine.copies:
             own = np.flatnonzero(np.isin(position, copy.parts))
@@ -222,10 +248,13 @@ class Collisions:
             machine.steps += 1 + len(position) // 1024
             touches = np.isin(key, key[own]) & (table.is_write | table.is_write[own[0]])
             end = len(machine.log) if copy.end is None else copy.end
-            during = (position > copy.parts[-1]) & (position < end)
-            before = (
-                (position < copy.parts[0]) & (epoch == epoch[own[0]]) & (table.group == table.group[own[0]])
+            # A copy fence orders this copy with the copies after it, but not with the items.
+            fences = (at for at, flags in machine.copy_fences if at > copy.parts[-1] and flags & self._fence)
+            during = (
+                (position > copy.parts[-1]) & (position < end) & (by_item | (position < next(fences, end)))
             )
+            before = (position < copy.parts[0]) & (table.group == table.group[own[0]])
+            before &= last_epoch >= epoch[own[0]]
             before &= by_item & (machine.sample.items > 1)
             for fault, when in ((Fault.UNFINISHED_COPY, during), (Fault.RACE, before)):
                 for row in np.flatnonzero(touches & when)[-1:].tolist():

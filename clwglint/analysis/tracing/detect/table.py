@@ -9,7 +9,7 @@ import numpy as np
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.execute.machine import Machine
 from clwglint.analysis.tracing.execute.values import INT64, UINT64, Value, digest
-from clwglint.ir.builtins import Kind
+from clwglint.ir.builtins import Kind, Scope
 
 _MOST_CELLS_AN_ACCESS = 1 << 13
 _MOST_ROWS = 1 << 21
@@ -19,7 +19,7 @@ class Table:
     def __init__(self, machine: Machine, storage: Storage, positions: list[int], lane_count: int) -> None:
         self.machine = machine
         self.storage = storage
-        self.is_complete = True
+        self.is_complete = storage not in machine.partly_logged
         lanes, offsets = [], []
         active: dict[int, Value] = {}
         rows = 0
@@ -65,6 +65,14 @@ class Table:
     @cached_property
     def group(self) -> Value:
         return self.machine.lanes.group[self.lane]
+
+    @cached_property
+    def _atomic_scope(self) -> Value:
+        return np.array([access.site.atomic_scope for access in self.accesses])
+
+    def atomic_across(self, scope: Scope) -> Value:
+        """For each access, whether it is atomic to all the work-items of a scope."""
+        return self._atomic_scope >= scope if self.atomic.any() else self.atomic
 
     @cached_property
     def is_write(self) -> Value:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -23,12 +24,16 @@ _MOST_ELEMENTS = 64
 
 
 def argument_value(machine: Machine, name: str, type_: Type) -> Value:
-    """A scalar as given or guessed. Each part of a vector or struct is a guess of its own."""
-    parts = machine.inputs.setdefault(name, {})
+    """The value of an argument, as given or guessed. Each part of a vector or struct is set on its own."""
+    parts, known = machine.inputs.setdefault(name, {}), machine.argument_parts
     data = np.zeros((min(max(type_.size, 8), 1 << 12), 1), BYTE)
-    for part, offset, part_type in _parts(name, type_, 0):
-        number = parts[part] if part in parts else _number(machine, name, part_type)
-        value = constant(number, dtype_of(part_type))
+    # In a union, what the user gave is written last.
+    for part, offset, part_type in sorted(
+        _parts(name, type_, 0), key=lambda each: _given(machine, each[0]) is not None
+    ):
+        if part not in known:
+            known[part] = _number(machine, part, part_type)
+        value = constant(known[part], dtype_of(part_type))
         parts[part] = value.item()
         if part_type is type_:
             return value
@@ -48,7 +53,7 @@ def macro_value(machine: Machine, name: str) -> Value:
 def _parts(name: str, type_: Type, offset: int) -> Iterator[tuple[str, int, Type]]:
     if isinstance(type_, Struct):
         for field in type_.fields:
-            yield from _parts(f"{name}.{field.name}", field.type, offset + field.offset)
+            yield from _parts(f"{name}.{field.name}".rstrip("."), field.type, offset + field.offset)
     elif isinstance(type_, Array):
         for at in range(min(type_.length or 0, _MOST_ELEMENTS)):
             yield from _parts(f"{name}[{at}]", type_.element, offset + at * type_.element.size)
@@ -59,16 +64,30 @@ def _parts(name: str, type_: Type, offset: int) -> Iterator[tuple[str, int, Type
         yield name, offset, type_
 
 
-def _number(machine: Machine, name: str, type_: Type) -> float:
+def _names(part: str) -> list[str]:
+    """The names that set a part of an argument: `size.s0`, then `size.x`, then the whole `size`."""
+    lettered = re.sub(r"\.s([0-3])$", lambda match: "." + "xyzw"[int(match[1])], part)
+    return [part, lettered, re.split(r"[.\[]", part)[0]]
+
+
+def _given(machine: Machine, part: str) -> float | None:
+    arguments = machine.launch.arguments
+    return next((arguments[name] for name in _names(part) if name in arguments), None)
+
+
+def _number(machine: Machine, part: str, type_: Type) -> float:
+    """What the user gave for one number within an argument, else the sample's guess."""
     launch, sample = machine.launch, machine.sample
-    if name in launch.arguments:
-        return launch.arguments[name]
+    if (given := _given(machine, part)) is not None:
+        return given
+    guesses, names = dict(sample.inputs), _names(part)
+    name = next((name for name in names if name in guesses), part)
     for dimension, extent in enumerate(launch.extents):
-        if extent is not None and extent.argument == name:
+        if extent is not None and extent.argument in names:
             return sample.global_size[dimension]
     ordinal = sum(map(len, machine.inputs.values()))
     dtype = dtype_of(type_)
     if dtype.kind == "f":
-        return dict(sample.inputs).get(name, 0.75 + ordinal / 64)
-    number = dict(sample.inputs).get(name, sample.made_up(ordinal))
+        return guesses.get(name, 0.75 + ordinal / 64)
+    number = guesses.get(name, sample.made_up(ordinal))
     return min(number, np.iinfo(dtype).max - ordinal % 64) if dtype.itemsize < 4 else number

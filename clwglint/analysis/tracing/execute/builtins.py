@@ -7,17 +7,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from clwglint.analysis.structure.accesses import has_modelled_accesses
 from clwglint.analysis.structure.slicing import image_query
 from clwglint.analysis.tracing.execute import library
 from clwglint.analysis.tracing.execute.arguments import argument_value
+from clwglint.analysis.tracing.execute.collectives import Teams, find_collective
+from clwglint.analysis.tracing.execute.copies import compile_copy_fence
 from clwglint.analysis.tracing.execute.machine import Machine
 from clwglint.analysis.tracing.execute.memory_builtins import MEMORY_BUILTINS, store_through_pointer
 from clwglint.analysis.tracing.execute.values import (
-    INT64,
     Value,
     converter,
     dtype_of,
-    first_row,
     from_bytes,
     to_bytes,
 )
@@ -29,16 +30,25 @@ if TYPE_CHECKING:
     from clwglint.analysis.tracing.execute.compiler import Code, Compiler
 
 
+# These are taken to work on integers where the type of an argument is not defined.
+_INDEX_ARITHMETIC = ("min", "max", "clamp", "mad24", "mul24")
+
+
 def compile_builtin(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
+    """The code for a call of a built-in; None if nothing of it matters to the slice."""
     kind = call.builtin.kind
-    if kind in MEMORY_BUILTINS:
+    if kind in MEMORY_BUILTINS and has_modelled_accesses(call):
         code = MEMORY_BUILTINS[kind](compiler, call)
+    elif call.builtin.name == "async_work_group_copy_fence":
+        code = compile_copy_fence(compiler, call)
     elif kind is Kind.PURE and len(call.arguments) > 1 and isinstance(call.arguments[-1].type, Pointer):
         code = store_through_pointer(compiler, call)
-    elif call in compiler.needed:
-        code = _COMPUTED[kind](compiler, call) if kind in _COMPUTED else None
-    else:
+    elif call not in compiler.needed:
         code = compiler.effects_below(call)
+    elif is_modelled_collective(call) or (kind is Kind.COLLECTIVE and call.arguments):
+        code = _collective(compiler, call)
+    else:
+        code = _COMPUTED[kind](compiler, call) if kind in _COMPUTED and not is_made_up(call) else None
     if code is None and call in compiler.needed:
         code = compiler.made_up_result(call)
     scope = call.builtin.converges
@@ -52,47 +62,52 @@ def compile_builtin(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     return run
 
 
-def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
+def is_made_up(call: ir.BuiltinCall) -> bool:
+    """Whether a run invents the result of a call instead of computing it. Loaded data does not count."""
+    kind, name, count = call.builtin.kind, call.builtin.name, len(call.arguments)
+    if is_modelled_collective(call) or image_query(call):
+        return False
+    if kind is Kind.PURE:
+        return not library.is_computed(name) or not (_has_typed_arguments(call) or name in _INDEX_ARITHMETIC)
+    if kind is Kind.CONVERT or kind is Kind.REINTERPRET:
+        return count == 0
+    if kind is Kind.WORK_ITEM:
+        return name in _BY_DIMENSION and count != 1
+    if kind is Kind.ATOMIC:
+        return call.builtin.operation == "compare_exchange" or not has_modelled_accesses(call)
+    return kind is Kind.COLLECTIVE or (kind is Kind.VLOAD and not has_modelled_accesses(call))
+
+
+def is_modelled_collective(call: ir.BuiltinCall) -> bool:
+    return find_collective(call.builtin.name, len(call.arguments)) is not None
+
+
+def _has_typed_arguments(call: ir.BuiltinCall) -> bool:
+    types = [argument.type for argument in call.arguments]
+    return bool(types) and all(isinstance(type_, Scalar | Vector | Pointer) for type_ in types)
+
+
+def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     if query := image_query(call):
         return lambda machine: argument_value(machine, query, call.type)
     name, convert = library.plain_name(call.builtin.name), converter(call.type)
-    if not call.arguments or not all(isinstance(a.type, Scalar | Vector | Pointer) for a in call.arguments):
-        if name not in ("min", "max", "clamp", "mad24", "mul24"):
-            return None
-        function, arguments = library.SAME_TYPE[name], [compiler.integer(a) for a in call.arguments]
+    function = library.SAME_TYPE.get(name) or library.AS_GIVEN[name]
+    if not _has_typed_arguments(call):
+        arguments = [compiler.integer(argument) for argument in call.arguments]
     elif name in library.SAME_TYPE:
-        function, arguments = (
-            library.SAME_TYPE[name],
-            [compiler.value_as(a, call.type) for a in call.arguments],
-        )
-    elif name in library.AS_GIVEN:
-        function, arguments = library.AS_GIVEN[name], [compiler.value(a) for a in call.arguments]
+        arguments = [compiler.value_as(argument, call.type) for argument in call.arguments]
     else:
-        return None
+        arguments = [compiler.value(argument) for argument in call.arguments]
     return lambda machine: convert(function(*(argument(machine) for argument in arguments)))
 
 
-def _convert(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
-    if len(call.arguments) != 1:
-        return None
+def _convert(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     operand, convert, dtype = compiler.value(call.arguments[0]), converter(call.type), dtype_of(call.type)
-    rounding = library.ROUNDING.get(call.builtin.name[-4:]) if dtype.kind != "f" else None
-    saturates = "_sat" in call.builtin.name and dtype.kind != "f"
-
-    def run(machine: Machine) -> Value:
-        value = operand(machine)
-        if rounding and value.dtype.kind == "f":
-            value = rounding(value)
-        if saturates:
-            value = np.clip(value, np.iinfo(dtype).min, np.iinfo(dtype).max)
-        return convert(value)
-
-    return run
+    rounding, saturates = call.builtin.name[-3:], "_sat" in call.builtin.name
+    return lambda machine: convert(library.convert(operand(machine), dtype, rounding, saturates))
 
 
-def _reinterpret(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
-    if not call.arguments:
-        return None
+def _reinterpret(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     operand = compiler.value(call.arguments[0])
     return lambda machine: from_bytes(to_bytes(operand(machine)), call.type)
 
@@ -116,8 +131,10 @@ def _global_linear_id(machine: Machine) -> Value:
     return (z * height + y) * width + x
 
 
-def _sub_group_count(machine: Machine) -> int:
-    return -(-machine.sample.items // machine.sample.sub_group_size)
+def _sub_group_count(machine: Machine) -> Value:
+    """The sub-groups of each lane's own group, which are fewer in a partial one."""
+    width, height, depth = machine.lanes.local_size
+    return (width * height * depth - 1) // machine.sample.sub_group_size + 1
 
 
 # With each, its value in a dimension that the launch lacks.
@@ -140,17 +157,15 @@ _WITHOUT_DIMENSION: dict[str, Callable[[Machine], Value]] = {
     "get_sub_group_size": lambda m: m.lanes.sub_group_sizes[m.lanes.sub_group],
     "get_max_sub_group_size": lambda m: m.sample.sub_group_size,
     "get_num_sub_groups": _sub_group_count,
-    "get_enqueued_num_sub_groups": _sub_group_count,
+    "get_enqueued_num_sub_groups": lambda m: -(-m.sample.items // m.sample.sub_group_size),
 }
 
 
-def _work_item(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
+def _work_item(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     name, dtype = call.builtin.name, dtype_of(call.type)
     if name in _WITHOUT_DIMENSION:
         plain = _WITHOUT_DIMENSION[name]
         return lambda machine: np.asarray(plain(machine), dtype)[()]
-    if name not in _BY_DIMENSION or len(call.arguments) != 1:
-        return None
     (query, absent), dimension = _BY_DIMENSION[name], compiler.integer(call.arguments[0])
 
     def run(machine: Machine) -> Value:
@@ -163,61 +178,22 @@ def _work_item(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     return run
 
 
-_FOLDS: dict[str, np.ufunc] = {"add": np.add, "min": np.minimum, "max": np.maximum}
-_FOLDS |= {"any": np.logical_or, "all": np.logical_and, "or": np.bitwise_or, "and": np.bitwise_and}
-_SHUFFLES: dict[str, Callable[[Value, Value], Value]] = {
-    "shuffle": lambda own, operand: operand,
-    "broadcast": lambda own, operand: operand,
-    "xor": np.bitwise_xor,
-    "up": np.subtract,
-    "down": np.add,
-}
-
-
-def is_modelled_collective(call: ir.BuiltinCall) -> bool:
-    name = call.builtin.name
-    operation = name.rpartition("_")[2]
-    if "shuffle" in name or operation == "broadcast":
-        return operation in _SHUFFLES and len(call.arguments) == 2
-    return operation in _FOLDS and len(call.arguments) == 1 and not isinstance(call.type, Vector)
-
-
-def _collective(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
-    if not call.arguments:
-        return None
-    name = call.builtin.name
-    in_sub_group, operation = "sub_group" in name, name.rpartition("_")[2]
-    arguments, convert = [compiler.value(argument) for argument in call.arguments], converter(call.type)
-    is_modelled = is_modelled_collective(call)
+def _collective(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    name, convert = call.builtin.name, converter(call.type)
+    arguments = [compiler.value(argument) for argument in call.arguments]
+    # One that is not modelled gives all the first lane's value, and counts as made up.
+    compute = find_collective(name, len(arguments)) or (lambda teams, value, *_: teams.pick(value, 0))
 
     def run(machine: Machine) -> Value:
-        lanes = machine.lanes
-        starts, part = (
-            (lanes.sub_group_starts, lanes.sub_group) if in_sub_group else (lanes.group_starts, lanes.group)
-        )
-        value, *others = (argument(machine) for argument in arguments)
-        value = np.broadcast_to(value, (*value.shape[:-1], lanes.count))
-        first = starts[part]
-        if not is_modelled:
-            return convert(value[..., first])
-        if others:
-            source = _SHUFFLES[operation](lanes.index - first, first_row(others[0]).astype(INT64))
-            return convert(value[..., np.clip(first + np.maximum(source, 0), 0, lanes.count - 1)])
-        fold = _FOLDS[operation]
-        if "scan" not in name:
-            return convert(fold.reduceat(value, starts)[part])
-        scanned = np.concatenate([fold.accumulate(piece) for piece in np.split(value, starts[1:])])
-        if "exclusive" in name:
-            scanned = np.where(lanes.index == first, 0, np.roll(scanned, 1))
-        return convert(scanned)
+        values = [argument(machine) for argument in arguments]
+        return convert(compute(Teams(machine, in_sub_groups=not name.startswith("work_group")), *values))
 
     return run
 
 
-_COMPUTED: dict[Kind, Callable[[Compiler, ir.BuiltinCall], Code | None]] = {
+_COMPUTED: dict[Kind, Callable[[Compiler, ir.BuiltinCall], Code]] = {
     Kind.PURE: _pure,
     Kind.CONVERT: _convert,
     Kind.REINTERPRET: _reinterpret,
     Kind.WORK_ITEM: _work_item,
-    Kind.COLLECTIVE: _collective,
 }

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from clwglint.analysis.structure.accesses import PLACES, Accesses, Site
+from clwglint.analysis.structure.accesses import PLACES, Accesses, Site, Storage
 from clwglint.analysis.structure.slicing import Slice
 from clwglint.analysis.tracing.execute import library
 from clwglint.analysis.tracing.execute.arguments import macro_value
@@ -39,7 +39,7 @@ from clwglint.analysis.tracing.execute.values import (
     zero,
 )
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
+from clwglint.ir.builtins import ALL_FENCES, Scope
 from clwglint.ir.types import LONG, VOID, Pointer, Scalar, Type, Vector
 
 Code: TypeAlias = Callable[[Machine], Value]
@@ -63,6 +63,10 @@ class Compiler:
         self.sites = {(site.operation, site.writes): site for site in sites}
         self.places = Places(self)
         self.statements = Statements(self, may_go_on)
+
+    def keeps_contents(self, storages: frozenset[Storage]) -> bool:
+        """Whether the slice needs the values that are stored in any of these."""
+        return not self.slice.storages.isdisjoint(storages)
 
     def in_turn(self, parts: Iterable[Code | None]) -> Code | None:
         steps = [part for part in parts if part is not None]
@@ -287,9 +291,7 @@ class Compiler:
 
     def possible_barrier(self, node: ir.Node) -> Code:
         """A statement that we cannot see into may be a barrier, so no race is claimed across it."""
-        return lambda machine: machine.synchronise(
-            node, Scope.GROUP, LOCAL_FENCE | GLOBAL_FENCE | IMAGE_FENCE
-        )
+        return lambda machine: machine.synchronise(node, Scope.GROUP, ALL_FENCES)
 
     def _value_of_VectorLiteral(self, node: ir.VectorLiteral) -> Code:
         parts, convert = [self.value(part) for part in node.parts], converter(node.type)

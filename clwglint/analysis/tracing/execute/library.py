@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from clwglint.analysis.tracing.execute.values import INT32, UINT64, Value, row, stack, with_rows
+from clwglint.analysis.tracing.execute.values import INT32, INT64, UINT64, DType, Value, row, stack, with_rows
 
 Function = Callable[..., Value]
 
@@ -35,6 +35,10 @@ def _trailing_zeros(value: Value) -> Value:
     return np.bitwise_count(~bits & (bits - bits.dtype.type(1)))
 
 
+def _limits(dtype: DType) -> tuple[int, int]:
+    return int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+
+
 def _exact(compute: Function, saturate: bool = False) -> Function:
     """Computes with Python's unbounded integers."""
 
@@ -44,7 +48,8 @@ def _exact(compute: Function, saturate: bool = False) -> Function:
             compute(_bits(values[0]), *(np.asarray(v).astype(object) for v in values)), object
         )
         if saturate:
-            result = np.clip(result, np.iinfo(dtype).min, np.iinfo(dtype).max)
+            lowest, highest = (np.array(limit, object) for limit in _limits(dtype))
+            result = np.minimum(np.maximum(result, lowest, dtype=object), highest, dtype=object)
         return np.asarray(result % (1 << 64), object).astype(UINT64)[()]
 
     return evaluate
@@ -94,6 +99,43 @@ def _multiply_add(a: Value, b: Value, c: Value) -> Value:
     return a * b + c
 
 
+def _fused_multiply_add(a: Value, b: Value, c: Value) -> Value:
+    return a.astype(np.longdouble) * b + c
+
+
+def _round_half_away(value: Value) -> Value:
+    whole = np.trunc(value)
+    return whole + np.copysign(abs(value - whole) >= 0.5, value)
+
+
+def _dot(a: Value, b: Value) -> Value:
+    return _across(np.sum)(a * b if a.dtype.kind == "f" else a.astype(INT64) * b.astype(INT64))
+
+
+def convert(value: Value, dtype: DType, rounding: str, saturates: bool) -> Value:
+    """`convert_T`. `rounding` is `rte`, `rtz`, `rtp` or `rtn`; anything else asks for the default."""
+    if dtype.kind == "f":
+        return _round_to_float(value, dtype, rounding)
+    if value.dtype.kind == "f":
+        value = _TO_WHOLE_NUMBER.get(rounding, np.trunc)(value.astype("f8"))
+    if not saturates:
+        return value
+    lowest, highest = _limits(dtype)
+    # The limits go in after the cast, since the source type may not hold them exactly.
+    result = np.where(value >= highest, dtype.type(highest), np.nan_to_num(value).astype(dtype))
+    return np.where(value <= lowest, dtype.type(lowest), result)[()]
+
+
+def _round_to_float(value: Value, dtype: DType, rounding: str) -> Value:
+    nearest = value.astype(dtype)
+    if rounding not in ("rtz", "rtp", "rtn"):
+        return nearest
+    exact = value.astype(np.longdouble)
+    goal = dtype.type({"rtz": 0, "rtp": np.inf, "rtn": -np.inf}[rounding])
+    is_past = {"rtz": abs(nearest) > abs(exact), "rtp": nearest < exact, "rtn": nearest > exact}[rounding]
+    return np.where(is_past, np.nextafter(nearest, goal), nearest)[()]
+
+
 # The arguments of these are first converted to the type of the result.
 SAME_TYPE: dict[str, Function] = {
     "min": np.minimum,
@@ -103,7 +145,7 @@ SAME_TYPE: dict[str, Function] = {
     "clamp": lambda value, low, high: np.minimum(np.maximum(value, low), high),
     "mad24": _multiply_add,
     "mad": _multiply_add,
-    "fma": _multiply_add,
+    "fma": _fused_multiply_add,
     "mul24": np.multiply,
     "clz": _leading_zeros,
     "ctz": _trailing_zeros,
@@ -121,7 +163,7 @@ SAME_TYPE: dict[str, Function] = {
     "ceil": np.ceil,
     "trunc": np.trunc,
     "rint": np.rint,
-    "round": lambda value: np.trunc(value + np.copysign(0.5, value)),
+    "round": _round_half_away,
     "sqrt": np.sqrt,
     "rsqrt": lambda value: 1 / np.sqrt(value),
     "recip": np.reciprocal,
@@ -139,7 +181,7 @@ SAME_TYPE: dict[str, Function] = {
     "cos": np.cos,
     "atan2": np.arctan2,
     "hypot": np.hypot,
-    "sign": np.sign,
+    "sign": lambda value: np.nan_to_num(np.sign(value)),
     "mix": lambda a, b, share: a + (b - a) * share,
 }
 AS_GIVEN: dict[str, Function] = {
@@ -152,7 +194,7 @@ AS_GIVEN: dict[str, Function] = {
     "bitselect": _select_bits,
     "any": lambda value: _across(np.any)(_sign_bit(value)),
     "all": lambda value: _across(np.all)(_sign_bit(value)),
-    "dot": lambda a, b: _across(np.sum)(a * b),
+    "dot": _dot,
     "isnan": _test(np.isnan),
     "isinf": _test(np.isinf),
     "isfinite": _test(np.isfinite),
@@ -165,7 +207,7 @@ AS_GIVEN: dict[str, Function] = {
     "__builtin_expect": lambda value, _: value,
     **dict.fromkeys(("to_global", "to_local", "to_private"), lambda pointer: pointer),
 }
-ROUNDING: dict[str, Function] = {"_rte": np.rint, "_rtp": np.ceil, "_rtn": np.floor}
+_TO_WHOLE_NUMBER: dict[str, Function] = {"rte": np.rint, "rtp": np.ceil, "rtn": np.floor}
 
 
 def plain_name(name: str) -> str:

@@ -51,6 +51,7 @@ class Sync(NamedTuple):
     fences: int
     mask: Mask
     accesses: int  # how many came before it
+    arrival: int | None = None  # for a split barrier, how many came before its first half
 
 
 class Copy:
@@ -71,6 +72,16 @@ class DivergentCall(NamedTuple):
     absent: int
     frame: Frame | None
     accesses: int
+
+
+class OverlongWait(NamedTuple):
+    """A `wait_group_events` that counts more events than its pointer leads to."""
+
+    events: ir.Variable
+    wanted: int
+    available: int
+    lane: int
+    accesses: int  # how many came before it
 
 
 def base_address(storage: Storage) -> Value:
@@ -156,14 +167,19 @@ class Machine:
 
         self.registers: dict[ir.Variable, Value] = {}
         self.declared_under: dict[ir.Variable, Mask] = {}
-        self.counters: dict[tuple[int, int], int] = {}  # cells of buffers that atomics have changed
+        self.atomic_cells: dict[tuple[int, int, DType], float] = {}  # of buffers, as atomics left them
         self._contents: dict[Storage, Contents] = {}
         self._data: dict[Storage, Data] = {}
 
         self.inputs: dict[str, dict[str, float]] = {}  # what each argument, or each part of it, was given
+        self.argument_parts: dict[str, float] = {}  # the same numbers, by the part's name alone
         self.log: list[Access] = []
         self.syncs: list[Sync] = []
+        self.partly_logged: set[Storage] = set()
+        self.arrived: Sync | None = None  # the first half of a split barrier, until its second
         self.copies: list[Copy] = []
+        self.copy_fences: list[tuple[int, int]] = []  # how long the log then was, and the flags
+        self.overlong_waits: dict[ir.BuiltinCall, OverlongWait] = {}
         self.divergent_calls: dict[ir.BuiltinCall, DivergentCall] = {}
         self.met: set[ir.BuiltinCall] = set()
         self.tests: dict[ir.Expr, list[tuple[Value, Mask]]] = {}

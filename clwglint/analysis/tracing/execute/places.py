@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Site, Storage, goes_through_pointer
-from clwglint.analysis.structure.slicing import argument_field
 from clwglint.analysis.tracing.execute.arguments import argument_value
 from clwglint.analysis.tracing.execute.machine import ADDRESS_BITS, Machine, base_address, split
 from clwglint.analysis.tracing.execute.values import (
@@ -163,8 +162,9 @@ class Places:
         if type(place) is ir.VarRef and self.is_register(variable := place.variable):
             unset = zero(place.type)
             return lambda machine: machine.registers.get(variable, unset)
-        if name := argument_field(place, self._accesses.outline.kernel):
-            return lambda machine: argument_value(machine, name, INT)
+        if name := self._accesses.argument_field(place):
+            type_ = place.type if place.type.exact else INT
+            return lambda machine: argument_value(machine, name, type_)
         if self._register(place) or not _is_in_memory(place):
             return self._part_of_value(place)
         address, cell = self._cell(place)
