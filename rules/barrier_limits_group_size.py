@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import prod
 
 from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
-from clwglint.analysis.fit.group_caps import barrier_cap, items_needed
+from clwglint.analysis.fit.group_caps import barrier_cap
 from clwglint.analysis.fit.launch_sizes import size_excess
+from clwglint.analysis.fit.smaller_groups import size_needed
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.profile import BarrierLimit
 from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names
 from clwglint.findings import Finding, Location
-from clwglint.ir.nodes import If, Loop, Stmt
+from clwglint.ir.nodes import Conditional, If, Loop, Stmt, Switch
 from clwglint.plugin import KernelContext, Rule
 
 from ._sizes import launch_evidence
@@ -29,7 +31,8 @@ class BarrierLimitsGroupSize(Rule):
         if not limits:
             return
         assumption = None if kernel.local_size else kernel.trace.assumption
-        items = items_needed(kernel, assumption)
+        size = size_needed(kernel, assumption)
+        items = prod(size) if size else None
         # A size that the device refuses outright is for illegal-group-size to warn of.
         exceeded = {
             d: limit
@@ -62,7 +65,7 @@ class BarrierLimitsGroupSize(Rule):
                 *(call.span.at("another barrier") for call in rest),
             ],
             evidence=evidence,
-            help=_advice(limit, branches),
+            help=_advice(kernel, limit, branches),
         )
 
 
@@ -85,10 +88,17 @@ def _branch_location(branch: Stmt) -> Location:
     return branch.span.at(f"a {'loop' if isinstance(branch, Loop) else 'branch'} beside a barrier")
 
 
-def _advice(limit: BarrierLimit, branches: list[Stmt]) -> str:
+def _advice(kernel: KernelContext, limit: BarrierLimit, branches: list[Stmt]) -> str:
     if limit.lifted_by_attribute:
-        return "declare reqd_work_group_size or max_work_group_size, which lifts this default"
-    advice = f"{ASK_THE_DRIVER}, and make the kernel work at that size"
-    if any(isinstance(branch, If) and only_assigns(branch) for branch in branches):
+        size = kernel.local_size or ""
+        return f"declare reqd_work_group_size{size} or max_work_group_size, which lifts this default"
+    verb = "require and launch" if kernel.function.required_size else "launch"
+    advice = f"{ASK_THE_DRIVER}, make the kernel work at that size, and {verb} no more"
+    replaceable = [branch for branch in branches if isinstance(branch, If) and only_assigns(branch)]
+    if replaceable and len(replaceable) == sum(
+        isinstance(n, If | Loop | Switch | Conditional) for n in kernel.nodes
+    ):
         return f"replace the branches that only assign with select(); or {advice}"
-    return f"move the branches and loops away from the barriers; or {advice}" if branches else advice
+    return (
+        f"{advice}; fewer branches and loops beside the barriers may avoid the limit" if branches else advice
+    )

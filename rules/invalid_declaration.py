@@ -35,7 +35,8 @@ class InvalidDeclaration(Rule):
             returned = function.return_type
             if function.is_kernel and returned is not VOID and not isinstance(returned, UnknownType):
                 message = f"kernel `{function.name}` returns `{returned}`, but a kernel must return void"
-                yield self.finding(message, function.span.at(), help="store the result in a __global buffer")
+                advice = "declare it `void`, and store the result in a __global buffer"
+                yield self.finding(message, function.span.at(), help=advice)
             for parameter in function.parameters:
                 fault = _parameter_fault(parameter, is_1_x)
                 if fault is None and function.is_kernel:
@@ -76,8 +77,10 @@ def _image_fault(variable: ir.Variable) -> _Fault | None:
 def _parameter_fault(parameter: ir.Variable, is_1_x: bool) -> _Fault | None:
     name, kind = parameter.name, parameter.type
     if space := next((space for space in _SHARED_SPACES if space in parameter.qualifiers), None):
-        if isinstance(kind, Pointer):
-            advice = f"write `__{space}` before the `*`, to say where it points"
+        if isinstance(kind, Pointer) and kind.space in _SHARED_SPACES:
+            advice = f"remove the `__{space}` after the `*`"
+        elif isinstance(kind, Pointer):
+            advice = f"move `__{space}` before the `*`, to say where it points"
         else:
             advice = f"remove `__{space}`" + ("" if isinstance(kind, Opaque) else ", or make it a pointer")
         return _Fault(f"parameter `{name}` is itself in `__{space}`, but every parameter is private", advice)
@@ -96,7 +99,7 @@ def _kernel_parameter_fault(parameter: ir.Variable, is_1_x: bool) -> _Fault | No
         return None
     subject = f"kernel parameter `{name}` {'is' if banned is kind else 'holds'} a `{banned}`"
     if str(banned) in _DEVICE_SIZED:
-        fixed = "int" if str(banned) == "bool" else "ulong"
+        fixed = {"bool": "int", "ptrdiff_t": "long", "intptr_t": "long"}.get(str(banned), "ulong")
         return _Fault(
             f"{subject}, whose size the host cannot know", f"use a fixed-size type such as `{fixed}`"
         )
@@ -148,7 +151,7 @@ def _program_fault(variable: ir.Variable, is_1_x: bool) -> _Fault | None:
     if variable.space is Space.LOCAL:
         return _Fault(f"`__local` variable `{variable.name}` is declared outside any kernel", _MOVE_LOCAL)
     if variable.space is Space.GLOBAL and is_1_x:
-        advice = "make it `__constant`, or pass a buffer to the kernel"
+        advice = "make it `__constant` with a value if nothing writes it, or else pass a buffer to the kernel"
         return _Fault(f"`{variable.name}` is a program-scope variable, which needs OpenCL C 2.0", advice)
     return _constant_fault(variable, variable.initializer)
 

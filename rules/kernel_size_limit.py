@@ -1,21 +1,24 @@
-"""A kernel whose own limit on the group size may be below the launch."""
+"""A kernel whose limit on the group may be below the launch, or which needs more than a target has."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import prod
 
-from clwglint.analysis.fit.group_caps import barrier_cap, items_needed, kernel_cap
-from clwglint.analysis.fit.launch_sizes import shrunk, size_excess
+from clwglint.analysis.fit.group_caps import barrier_cap, kernel_cap
+from clwglint.analysis.fit.launch_sizes import size_excess
 from clwglint.analysis.fit.live_values import words
-from clwglint.analysis.fit.results import Cap
+from clwglint.analysis.fit.results import Cap, Excess
+from clwglint.analysis.fit.smaller_groups import needed_excess, size_needed, smaller_group
+from clwglint.analysis.tracing.facts import SizeAssumption
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
 from clwglint.devices.profile import Device
-from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names, kernels_like
+from clwglint.devices.wording import ASK_THE_DRIVER, format_items, format_new_size, join_names, kernels_like
 from clwglint.findings import Finding, Location
-from clwglint.launch import format_size
+from clwglint.launch import Shape, format_size
 from clwglint.plugin import KernelContext, Rule
 
-from ._sizes import at_launch, launch_evidence
+from ._sizes import at_launch, describe_group, launch_evidence
 
 _VARIABLES_SHOWN = 3
 _CERTAINTY = {
@@ -29,18 +32,53 @@ class KernelSizeLimit(Rule):
     name = "kernel-size-limit"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        assumption = kernel.trace.assumption if kernel.file.devices and not kernel.local_size else None
+        size = size_needed(kernel, assumption)
+        refusing = {
+            d: excess for d in kernel.file.devices if (excess := needed_excess(kernel, assumption, d))
+        }
+        if assumption and refusing:
+            yield self._needs_too_much(kernel, assumption, refusing)
+            return
         if kernel.launch.null_local_size and not kernel.local_size:
             return  # the runtime picks a size that the kernel can have
         caps = {device: cap for device in kernel.file.devices if (cap := _own_cap(kernel, device))}
-        if not caps:
-            return
-        items = items_needed(kernel, None if kernel.local_size else kernel.trace.assumption)
         # With no size to compare, only a report about this kind of kernel is worth a word.
-        caps = {device: cap for device, cap in caps.items() if (cap.size < items if items else cap.features)}
+        caps = {
+            device: cap for device, cap in caps.items() if (cap.size < prod(size) if size else cap.features)
+        }
         if caps:
-            yield self._report(kernel, caps, items)
+            yield self._report(kernel, caps, size)
 
-    def _report(self, kernel: KernelContext, caps: dict[Device, Cap], items: int | None) -> Finding:
+    def _needs_too_much(
+        self, kernel: KernelContext, assumption: SizeAssumption, refusing: dict[Device, Excess]
+    ) -> Finding:
+        size = assumption.size
+        excess = min(refusing.values(), key=lambda excess: (excess.dimension is not None, excess.limit))
+        limit = format_items(excess.limit) + (
+            "" if excess.dimension is None else f" in dimension {excess.dimension}"
+        )
+        names = join_names(device for device in refusing if refusing[device] == excess)
+        advice = (
+            f"make the kernel work in a group of at most {limit}: shrink its tile, or follow get_local_size"
+        )
+        if all(prod(size) <= (device.max_required_size or 0) for device in refusing):
+            advice += f"; or declare reqd_work_group_size{size}, which lifts the limit on this driver"
+        evidence = {"traced": f"it runs clean at {format_size(size)}, and not at the smaller sizes that fit"}
+        if others := [device.name for device in refusing if refusing[device] != excess]:
+            evidence["also too large for"] = ", ".join(others)
+        location, related = at_launch(kernel, f"launches {kernel.function.name}", kernel.function.span.at())
+        return self.finding(
+            f"kernel {kernel.function.name} needs groups of {describe_group(size)}, "
+            f"above the limit of {limit} on {names}",
+            location,
+            related=[*related, assumption.span.at("this ties it to that size")],
+            evidence=evidence,
+            help=advice,
+        )
+
+    def _report(self, kernel: KernelContext, caps: dict[Device, Cap], size: Shape | None) -> Finding:
+        items = prod(size) if size else None
         cap = min(caps.values(), key=lambda cap: (cap.certainty == "estimated", cap.size))
         names = join_names(device for device in caps if caps[device] == cap)
         if cap.cause == "report":
@@ -64,7 +102,7 @@ class KernelSizeLimit(Rule):
             level="warning" if items and cap.certainty != "estimated" else "note",
             related=[*related, *causes],
             evidence=evidence,
-            help=_advice(kernel, cap),
+            help=_advice(kernel, cap, size, next(device for device in caps if caps[device] == cap)),
         )
 
 
@@ -97,10 +135,13 @@ def _live_values(kernel: KernelContext) -> list[Location]:
     ]
 
 
-def _advice(kernel: KernelContext, cap: Cap) -> str:
-    advice = f"{ASK_THE_DRIVER}, and launch no more than that"
-    if size := kernel.local_size:
-        advice += f", such as {format_size(shrunk(size, cap.size))}"
+def _advice(kernel: KernelContext, cap: Cap, size: Shape | None, device: Device) -> str:
+    verb = "require and launch" if kernel.function.required_size else "launch"
+    advice = f"{ASK_THE_DRIVER}, and {verb} no more than that"
+    if size and (smaller := smaller_group(kernel, size, cap.size, device)):
+        advice += f", such as {format_new_size(smaller, kernel.local_size, kernel.launch.global_size)}"
+    elif size:
+        advice = f"make the kernel follow get_local_size, as it goes wrong in smaller groups; then {advice}"
     if cap.cause == "registers":
         declared = f"reqd_work_group_size{size}" if size else "reqd_work_group_size"
         return f"{advice}; or declare {declared}, so that the compiler spills registers to fit"

@@ -50,6 +50,6 @@ class LocalMemoryPressure(Rule):
             location,
             related=related,
             evidence={"compute unit": size},
-            help=f"get down to {format_bytes(memory // (groups + 1))} to fit {groups + 1} groups, so that "
-            "one can run while another waits; then measure",
+            help=f"get down to {format_bytes(memory // (_FEW_GROUPS + 1))} to fit {_FEW_GROUPS + 1} groups, "
+            "so that one can run while another waits; then measure",
         )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from clwglint.devices.wording import format_line
 from clwglint.findings import Finding
 from clwglint.ir.program import Problem, Trouble
 from clwglint.plugin import FileContext, Rule
@@ -22,11 +23,11 @@ class ParseError(Rule):
         header = next((problem for problem in problems if problem.kind is Trouble.MISSING_HEADER), None)
         rest = errors[_MOST_SHOWN:]
         for error in errors[:_MOST_SHOWN]:
-            evidence = {"effect": "this code may have been skipped; the rest of the file was checked"}
+            evidence = {"effect": "what could not be read was skipped; the other code was checked"}
             if error.span.macro:
                 evidence["macro"] = f"the error is in what `{error.span.macro}` expands to"
             if rest and error is errors[_MOST_SHOWN - 1]:
-                evidence["more"] = f"{len(rest)} more, the next on line {rest[0].span.line}"
+                evidence["more"] = f"{len(rest)} more, the next on {format_line(rest[0].span, error.span)}"
             yield self.finding(
                 f"cannot read this code: {error.subject}",
                 error.span.at(),

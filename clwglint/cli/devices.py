@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 import os
-import shutil
 import sys
+from contextlib import suppress
 
 import click
 
-from clwglint.cli.output import wants_colour, write_output
+from clwglint.cli.output import require_replaceable, tell, wants_colour, write_output
 from clwglint.devices.catalogue import catalogue, device_names, load_device, profile_path
 from clwglint.devices.probe import real_devices
-from clwglint.devices.profile import DeviceError
+from clwglint.devices.profile import PROBED, DeviceError
 from clwglint.devices.profile_file import format_profile
 from clwglint.report.devices import render_devices
+from clwglint.report.terminal import page_width
 from clwglint.settings.values import SettingsError
 from clwglint.source import load_source
-
-_PIPED_WIDTH = 120
-
-
-def page_width() -> int:
-    return shutil.get_terminal_size((_PIPED_WIDTH, 0)).columns
 
 
 @click.command()
@@ -65,9 +60,20 @@ def _write_probed(folder: str | None) -> None:
     if folder is None:
         write_output("---\n".join(map(format_profile, profiles)))
         if len(profiles) > 1:
-            click.echo("clwglint: --device takes one profile a file; --output DIR writes them so", err=True)
+            tell("clwglint: --device takes one profile a file; --output DIR writes them so")
         return
-    for profile in profiles:
-        path = os.path.join(folder, f"{profile.name}.yaml")
+    paths = [os.path.join(folder, f"{profile.name}.yaml") for profile in profiles]
+    for path in paths:
+        _require_probed_or_new(path)
+    for profile, path in zip(profiles, paths, strict=True):
         write_output(format_profile(profile), path)
         write_output(f"{path}\n")
+
+
+def _require_probed_or_new(path: str) -> None:
+    """Raise `SettingsError` unless nothing is at `path`, or a profile that probing wrote."""
+    require_replaceable(path)
+    with suppress(DeviceError):
+        if not os.path.isfile(path) or PROBED in load_device(path).sources:
+            return
+    raise SettingsError(f"will not write {path}: it is not a probed profile; name another folder")

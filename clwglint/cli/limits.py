@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import click
 
-from clwglint.cli.devices import page_width
 from clwglint.cli.options import select_files, source_options
 from clwglint.cli.output import complain, wants_colour, write_output
 from clwglint.devices.catalogue import catalogued_gpus
@@ -21,11 +20,12 @@ from clwglint.driver.files import Found, Input, shown_path
 from clwglint.driver.kernel_check import check_source
 from clwglint.driver.stack import with_room
 from clwglint.findings import Finding
+from clwglint.ir.program import Program
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.plugin.discovery import installed_rules
-from clwglint.plugin.rule import Rule
 from clwglint.report.limits import Limits, describe_kernel, render_json
 from clwglint.report.limits_text import render_text
+from clwglint.report.terminal import page_width
 from clwglint.settings.lookup import Settings
 from clwglint.settings.resolved import FileSettings
 from clwglint.settings.values import SettingsError
@@ -57,57 +57,58 @@ def limits(**options: Any) -> None:
         drivers = real_devices() if options["probe"] else []
     except DeviceError as error:
         raise SettingsError(str(error)) from None
-    result, has_unread_code = _survey(settings, found, drivers)
+    result, has_unread_code, files_read = _survey(settings, found, drivers)
     output = options["output"]
     if options["format_name"] == "json":
-        write_output(render_json(result), output)
+        write_output(render_json(result), output, files_read)
     else:
-        write_output(render_text(result, page_width(), output is None and wants_colour(sys.stdout)), output)
+        colour = output is None and wants_colour(sys.stdout)
+        write_output(render_text(result, page_width(), colour), output, files_read)
     for message in result.errors:
         complain(message)
     sys.exit(2 if result.errors else int(has_unread_code))
 
 
-class _Describer(Rule):
-    """Stands in for a rule, so that it meets each kernel under the builds and launches that a check does."""
-
-    name = "limits"
-
-    def __init__(self, result: Limits, drivers: Sequence[RealDevice]) -> None:
-        self._result = result
-        self._drivers = drivers
-        self._answers: dict[Device, dict[str, DriverAnswer]] = {}
-
-    def check_file(self, file: FileContext) -> Iterable[Finding]:
-        self._answers = {}
-        source = file.program.source
-        for driver in self._drivers:
-            if driver.profile in file.devices and file.program.kernels:
-                try:
-                    self._answers[driver.profile] = driver.ask(source, file.build)
-                except DeviceError as error:
-                    self._result.errors.append(f"{driver.profile.name} cannot build {source.path}: {error}")
-        return ()
-
-    def check_kernel(self, kernel: KernelContext) -> Iterable[Finding]:
+def _describe(contexts: Iterable[KernelContext], drivers: Sequence[RealDevice], result: Limits) -> None:
+    """Add each kernel to the result, under each build and launch. Drivers build each source once."""
+    answers: dict[Program, dict[Device, dict[str, DriverAnswer]]] = {}
+    for kernel in contexts:
+        if kernel.program not in answers:
+            answers[kernel.program] = dict(_ask(drivers, kernel.file, result.errors))
         targets = {
-            device: self._answers.get(device, {}).get(kernel.function.name)
+            device: answers[kernel.program].get(device, {}).get(kernel.function.name)
             for device in kernel.file.devices or catalogued_gpus()
         }
-        if (described := describe_kernel(kernel, targets)) not in self._result.kernels:
-            self._result.kernels.append(described)
-        return ()
+        try:
+            described = describe_kernel(kernel, targets)
+        except Exception as error:
+            result.errors.append(f"internal error in kernel {kernel.function.name}: {describe_crash(error)}")
+        else:
+            result.kernels += [described] if described not in result.kernels else []
 
 
-def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> tuple[Limits, bool]:
-    """The report, and whether some code could not be parsed or traced at all."""
+def _ask(
+    drivers: Sequence[RealDevice], file: FileContext, errors: list[str]
+) -> Iterator[tuple[Device, dict[str, DriverAnswer]]]:
+    source = file.program.source
+    for driver in drivers:
+        try:
+            if driver.profile in file.devices:
+                yield driver.profile, driver.ask(source, file.build)
+        except DeviceError as error:
+            errors.append(f"{driver.profile.name} cannot build {source.path}: {error}")
+
+
+def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> tuple[Limits, bool, set[str]]:
+    """The report, whether some code could not be parsed or traced at all, and the files that were read."""
     result = Limits(errors=[failure.message for failure in found.failures])
     installed = installed_rules().rules
-    rules = [_Describer(result, drivers), *(installed[name] for name in _READING_RULES if name in installed)]
+    rules = [installed[name] for name in _READING_RULES if name in installed]
     kernel_files = [entry.path for entry in found.inputs if not entry.is_host]
     launched: set[tuple[str, str]] = set()
     wanted: set[str] = set()
     findings: list[Finding] = []
+    files_read: set[str] = set()
 
     def settings_for(path: str) -> FileSettings:
         own = settings.for_path(path)
@@ -115,7 +116,6 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
         return replace(own, devices=(*own.devices, *(driver.profile for driver in drivers)))
 
     def read(entry: Input) -> None:
-        start = len(result.kernels)
         try:
             if entry.is_host:
                 from clwglint.driver.host_check import check_host
@@ -128,10 +128,9 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
         except Exception as error:
             result.errors.append(f"internal error while reading {entry.path}: {describe_crash(error)}")
         else:
-            if not entry.is_host:
-                result.kernels[start:] = [
-                    k for k in result.kernels[start:] if (k.path, k.name) not in launched
-                ]
+            contexts = [k for k in outcome.contexts if entry.is_host or _identity(k) not in launched]
+            _describe(contexts, drivers, result)
+            files_read.update(outcome.dependencies)
             launched.update((shown_path(path), name) for path, name in outcome.launched)
             result.errors += outcome.errors
             findings.extend(outcome.findings)
@@ -145,7 +144,11 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
     ]
     if not (result.kernels or result.errors):
         result.warnings.append("no kernel was found")
-    return result, any(finding.level != "note" for finding in findings)
+    return result, any(finding.level != "note" for finding in findings), files_read
+
+
+def _identity(kernel: KernelContext) -> tuple[str, str]:
+    return shown_path(kernel.function.span.at().path), kernel.function.name
 
 
 def _warning(finding: Finding) -> str:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from clwglint.devices.profile import Device, Feature
+from clwglint.launch import Shape, as_shape, format_size
+from clwglint.source import Span
 
 ASK_THE_DRIVER = "ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE after the build"
 _FEATURES: dict[Feature, str] = {
@@ -20,6 +22,22 @@ def format_bytes(size: int) -> str:
 
 def format_items(count: int) -> str:
     return f"{count} item{'' if count == 1 else 's'}"
+
+
+def format_line(span: Span, beside: Span) -> str:
+    """`line 12`, or `common.h:12` if that is not in the file of `beside`."""
+    at = span.at()
+    return f"line {at.line}" if at.path == beside.at().path else f"{at.path}:{at.line}"
+
+
+def format_new_size(size: Shape, old: Shape | None, global_size: Sequence[int] | None) -> str:
+    """A local size to change to, and what must then become of the global size."""
+    multiple = as_shape(global_size) if global_size else old
+    if multiple is None or all(items % side == 0 for items, side in zip(multiple, size, strict=True)):
+        return format_size(size)
+    whole = format_size([items + -items % side for items, side in zip(multiple, size, strict=True)])
+    target = whole if global_size else "a multiple of that"
+    return f"{format_size(size)}, with the global size rounded up to {target} and the extra items guarded"
 
 
 def join_words(words: Iterable[str]) -> str:

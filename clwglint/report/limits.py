@@ -23,6 +23,7 @@ _VERSION = 1
 class Storage:
     name: str
     type: str
+    path: str
     line: int
     bytes: int | None  # None: it rests on an undefined name, or on the host
 
@@ -117,7 +118,12 @@ def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer
         ],
         local_arguments=[
             LocalArgument(
-                v.name, str(v.type), v.span.line, given.get(v.name), *survey.local_growth.get(v, (None, None))
+                v.name,
+                str(v.type),
+                shown_path(v.span.at().path),
+                v.span.line,
+                given.get(v.name),
+                *survey.local_growth.get(v, (None, None)),
             )
             for v in resources.local_arguments
         ],
@@ -133,8 +139,10 @@ def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer
 
 
 def _storage(variable: Variable) -> Storage:
-    type_ = variable.type
-    return Storage(variable.name, str(type_), variable.span.line, type_.size if type_.exact else None)
+    type_, at = variable.type, variable.span.at()
+    return Storage(
+        variable.name, str(type_), shown_path(at.path), at.line, type_.size if type_.exact else None
+    )
 
 
 def _tie(kernel: KernelContext) -> Tie | None:

@@ -6,43 +6,71 @@ from math import prod
 
 from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
 from clwglint.analysis.fit.launch_sizes import rounded_up, shrunk, size_excess
-from clwglint.analysis.fit.results import Cap, Fit, Refusal
+from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown
+from clwglint.analysis.fit.smaller_groups import smaller_group
 from clwglint.devices.profile import Device
-from clwglint.devices.wording import format_bytes, format_items, join_words, kernels_like
+from clwglint.devices.wording import (
+    format_bytes,
+    format_items,
+    format_line,
+    format_new_size,
+    join_words,
+    kernels_like,
+)
 from clwglint.ir.nodes import If
-from clwglint.launch import format_size
+from clwglint.launch import Shape, as_shape, format_size
 from clwglint.plugin.context import KernelContext
+from clwglint.source import Span
 
 _ASK = "read CL_KERNEL_WORK_GROUP_SIZE after the build"
+_PROBE = "`clwglint devices --probe` writes a full profile of a real device"
+_DEFINE = "pass the -D options of the build"
+_UNKNOWNS: dict[Unknown, tuple[str, str]] = {
+    "group-limit": ("the profile gives no largest group", _PROBE),
+    "memory-limit": ("the profile gives no size of local memory", _PROBE),
+    "variable-size": ("the size of a __local variable is unknown", _DEFINE),
+    "required-size": ("the size that the kernel requires is unknown", _DEFINE),
+}
 
 
 def explain_fit(kernel: KernelContext, fit: Fit) -> tuple[list[str], list[str]]:
     """The reasons for the verdict and for the largest group, and the changes that would help."""
     worded = [_refusal(kernel, fit, refusal) for refusal in fit.refusals]
     worded += [_doubt(kernel, fit, doubt) for doubt in fit.doubts]
+    worded += [
+        _UNKNOWNS[unknown] for unknown in fit.unknowns if fit.verdict == "at risk" and not fit.exceeds_cap
+    ]
     reasons, advice = [why for why, _ in worded], [how for _, how in worded]
-    is_too_large = "too-large" in fit.refusals
-    if fit.cap is None:
-        reasons.append("the profile gives no maximum")
-    elif not (fit.refusals and fit.cap.cause == "device"):
+    if fit.cap and not (fit.refusals and fit.cap.cause == "device"):
         reasons.append(_cap_reason(kernel, fit.cap, fit.device))
-        if fit.exceeds_cap or (fit.items is None and fit.verdict == "at risk"):
-            advice += [] if is_too_large else [_smaller_group(kernel, fit)]
-            advice += _ways_round(kernel, fit.cap, fit.device)
-    return reasons, advice
+        if fit.exceeds_cap or (fit.size is None and fit.cap.certainty == "reported"):
+            advice += [_smaller_group(kernel, fit), *_ways_round(kernel, fit.cap, fit.device)]
+    if fit.size and size_excess(kernel, fit.device, fit.size) and _attribute_lifts_limit(kernel, fit):
+        advice.append(f"or declare reqd_work_group_size{fit.size}, which lifts this driver's limit")
+    return reasons, list(dict.fromkeys(advice))
+
+
+def _attribute_lifts_limit(kernel: KernelContext, fit: Fit) -> bool:
+    return not kernel.function.required_size and prod(fit.size or ()) <= (fit.device.max_required_size or 0)
+
+
+def _line(kernel: KernelContext, span: Span) -> str:
+    return format_line(span, kernel.function.span)
 
 
 def _refusal(kernel: KernelContext, fit: Fit, refusal: Refusal) -> tuple[str, str]:
-    size = kernel.local_size or (1, 1, 1)
+    size = fit.size or (1, 1, 1)
     match refusal:
         case "empty":
             return "a size of 0 holds no items (-54)", "give every dimension at least 1"
         case "too-large":
-            excess = size_excess(kernel, fit.device)
+            excess = size_excess(kernel, fit.device, size)
             assert excess is not None
+            why = f"dimension {excess.dimension} stops at {excess.limit} (-55)"
             if excess.dimension is None:
-                return f"{prod(size)} items are above the device's maximum (-54)", _smaller_group(kernel, fit)
-            return f"dimension {excess.dimension} stops at {excess.limit} (-55)", _smaller_group(kernel, fit)
+                why = f"{prod(size)} items are above the device's maximum (-54)"
+            needs = "" if kernel.local_size else f"it needs groups of {format_size(size)}, but "
+            return needs + why, _smaller_group(kernel, fit)
         case "local-memory":
             limit = fit.device.local_mem_size or 0
             return (
@@ -50,20 +78,31 @@ def _refusal(kernel: KernelContext, fit: Fit, refusal: Refusal) -> tuple[str, st
                 f"save {format_bytes(fit.local_bytes - limit)} of local memory",
             )
         case "mismatch":
-            return "the launch differs from the required size (-54)", f"launch {format_size(size)}"
+            return "the launch differs from the required size (-54)", f"launch {_new_size(kernel, size)}"
         case "null-size":
             return "no local size, though one is required (-54)", "pass the required size"
         case "ragged":
             whole = format_size(rounded_up(kernel.launch.global_size or (), size))
             return (
                 "the local size does not divide the global size (-54)",
-                f"round the global size up to {whole}",
+                f"round the global size up to {whole}, and guard the extra items",
             )
+        case "faulty":
+            assumption = kernel.size_survey.assumption
+            assert assumption is not None
+            line = _line(kernel, assumption.span)
+            why = f"{line} goes wrong in groups of {format_size(size)}"
+            if size_excess(kernel, fit.device, assumption.size):
+                return why, f"rewrite {line} in terms of get_local_size"
+            return why, f"launch {_new_size(kernel, assumption.size)}"
+
+
+def _new_size(kernel: KernelContext, size: Shape) -> str:
+    old = as_shape(kernel.launch.local_size) if kernel.launch.local_size else kernel.local_size
+    return format_new_size(size, old, kernel.launch.global_size)
 
 
 def _doubt(kernel: KernelContext, fit: Fit, doubt: Refusal) -> tuple[str, str]:
-    if doubt == "local-memory":
-        return "the size of a __local variable is unknown", "pass the -D options of the build"
     why, how = _refusal(kernel, fit, doubt)
     return f"some drivers refuse this: {why}", how
 
@@ -79,7 +118,9 @@ def _cap_reason(kernel: KernelContext, cap: Cap, device: Device) -> str:
         case "code":
             assumption = kernel.size_survey.assumption
             assert assumption is not None
-            return f"the kernel itself: line {assumption.span.line} goes wrong in larger groups"
+            return (
+                f"the kernel itself: {_line(kernel, assumption.span)} goes wrong in the larger groups tried"
+            )
         case "driver":
             return "the driver's answer" + ("; it often runs more" if device.runs_above_kernel_limit else "")
         case "local-memory":
@@ -97,7 +138,7 @@ def _cap_reason(kernel: KernelContext, cap: Cap, device: Device) -> str:
 def _barrier_reason(kernel: KernelContext, device: Device) -> str:
     limit = device.barrier_limit
     assert limit is not None
-    reason = f"the barrier on line {kernel.resources.barriers[0].span.line} is legal, but "
+    reason = f"the barrier on {_line(kernel, kernel.resources.barriers[0].span)} is legal, but "
     if limit.needs_branches:
         reason += "branches and loops beside a barrier can make this compiler copy it and shrink the group"
     else:
@@ -106,20 +147,25 @@ def _barrier_reason(kernel: KernelContext, device: Device) -> str:
 
 
 def _smaller_group(kernel: KernelContext, fit: Fit) -> str:
-    """A launch that would fit, or what stands in its way."""
-    most = fit.cap.size if fit.cap else fit.items or 1
+    """A launch that fits and was traced, or what stands in the way of one."""
+    most = fit.cap.size if fit.cap else prod(fit.size or ())
     if most == 0:
         return "use less local memory"
-    assumption = kernel.size_survey.assumption
-    if assumption and assumption.kind in ("exactly", "at least") and prod(assumption.size) > most:
-        return (
-            f"line {assumption.span.line} needs {assumption.kind} {format_size(assumption.size)}: "
-            f"rewrite it in terms of get_local_size, then launch at most {most}"
-        )
-    if (size := kernel.local_size) is None:
+    if fit.size is None:
         return f"launch at most {format_items(most)}"
-    smaller = shrunk(size, most, fit.device.max_work_item_sizes)
-    return f"{'require' if kernel.function.required_size else 'launch'} {format_size(smaller)} or less"
+    assumption, verb = (
+        kernel.size_survey.assumption,
+        "require and launch" if kernel.function.required_size else "launch",
+    )
+    # A launch that is already faulty is no measure of what works.
+    size = assumption.size if assumption and assumption.broken_by else fit.size
+    if smaller := smaller_group(kernel, size, most, fit.device):
+        return f"{verb} {_new_size(kernel, smaller)}"
+    culprit = _line(kernel, assumption.span) if assumption else "the kernel"
+    return (
+        f"{culprit} goes wrong in the smaller groups tried: rewrite it in terms of get_local_size, "
+        f"then {verb} {_new_size(kernel, shrunk(size, most, fit.device.max_work_item_sizes))}"
+    )
 
 
 def _ways_round(kernel: KernelContext, cap: Cap, device: Device) -> list[str]:
@@ -129,9 +175,11 @@ def _ways_round(kernel: KernelContext, cap: Cap, device: Device) -> list[str]:
     if cap.cause == "barrier" and limit and limit.needs_branches:
         branches = branches_beside(kernel, kernel.resources.barriers)
         lines = [
-            str(branch.span.line) for branch in branches if isinstance(branch, If) and only_assigns(branch)
+            _line(kernel, branch.span)
+            for branch in branches
+            if isinstance(branch, If) and only_assigns(branch)
         ]
-        return [f"or try select() for the branch on line {join_words(lines)}", _ASK] if lines else [_ASK]
+        return [f"or try select() for the branch on {join_words(lines)}", _ASK] if lines else [_ASK]
     if cap.cause == "registers":
         return ["or declare reqd_work_group_size", _ASK]
     return [_ASK] if cap.certainty == "reported" else []

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from math import prod
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
@@ -15,11 +15,14 @@ from clwglint.devices.wording import format_bytes
 from clwglint.launch import format_size
 from clwglint.report.devices import draw, new_table
 from clwglint.report.escape import printable
-from clwglint.report.limits import KernelLimits, Limits, LocalArgument, Storage, Target
+from clwglint.report.limits import KernelLimits, Limits, LocalArgument, Storage, Target, Tie
 from clwglint.report.summary import count
+from clwglint.report.terminal import cell_width
 
 _COLOURS = {"fits": "green", "at risk": "yellow", "does not fit": "red"}
 _INDENT = 2
+_LEAST_WHY = 30  # columns; with fewer left over, the reasons go below each verdict
+_VERDICT_AND_GROUP = 28  # columns, with the gaps
 _WHY_A_LIMIT = (
     "A group runs whole on one compute unit and shares its registers and local memory. So a device has a "
     "largest group, and each kernel gets a limit of its own that may be lower: CL_KERNEL_WORK_GROUP_SIZE, "
@@ -32,7 +35,7 @@ def render_text(limits: Limits, width: int, colour: bool) -> str:
     for kernel in limits.kernels:
         heading = Text.assemble((printable(kernel.name), "bold"), printable(f"  {kernel.path}:{kernel.line}"))
         parts += heading, Padding.indent(_needs(kernel, limits), _INDENT), ""
-        parts += Padding.indent(_targets(kernel.targets), _INDENT), ""
+        parts += Padding.indent(_targets(kernel.targets, width), _INDENT), ""
     parts += [Text(f"warning: {printable(warning)}", "yellow") for warning in limits.warnings]
     if limits.kernels:
         parts.append(Text(_WHY_A_LIMIT, "dim"))
@@ -55,7 +58,7 @@ def _needs(kernel: KernelLimits, limits: Limits) -> Table:
         else [],
         "local size": [f"{format_size(size)}, from {kernel.local_size_origin}" if size else "not given"],
         "local memory": list(_local_memory(kernel)),
-        "private arrays": list(map(_storage, kernel.private_arrays)),
+        "private arrays": [_storage(array, kernel) for array in kernel.private_arrays],
         "live values": [f"about {kernel.estimated_live_values} of 32 bits at the peak (a rough estimate)"],
         "calls": [", ".join(counts)],
         "sizes tried": list(_trials(kernel)),
@@ -73,15 +76,19 @@ def _needs(kernel: KernelLimits, limits: Limits) -> Table:
 def _local_memory(kernel: KernelLimits) -> Iterator[str]:
     total = format_bytes(kernel.local_memory_bytes)
     yield total if kernel.local_memory_is_complete else f"{total}, plus the sizes that are not given"
-    yield from map(_storage, kernel.local_variables)
+    yield from (_storage(variable, kernel) for variable in kernel.local_variables)
     yield from map(_argument, kernel.local_arguments)
     for unused in kernel.unused_local_variables:
         yield f"{unused.name}: never used, so not counted"
 
 
-def _storage(storage: Storage) -> str:
+def _place(item: Storage | Tie, kernel: KernelLimits) -> str:
+    return f"line {item.line}" if item.path == kernel.path else f"{item.path}:{item.line}"
+
+
+def _storage(storage: Storage, kernel: KernelLimits) -> str:
     size = "size unknown" if storage.bytes is None else format_bytes(storage.bytes)
-    return f"{storage.name}: {size} ({storage.type}, line {storage.line})"
+    return f"{storage.name}: {size} ({storage.type}, {_place(storage, kernel)})"
 
 
 def _argument(argument: LocalArgument) -> str:
@@ -105,15 +112,12 @@ def _trials(kernel: KernelLimits) -> Iterator[str]:
 
 def _smaller_groups(kernel: KernelLimits) -> str:
     if tie := kernel.size_assumption:
-        place = f"line {tie.line}" if tie.path == kernel.path else f"{tie.path}:{tie.line}"
         size = format_size(tie.size)
         answer = {
-            "exactly": f"no: it works only at {size}",
-            "at least": f"not below {size}",
             "at most": f"yes, but the sizes tried above {size} go wrong",
             "power of two": "only powers of two",
-        }[tie.kind]
-        return f"{answer}, because of `{tie.code}` on {place}"
+        }.get(tie.kind, f"no: it works at {size}, but a smaller group went wrong")
+        return f"{answer}, because of `{tie.code}` on {_place(tie, kernel)}"
     if kernel.required_size:
         return f"only after changing reqd_work_group_size, which fixes {format_size(kernel.required_size)}"
     clean = [trial.local_size for trial in kernel.sizes_tried if trial.problem is None]
@@ -121,25 +125,46 @@ def _smaller_groups(kernel: KernelLimits) -> str:
         return "not known: " + (
             "no size ran clean; see `clwglint check`" if kernel.sizes_tried else "it was not traced"
         )
+    if len(clean) < len(kernel.sizes_tried):
+        return "not known: some of the sizes tried go wrong; see `clwglint check`"
     return f"likely: nothing ties it to a size, and it ran clean down to {format_size(min(clean, key=prod))}"
 
 
-def _targets(targets: list[Target]) -> Table:
-    """Targets with the same answer share a row."""
-    table = new_table("target", "verdict", "largest\ngroup", "why, and what to change")
-    for column in table.columns[:-1]:
-        column.no_wrap = True
+def _targets(targets: list[Target], width: int) -> RenderableType:
+    """A table, or a list where that would be cramped. Targets with the same answer share an entry."""
     rows: list[tuple[Target, list[str]]] = []
     for target in targets:
         anonymous = replace(target, device="")
         if (row := next((row for row in rows if row[0] == anonymous), None)) is None:
             rows.append(row := (anonymous, []))
         row[1].append(printable(target.device))
+    longest = max((cell_width(name) for _, names in rows for name in names), default=0)
+    if width - _INDENT - longest - _VERDICT_AND_GROUP < _LEAST_WHY:
+        return Group(*(_entry(target, names) for target, names in rows))
+    table = new_table("target", "verdict", "largest\ngroup", "why, and what to change")
+    for column in table.columns[:-1]:
+        column.no_wrap = True
     for target, names in rows:
-        largest = "unknown" if target.largest_group is None else f"{target.largest_group}\n{target.certainty}"
-        verdict = Text(target.verdict, _COLOURS[target.verdict])
-        table.add_row("\n".join(names), verdict, largest, _why(target), end_section=True)
+        table.add_row(
+            "\n".join(names), _verdict(target), _largest(target, "\n"), _why(target), end_section=True
+        )
     return table
+
+
+def _entry(target: Target, names: list[str]) -> RenderableType:
+    heading = Text.assemble((", ".join(names), "bold"), ": ", _verdict(target))
+    largest = Text(f"largest group: {_largest(target, ', ')}")
+    return Group(heading, Padding.indent(Group(largest, _why(target)), _INDENT))
+
+
+def _verdict(target: Target) -> Text:
+    return Text(target.verdict, _COLOURS[target.verdict])
+
+
+def _largest(target: Target, separator: str) -> str:
+    return (
+        "unknown" if target.largest_group is None else f"{target.largest_group}{separator}{target.certainty}"
+    )
 
 
 def _why(target: Target) -> Text:

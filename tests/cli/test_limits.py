@@ -1,6 +1,7 @@
 """`clwglint limits`."""
 
 import json
+import re
 
 import pytest
 from linting import ROOT, invoke
@@ -67,7 +68,9 @@ def test_what_a_kernel_needs(described):
     kernel = described(TALLY)
     assert (kernel["name"], kernel["line"], kernel["local_memory_bytes"]) == ("tally", 2, 4)
     assert [v["name"] for v in kernel["unused_local_variables"]] == ["spare"]
-    assert kernel["private_arrays"] == [{"name": "pair", "type": "int[2]", "line": 5, "bytes": 8}]
+    assert kernel["private_arrays"] == [
+        {"name": "pair", "type": "int[2]", "path": "k.cl", "line": 5, "bytes": 8}
+    ]
     assert (kernel["barriers"], kernel["atomics"], kernel["image_reads"]) == (2, 1, 1)
     assert [target["device"] for target in kernel["targets"]] == [gpu.name for gpu in catalogued_gpus()]
 
@@ -173,3 +176,65 @@ def test_every_field_is_documented(described):
     page = (ROOT / "docs" / "devices.md").read_text(encoding="utf-8")
     fields = [*kernel, *kernel["targets"][0], *kernel["local_arguments"][0]]
     assert [field for field in fields if f"`{field}`" not in page] == []
+
+
+def test_a_needed_size_above_a_certain_limit_does_not_fit(described):
+    devices = "--device videocore-iv --device apple-cpu --device adreno-320 --device apple-m1"
+    verdicts = [target["verdict"] for target in described(SUM_OF_256, devices)["targets"]]
+    assert verdicts == ["does not fit", "at risk", "at risk", "fits"]
+
+
+def test_a_launch_at_which_the_code_goes_wrong_does_not_fit(described):
+    [target] = described(SUM_OF_256, "--device apple-m1 --local-size 64")["targets"]
+    assert target["verdict"] == "does not fit"
+    assert "launch 256, with the global size rounded up to a multiple" in target["advice"][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "verdict"),
+    [
+        (TALLY, "--device adreno-304", "at risk"),
+        (TALLY, "--device adreno-304 --local-size 64", "at risk"),
+        (TALLY, "--device mali-g52 --local-size 64", "fits"),  # every device has its 4 bytes
+        (ROWS, "--device mali-g52 --local-size 64", "at risk"),
+        ("__attribute__((reqd_work_group_size(N, 1, 1))) kernel void k() {}", "--device apple-m1", "at risk"),
+    ],
+)
+def test_nothing_fits_an_unknown_limit(described, text, options, verdict):
+    assert described(text, options)["targets"][0]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("local", "total"), [(512, 2048), (300, 900), (257, 514)])
+def test_the_advised_launch_fits(described, local, total):
+    def target(local, total):
+        return described(ROWS, f"--device amd-tahiti --local-size {local} --global-size {total}")["targets"][
+            0
+        ]
+
+    smaller, rounded = re.search(
+        r"launch (\d+)(?:.* up to (\d+))?", target(local, total)["advice"][0]
+    ).groups()
+    assert target(smaller, rounded or total)["verdict"] == "fits"
+
+
+def test_a_line_in_another_file_is_named_with_it(limits, tmp_path):
+    (tmp_path / "sync.h").write_text("\nvoid sync() { barrier(CLK_LOCAL_MEM_FENCE); }\n")
+    page = limits('#include "sync.h"\nkernel void k() { sync(); }', "--device apple-cpu --format json").stdout
+    assert "the barrier on sync.h:2" in page
+
+
+@pytest.mark.parametrize("width", [60, 70, 80, 100])
+def test_the_tables_fit_the_terminal_and_lose_no_name(limits, monkeypatch, width):
+    monkeypatch.setenv("COLUMNS", str(width))
+    for page in limits(TALLY, "--local-size 16,8").stdout, invoke("devices").stdout:
+        assert max(map(len, page.splitlines())) <= width
+        assert "…" not in page and all(gpu.name in page for gpu in catalogued_gpus())
+
+
+@pytest.mark.parametrize("name", ["k.cl", "sizes.def", "clwglint.yaml"])
+def test_the_report_replaces_no_input(limits, tmp_path, name):
+    (tmp_path / "sizes.def").write_text("#define N 1\n")
+    (tmp_path / "clwglint.yaml").write_text("version: 1\n")
+    result = limits(f'#include "sizes.def"\n{TALLY}', f"-o {name}")
+    assert (result.exit_code, "will not write" in result.stderr) == (2, True)
+    assert "largest" not in (tmp_path / name).read_text()

@@ -140,3 +140,11 @@ def test_limits_says_when_the_driver_cannot_build(pocl, tmp_path):
     assert result.exit_code == 2
     assert f"{pocl.profile.name} cannot build k.cl" in result.stderr
     assert "UNDEFINED" in result.stderr
+
+
+def test_probing_replaces_only_a_probed_profile(pocl, tmp_path):
+    assert [invoke("devices", "--probe", "--output", tmp_path).exit_code for _ in range(2)] == [0, 0]
+    own = tmp_path / f"{pocl.profile.name}.yaml"
+    own.write_text("version: 1\nlocal_mem_size: 1\n")
+    assert invoke("devices", "--probe", "--output", tmp_path).exit_code == 2
+    assert own.read_text() == "version: 1\nlocal_mem_size: 1\n"

@@ -6,18 +6,21 @@ so that `clwglint limits` and the findings cannot disagree.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from math import prod
 
 from clwglint.analysis.fit import launch_sizes
-from clwglint.analysis.fit.group_caps import barrier_cap, device_cap, items_needed, kernel_cap
+from clwglint.analysis.fit.group_caps import barrier_cap, device_cap, kernel_cap
 from clwglint.analysis.fit.memory_use import bytes_on, local_parts, overflows
 from clwglint.analysis.fit.resources import Resources
-from clwglint.analysis.fit.results import Cap, Fit, Refusal, Verdict
+from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown, Verdict
+from clwglint.analysis.fit.smaller_groups import needed_excess, size_needed, smaller_group
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.build import BuildOptions
 from clwglint.devices.probe import DriverAnswer
-from clwglint.devices.profile import Device
+from clwglint.devices.profile import LEAST_LOCAL_MEMORY, Device
+from clwglint.launch import Shape
 
 
 def judge(
@@ -29,29 +32,53 @@ def judge(
     answer: DriverAnswer | None = None,
 ) -> Fit:
     """Decide whether the device can run the kernel. `answer` is its driver's, if that was asked."""
-    items = items_needed(kernel, survey.assumption)
-    given = local_parts(resources, kernel.launch.local_arguments)
+    size = size_needed(kernel, survey.assumption)
+    items = prod(size) if size else None
+    caps = _caps(kernel, resources, survey, device, answer)
+    exceeded = [cap for cap in caps if cap.size < (items or 1)]
     checks = _launch_checks(kernel, build, device)
-    is_sized = all(variable.type.exact for variable in resources.local_variables)
-    checks["local-memory"] = overflows(device, given) or (False if is_sized else None)
+    checks["too-large"] = checks["too-large"] or bool(needed_excess(kernel, survey.assumption, device))
+    checks["local-memory"] = overflows(device, local_parts(resources, kernel.launch.local_arguments))
+    is_broken = bool(survey.assumption and survey.assumption.broken_by)
+    checks["faulty"] = is_broken and not checks["too-large"] and all(c.cause != "code" for c in exceeded)
     refusals = tuple(name for name, refused in checks.items() if refused)
     doubts = tuple(name for name, refused in checks.items() if refused is None)
-    cap = _lowest_cap(kernel, resources, survey, device, answer)
+    local_bytes = _local_bytes(kernel, resources, survey, device, items or 0)
+    unknowns = tuple(_unknowns(kernel, resources, device, items, local_bytes))
+    lowest = min(caps, key=lambda cap: cap.size, default=None)
 
     verdict: Verdict = "fits"
-    if cap and cap.size < (items or 1):
-        verdict = "does not fit" if _is_proven(cap, kernel, device) else "at risk"
-    elif doubts or (cap and items is None and cap.certainty == "reported"):
+    if refusals or any(_is_certain(cap, kernel, size, device) for cap in exceeded):
+        verdict = "does not fit"
+    elif exceeded or doubts or unknowns or (lowest and size is None and lowest.certainty == "reported"):
         verdict = "at risk"
     return Fit(
         device=device,
-        verdict="does not fit" if refusals else verdict,
+        verdict=verdict,
         refusals=refusals,
         doubts=doubts,
-        cap=cap,
-        items=items,
-        local_bytes=_local_bytes(kernel, resources, survey, device, items or 0),
+        unknowns=unknowns,
+        cap=lowest,
+        size=size,
+        local_bytes=local_bytes,
     )
+
+
+def _unknowns(
+    kernel: LaunchedKernel, resources: Resources, device: Device, items: int | None, local_bytes: int
+) -> Iterator[Unknown]:
+    """The limits and sizes that the verdict needs, and that nobody has stated."""
+    if launch_sizes.group_limit(kernel, device) is None and items != 1:
+        yield "group-limit"
+    is_open = any(
+        argument.name not in kernel.launch.local_arguments for argument in resources.local_arguments
+    )
+    if device.local_mem_size is None and (is_open or local_bytes > LEAST_LOCAL_MEMORY):
+        yield "memory-limit"
+    if not all(variable.type.exact for variable in resources.local_variables):
+        yield "variable-size"
+    if "reqd_work_group_size" in kernel.function.attributes and not kernel.function.required_size:
+        yield "required-size"
 
 
 def _launch_checks(kernel: LaunchedKernel, build: BuildOptions, device: Device) -> dict[Refusal, bool | None]:
@@ -71,30 +98,32 @@ def _launch_checks(kernel: LaunchedKernel, build: BuildOptions, device: Device) 
     }
 
 
-def _is_proven(cap: Cap, kernel: LaunchedKernel, device: Device) -> bool:
-    """Whether a group above the cap fails for certain."""
-    if kernel.local_size is None:
-        return False  # the size was inferred by tracing
-    if cap.cause == "driver":
-        return not device.runs_above_kernel_limit
-    return cap.certainty in ("exact", "traced")
+def _is_certain(cap: Cap, kernel: LaunchedKernel, size: Shape | None, device: Device) -> bool:
+    """Whether the kernel fails for certain, given that it needs `size`, which is above the cap."""
+    if cap.certainty not in ("exact", "traced", "measured"):
+        return False
+    if cap.cause == "driver" and device.runs_above_kernel_limit:
+        return False
+    if kernel.local_size or not size or not cap.size:
+        return True
+    return smaller_group(kernel, size, cap.size, device) is None
 
 
-def _lowest_cap(
+def _caps(
     kernel: LaunchedKernel,
     resources: Resources,
     survey: SizeSurvey,
     device: Device,
     answer: DriverAnswer | None,
-) -> Cap | None:
-    """The lowest limit on the group. The driver's answer replaces the guesses about its compiler."""
+) -> list[Cap]:
+    """The limits on the group. The driver's answer replaces the guesses about its compiler."""
     caps = [device_cap(kernel, device), _memory_cap(kernel, resources, survey, device)]
     if answer is None:
         caps += barrier_cap(kernel, resources, device), kernel_cap(kernel, resources, device)
     elif not (device.runs_above_kernel_limit and kernel.function.required_size):
         caps.insert(0, Cap(answer.work_group_size, "driver", "measured"))
     caps.append(_code_cap(kernel, survey))
-    return min(filter(None, caps), key=lambda cap: cap.size, default=None)
+    return list(filter(None, caps))
 
 
 def _code_cap(kernel: LaunchedKernel, survey: SizeSurvey) -> Cap | None:

@@ -5,7 +5,6 @@ No formula gives that figure, so each `Cap` says how well it is known.
 
 from __future__ import annotations
 
-from math import prod
 from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit.launch_sizes import group_limit
@@ -16,17 +15,9 @@ from clwglint.ir.nodes import Conditional, If, Loop, Switch
 
 if TYPE_CHECKING:
     from clwglint.analysis.fit.resources import Resources
-    from clwglint.analysis.tracing.facts import SizeAssumption
 
 # Every catalogued GPU whose steps are known starts to shrink the group at or before this many words.
 _HEAVY_WORDS = 64
-
-
-def items_needed(kernel: LaunchedKernel, assumption: SizeAssumption | None) -> int | None:
-    """The items in a group of the launch, or else the fewest at which the kernel works."""
-    if kernel.local_size:
-        return prod(kernel.local_size)
-    return prod(assumption.size) if assumption and assumption.kind in ("exactly", "at least") else None
 
 
 def device_cap(kernel: LaunchedKernel, device: Device) -> Cap | None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
 
+_MOST_DIVISORS = 4096
 _NON_UNIFORM_SINCE = 200
 _OPTIONAL_FEATURES_SINCE = 300
 
@@ -29,9 +30,9 @@ def group_limit(kernel: LaunchedKernel, device: Device) -> int | None:
     return device.max_work_group_size
 
 
-def size_excess(kernel: LaunchedKernel, device: Device) -> Excess | None:
-    """The device limit that the kernel's group size breaks."""
-    if (size := kernel.local_size) is None:
+def size_excess(kernel: LaunchedKernel, device: Device, size: Shape | None = None) -> Excess | None:
+    """The device limit that a group size breaks: by default, the kernel's own."""
+    if (size := size or kernel.local_size) is None:
         return None
     total = group_limit(kernel, device)
     if total is not None and prod(size) > total:
@@ -43,13 +44,21 @@ def size_excess(kernel: LaunchedKernel, device: Device) -> Excess | None:
 
 
 def shrunk(size: Shape, most: int, each: Shape | None = None) -> Shape:
-    """A shape like `size` with at most `most` items, and no dimension above its entry in `each`."""
+    """A shape like `size` with at most `most` items, and no dimension above its entry in `each`.
+
+    Each side divides the old one if it can without being halved again, so that the global size may stay.
+    """
     sizes = [min(pair) for pair in zip(size, each or size, strict=True)]
     while prod(sizes) > max(most, 1):
         longest = max(reversed(range(len(sizes))), key=sizes.__getitem__)
         others = prod(sizes) // sizes[longest]
         sizes[longest] = max(sizes[longest] // 2, most // others, 1)
-    return as_shape(sizes)
+    return as_shape(list(map(_divisor_near, size, sizes)))
+
+
+def _divisor_near(side: int, most: int) -> int:
+    tried = range(most, most // 2, -1)[:_MOST_DIVISORS]
+    return next((divisor for divisor in tried if side % divisor == 0), most)
 
 
 def rounded_up(global_size: Sequence[int], size: Shape) -> tuple[int, ...]:

@@ -84,7 +84,7 @@ def _stored_in(place: ir.Expr) -> ir.Variable | None:
 
 
 class _Liveness:
-    """Finds one function's peak. `_before` maps the variables live after a statement to those live before it."""
+    """Finds one function's peak. `_before` maps what is live after a statement to what is live before."""
 
     def __init__(
         self, function: ir.Function, left_out: set[ir.Variable], helpers: dict[ir.Function, LivePeak | None]

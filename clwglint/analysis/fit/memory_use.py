@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit.results import LocalPart as LocalPart
@@ -60,6 +61,7 @@ def unit_memory(device: Device) -> int | None:
     return device.local_mem_per_unit or device.local_mem_size
 
 
+@lru_cache(maxsize=1 << 10)  # a struct may hold another many times over
 def _holds_address(type_: Type) -> bool:
     """Whether the type's size depends on the width of addresses."""
     match type_:

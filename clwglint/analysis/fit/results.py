@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.devices.profile import Device, Feature
 from clwglint.ir.nodes import Variable
+from clwglint.launch import Shape
 from clwglint.source import Span
 
 # exact: follows from stated limits. measured: the driver said so. traced: from running the kernel's code.
@@ -15,8 +17,12 @@ from clwglint.source import Span
 Certainty: TypeAlias = Literal["exact", "measured", "traced", "at most", "bounded", "reported", "estimated"]
 Cause: TypeAlias = Literal["device", "code", "local-memory", "barrier", "report", "registers", "driver"]
 Verdict: TypeAlias = Literal["fits", "at risk", "does not fit"]
-# Why a driver refuses a launch.
-Refusal: TypeAlias = Literal["empty", "too-large", "local-memory", "mismatch", "null-size", "ragged"]
+# Why a launch fails. The driver refuses all but the last, with which the kernel's code goes wrong.
+Refusal: TypeAlias = Literal[
+    "empty", "too-large", "local-memory", "mismatch", "null-size", "ragged", "faulty"
+]
+# What is not known, of the device's limits or of the kernel's sizes.
+Unknown: TypeAlias = Literal["group-limit", "memory-limit", "variable-size", "required-size"]
 
 
 class Cap(NamedTuple):
@@ -57,11 +63,12 @@ class Fit:
     device: Device
     verdict: Verdict
     refusals: tuple[Refusal, ...]  # what is refused for certain
-    doubts: tuple[Refusal, ...]  # what may be refused: this driver's habit, or a size, is unknown
+    doubts: tuple[Refusal, ...]  # what may be refused: this driver's habit is unknown
+    unknowns: tuple[Unknown, ...]
     cap: Cap | None  # the lowest limit on the group; None if none is known
-    items: int | None  # how many the launch, or else the kernel, needs in a group
+    size: Shape | None  # of the launch, or else what the kernel needs
     local_bytes: int  # on this device, at that size
 
     @property
     def exceeds_cap(self) -> bool:
-        return self.cap is not None and self.cap.size < (self.items or 1)
+        return self.cap is not None and self.cap.size < prod(self.size or ())

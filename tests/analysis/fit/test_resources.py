@@ -82,7 +82,8 @@ def test_the_nearest_branches_are_beside_a_barrier_and_so_are_those_that_only_as
     ("size", "most", "each", "expected"),
     [
         ((16, 8, 1), 32, None, (8, 4, 1)),
-        ((1000, 1, 1), 384, None, (384, 1, 1)),
+        ((1000, 1, 1), 384, None, (250, 1, 1)),
+        ((521, 1, 1), 256, None, (256, 1, 1)),
         ((1, 1, 128), 1024, (1024, 1024, 64), (1, 1, 64)),
         ((3, 3, 3), 1, None, (1, 1, 1)),
     ],
