@@ -136,6 +136,7 @@ VALUES = {
     "get_global_id(0) * 10 + get_global_linear_id()": [320, 331, 342, 353, 364, 375],
     "convert_int_sat(i / 0.0f)": [0, *[INT_MAX] * 5],
     "dot((char4)(100), (char4)(i))": [0, 400, 800, 1200, 1600, 2000],
+    "(to_local(&word) != 0) + 2 * (to_global(&word) != 0)": [1] * 6,
     "(word = 1, atomic_dec(&word), atomic_min(&word, 7u))": [(1 << 32) - 5, 7, 7, 7, 7, 7],
     "(word = 0, atomic_max(&word, -i))": [0, 0, *[(1 << 32) - 1] * 4],
     "(word = 2, atomic_cmpxchg(&word, i, 9))": [2, 2, 2, 9, 9, 9],

@@ -13,7 +13,7 @@ from clwglint.analysis.tracing.execute import library
 from clwglint.analysis.tracing.execute.arguments import argument_value
 from clwglint.analysis.tracing.execute.collectives import Teams, find_collective
 from clwglint.analysis.tracing.execute.copies import compile_copy_fence
-from clwglint.analysis.tracing.execute.machine import Machine
+from clwglint.analysis.tracing.execute.machine import ADDRESS_BITS, Machine, base_address
 from clwglint.analysis.tracing.execute.memory_builtins import MEMORY_BUILTINS, store_through_pointer
 from clwglint.analysis.tracing.execute.values import (
     Value,
@@ -90,6 +90,8 @@ def _has_typed_arguments(call: ir.BuiltinCall) -> bool:
 def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     if query := image_query(call):
         return lambda machine: argument_value(machine, query, call.type)
+    if call.builtin.name in library.SPACE_CASTS:
+        return _cast_to_space(compiler, call)
     name, convert = library.plain_name(call.builtin.name), converter(call.type)
     function = library.SAME_TYPE.get(name) or library.AS_GIVEN[name]
     if not _has_typed_arguments(call):
@@ -99,6 +101,22 @@ def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     else:
         arguments = [compiler.value(argument) for argument in call.arguments]
     return lambda machine: convert(function(*(argument(machine) for argument in arguments)))
+
+
+def _cast_to_space(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    """`to_local` and the like: the pointer, or NULL if it leads into another address space."""
+    pointer, space = compiler.integer(call.arguments[0]), call.builtin.name.removeprefix("to_")
+    others = [
+        base_address(each) for each in compiler.accesses.targets(call.arguments[0]) if each.space != space
+    ]
+
+    def run(machine: Machine) -> Value:
+        address = pointer(machine)
+        for base in others:
+            address = address * (abs(address - base) >= 1 << ADDRESS_BITS - 1)
+        return address
+
+    return run
 
 
 def _convert(compiler: Compiler, call: ir.BuiltinCall) -> Code:

@@ -205,8 +205,8 @@ AS_GIVEN: dict[str, Function] = {
     "isgreater": _test(np.greater),
     "isgreaterequal": _test(np.greater_equal),
     "__builtin_expect": lambda value, _: value,
-    **dict.fromkeys(("to_global", "to_local", "to_private"), lambda pointer: pointer),
 }
+SPACE_CASTS = ("to_global", "to_local", "to_private")
 _TO_WHOLE_NUMBER: dict[str, Function] = {"rte": np.rint, "rtp": np.ceil, "rtn": np.floor}
 
 
@@ -215,4 +215,4 @@ def plain_name(name: str) -> str:
 
 
 def is_computed(name: str) -> bool:
-    return plain_name(name) in SAME_TYPE or name in AS_GIVEN
+    return plain_name(name) in SAME_TYPE or name in AS_GIVEN or name in SPACE_CASTS
