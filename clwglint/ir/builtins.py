@@ -1,4 +1,4 @@
-"""The one table of built-in functions."""
+"""The table of OpenCL C's built-in functions: by whole name in `_BY_NAMES`, by pattern in `_FAMILIES`."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ class Scope(IntEnum):
 
 
 class Kind(Enum):
+    """The families of built-ins that the analyses tell apart."""
+
     PURE = auto()  # maths, `min`, `select`, image queries; `sincos` and the like write through a pointer
     CONVERT = auto()  # convert_T
     REINTERPRET = auto()  # as_T
@@ -41,6 +43,8 @@ class Kind(Enum):
 
 
 class Builtin(NamedTuple):
+    """What the analyses know of a built-in function from its name alone."""
+
     name: str  # as written
     kind: Kind
     # The items that must all reach a call together; None if it may run under divergence.
@@ -65,7 +69,7 @@ class Builtin(NamedTuple):
 
 @lru_cache(maxsize=1 << 14)
 def find_builtin(name: str) -> Builtin | None:
-    """Every version and the common vendor extensions are known, whatever version is being built."""
+    """The built-in of this name, if any: of every version and common extension, whatever is being built."""
     if name in _NAMED:
         return _NAMED[name]._replace(name=name)
     for prefixes, pattern, template in _FAMILIES:
@@ -101,7 +105,7 @@ def _collective(
 
 
 _ITEM, _SUB_GROUP, _GROUP, _LAUNCH = Scope
-_ALL = tuple(range(14))
+_ALL_ARGUMENTS = tuple(range(14))
 
 _BY_NAMES = {
     """acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erf erfc exp exp2 exp10
@@ -166,7 +170,9 @@ _BY_NAMES = {
     "sub_group_ballot_inclusive_scan sub_group_ballot_exclusive_scan": _collective(None, _ITEM, "uint"),
     "sub_group_rotate sub_group_clustered_rotate": _collective(None, None, uniform=(1,)),
     """async_work_group_copy async_work_group_strided_copy async_work_group_copy_2D2D
-    async_work_group_copy_3D3D""": Builtin("", Kind.ASYNC_COPY, _GROUP, _ALL, _GROUP, returns="event_t"),
+    async_work_group_copy_3D3D""": Builtin(
+        "", Kind.ASYNC_COPY, _GROUP, _ALL_ARGUMENTS, _GROUP, returns="event_t"
+    ),
     "wait_group_events": Builtin("", Kind.WAIT, _GROUP, (0, 1)),
     "async_work_group_copy_fence": Builtin("", Kind.OTHER, _GROUP, (0,)),
     "atomic_init": _atomic("init", "void"),
@@ -226,7 +232,7 @@ _FAMILIES: list[tuple[str | tuple[str, ...], str, Builtin]] = [
         (
             prefix,
             f"{prefix}_{verb}_(?:read|write)_pipe",
-            Builtin("", Kind.OTHER, scope, _ALL, scope, "", kind),
+            Builtin("", Kind.OTHER, scope, _ALL_ARGUMENTS, scope, "", kind),
         )
         for prefix, scope in (("work_group", _GROUP), ("sub_group", _SUB_GROUP))
         for verb, kind in (("reserve", "reserve_id_t"), ("commit", "void"))

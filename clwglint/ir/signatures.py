@@ -12,6 +12,7 @@ from clwglint.ir.types import DOUBLE, FLOAT, INT, UNKNOWN, Opaque, Pointer, Scal
 
 
 def result_type(builtin: Builtin, arguments: Sequence[Type]) -> Type:
+    """The type that a call gives; unknown if it depends on arguments that are missing."""
     if builtin.returns in NAMED_TYPES:
         result = NAMED_TYPES[builtin.returns]
         is_depth = builtin.kind is Kind.IMAGE_READ and arguments and "depth" in str(arguments[0])

@@ -98,6 +98,7 @@ class Site:
 
     @property
     def kind(self) -> Kind | None:
+        """The kind of built-in that makes the access; None for a plain one."""
         return self.node.builtin.kind if isinstance(self.node, ir.BuiltinCall) else None
 
     @property
@@ -118,6 +119,7 @@ class Site:
 
     @property
     def is_local(self) -> bool:
+        """Whether it may touch local memory."""
         return any(storage.space is Space.LOCAL for storage in self.storages)
 
 
@@ -126,6 +128,7 @@ def is_image(type_: Type) -> bool:
 
 
 def goes_through_pointer(place: ir.Expr) -> bool:
+    """Whether a place is the target of a pointer, and not an element of an array or a vector."""
     return type(place) is ir.Index and isinstance(place.base.type, Pointer | UnknownType)
 
 
@@ -184,6 +187,8 @@ def pointer_operands(call: ir.BuiltinCall) -> Iterator[tuple[ir.Expr, bool]]:
 
 
 class Accesses:
+    """The storages of a kernel, where its pointers lead, and the sites that touch shared memory."""
+
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.sites: list[Site] = []
@@ -202,7 +207,7 @@ class Accesses:
 
     @cached_property
     def contested(self) -> list[Site]:
-        """Leaves out the buffers that the kernel never writes, where nothing can collide."""
+        """The sites that can collide: all but those in buffers that the kernel never writes."""
         written = {storage for site in self.sites if site.writes for storage in site.storages}
         return [site for site in self.sites if site.is_local or not written.isdisjoint(site.storages)]
 
@@ -248,6 +253,7 @@ class Accesses:
         return place.variable.name + path if path.startswith(".") and not is_changed else None
 
     def storage(self, variable: ir.Variable, is_argument: bool = False) -> Storage:
+        """The storage of a variable or, with `is_argument`, the one that a kernel's parameter points to."""
         found = self._storages.get((variable, is_argument))
         if found is None:
             found = Storage(len(self._storages) + 1, variable, is_argument)
@@ -276,6 +282,7 @@ class Accesses:
         return _NOTHING.union(*map(self.targets, children))
 
     def _pointer_flows(self) -> Iterator[tuple[ir.Expr | Storage | ir.Function, ir.Expr]]:
+        """Each value that may hold a pointer, after the place, storage or function result that gets it."""
         outline = self.outline
         for declare in outline.of(ir.Declare):
             if declare.initializer is not None and _may_hold_pointer(declare.variable.type):
@@ -292,6 +299,7 @@ class Accesses:
                 yield outline.function_of(leave), leave.value
 
     def _follow_pointers(self) -> None:
+        """Finds what each storage and function result may point to, as a fixed point."""
         for parameter in self.outline.kernel.parameters:
             if isinstance(parameter.type, Pointer) or is_image(parameter.type):
                 self._pointees[self.storage(parameter)] = frozenset((self.storage(parameter, True),))

@@ -24,11 +24,15 @@ _SCOPES = (1 << 26) + 15  # odd, and more than any run has
 
 
 def fence_for(storage: Storage) -> int:
+    """The barrier flag that orders accesses to a storage."""
     return IMAGE_FENCE if storage.is_image else LOCAL_FENCE if storage.space is Space.LOCAL else GLOBAL_FENCE
 
 
 def _has_one_owner_each(cell: Value, scope: Value, owner: Value, writes: Value) -> bool:
-    """Clears the usual case without sorting, where the cells are few enough to list."""
+    """Whether each cell that is written in a scope is surely touched by one owner alone.
+
+    This clears the usual case without sorting. It gives False where the cells are too many to list.
+    """
     lowest = int(cell.min())
     cells = int(cell.max()) - lowest + 1
     size = cells * (int(np.max(scope)) + 1)
@@ -67,17 +71,20 @@ class Epochs:
         return table.position >= np.array([*arrivals, np.inf])[table.syncs]
 
     def counts(self, fence: int | None, least_scope: Scope) -> Value:
-        """By the number of syncs so far and by sub-group. With no `fence`, any barrier counts."""
+        """The barriers passed, indexed by syncs so far and by sub-group. With no `fence`, any counts."""
         counted = [s.scope >= least_scope and (fence is None or bool(s.fences & fence)) for s in self._syncs]
         counts = np.zeros((len(self._syncs) + 1, self.passed.shape[1]), INT64)
         np.cumsum(self.passed & np.array(counted, bool)[:, None], axis=0, out=counts[1:])
         return counts
 
     def all_fence(self, fence: int) -> bool:
+        """Whether every barrier of the run has this flag."""
         return all(sync.fences & fence for sync in self._syncs)
 
 
 class Collisions:
+    """Searches the table of one storage for races."""
+
     def __init__(self, table: Table, epochs: Epochs) -> None:
         self._table = table
         self._epochs = epochs
@@ -87,6 +94,7 @@ class Collisions:
         self.lacks_values = False
 
     def suspects(self) -> Iterator[Suspect]:
+        """The collisions with async copies, between groups, and within groups."""
         table = self._table
         if not table.writes.any():
             return
@@ -168,7 +176,7 @@ class Collisions:
         return between + self._pairs(rows, scope, lane, table.atomic_across(Scope.SUB_GROUP))
 
     def _pairs(self, rows: Value, scope: Value, owner: Value, atomic: Value) -> list[tuple[int, int]]:
-        """The first collision for each pair of sites."""
+        """The first two rows that collide, for each pair of sites. Two `atomic` accesses never do."""
         table = self._table
         cell, writes = table.cell[rows], table.is_write[rows]
         if not len(rows) or _has_one_owner_each(cell, scope, owner, writes):
@@ -183,6 +191,7 @@ class Collisions:
     def _against(
         self, rows: Value, key: Value, owner: Value, stores: Value, others: Value
     ) -> list[tuple[int, int]]:
+        """The collisions of some stores with other rows that have the same key and another owner."""
         if not len(stores) or not len(others):
             return []
         stores = stores[np.argsort(key[stores], kind="stable")]
@@ -216,7 +225,7 @@ class Collisions:
     def _harmful(
         self, rows: Value, owner: Value, stores: Value, starts: Value, clashes: tuple[Value, Value, Value]
     ) -> Value:
-        """Clears stores of one value, and reads of it by an owner that has stored it too."""
+        """Which clashes matter: not stores of one value, nor reads of it by an owner that stored it too."""
         others, partner, slot = clashes
         if self._table.stored is None:
             self.lacks_values = True
@@ -233,7 +242,7 @@ class Collisions:
         return np.where(is_write, stored[others] != stored[partner], is_mixed[slot] | ~wrote_first)
 
     def _copy_conflicts(self) -> Iterator[Suspect]:
-        """Accesses while a copy runs, and those before it with no barrier between."""
+        """The accesses to a copy's memory while it runs, or before it with no barrier between."""
         table, machine = self._table, self._table.machine
         position = table.position[table.access]
         key = table.cell * _SCOPES + table.group

@@ -16,6 +16,8 @@ _MOST_ROWS = 1 << 21
 
 
 class Table:
+    """The accesses to one storage. A cell is the largest unit that all their offsets and sizes share."""
+
     def __init__(self, machine: Machine, storage: Storage, positions: list[int], lane_count: int) -> None:
         self.machine = machine
         self.storage = storage
@@ -58,12 +60,14 @@ class Table:
             self._spread(np.clip(spans, 1, _MOST_CELLS_AN_ACCESS)[self.access])
 
     def _spread(self, spans: Value) -> None:
+        """Gives an access that covers several cells a row for each."""
         source = np.repeat(np.arange(len(spans)), spans)
         within = np.arange(len(source)) - (np.cumsum(spans) - spans)[source]
         self.access, self.lane, self.cell = self.access[source], self.lane[source], self.cell[source] + within
 
     @cached_property
     def group(self) -> Value:
+        """For each row, the number of its group."""
         return self.machine.lanes.group[self.lane]
 
     @cached_property
@@ -76,6 +80,7 @@ class Table:
 
     @cached_property
     def is_write(self) -> Value:
+        """For each row, whether it writes."""
         return self.writes[self.access]
 
     @cached_property

@@ -42,7 +42,7 @@ def argument_value(machine: Machine, name: str, type_: Type) -> Value:
 
 
 def macro_value(machine: Machine, name: str) -> Value:
-    """An undefined macro is most often the group's width."""
+    """The value guessed for an undefined macro: by default the group's width, which it most often is."""
     sample = machine.sample
     default = sample.made_up(0) if sample.scale is Scale.HUGE else sample.local_size[0]
     number = dict(sample.inputs).get(name, default)
@@ -51,6 +51,7 @@ def macro_value(machine: Machine, name: str) -> Value:
 
 
 def _parts(name: str, type_: Type, offset: int) -> Iterator[tuple[str, int, Type]]:
+    """The name, byte offset and type of each number within an argument."""
     if isinstance(type_, Struct):
         for field in type_.fields:
             yield from _parts(f"{name}.{field.name}".rstrip("."), field.type, offset + field.offset)

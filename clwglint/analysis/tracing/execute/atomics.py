@@ -10,7 +10,7 @@ import numpy as np
 
 from clwglint.analysis.structure.accesses import pointee
 from clwglint.analysis.tracing.execute.machine import Frame, Machine
-from clwglint.analysis.tracing.execute.places import Cell
+from clwglint.analysis.tracing.execute.places import Accessor
 from clwglint.analysis.tracing.execute.values import Value, constant, converter, dtype_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Space
@@ -35,10 +35,11 @@ _UPDATES: dict[str, Callable[..., Any]] = {
 
 
 def compile_atomic(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    """The code for an atomic. It logs the access, and updates memory only if the slice needs the values."""
     operation, name, type_ = call.builtin.operation, call.builtin.name, pointee(call.arguments[0])
     storages = compiler.accesses.targets(call.arguments[0])
     site = compiler.sites.get((call, operation != "load"))
-    cell, pointer = Cell(storages, type_), compiler.integer(call.arguments[0])
+    accessor, pointer = Accessor(storages, type_), compiler.integer(call.arguments[0])
     computes = call in compiler.needed or compiler.keeps_contents(storages)
     given = call.arguments[1 : 1 + call.builtin.atomic_operands]
     operands = [compiler.value_as(each, type_) if computes else compiler.effect(each) for each in given]
@@ -51,20 +52,25 @@ def compile_atomic(compiler: Compiler, call: ir.BuiltinCall) -> Code:
         address = pointer(machine)
         values = [operand(machine) for operand in operands if operand]
         if site is not None:
-            cell.log(machine, address, site)
+            accessor.log(machine, address, site)
         if not computes:
             return None
         if operation == "compare_exchange" or (operation == "cmpxchg" and _is_in_loop(machine.frame)):
             # Every exchange succeeds at once, so that retry loops and locks end.
-            cell.store(machine, address, values[-1], compiler.slice.storages)
+            accessor.store(machine, address, values[-1], compiler.slice.storages)
             return convert(values[0] if operation == "cmpxchg" else np.True_)
         # A cell of a buffer starts at 0, or at what the first compare-exchange expects there.
         start = values[0] if operation == "cmpxchg" else dtype_of(type_).type(0)
         found, final = _apply_in_turn(
-            machine, operation, is_local, address, cell.load(machine, address) if is_local else start, values
+            machine,
+            operation,
+            is_local,
+            address,
+            accessor.load(machine, address) if is_local else start,
+            values,
         )
         if is_local:
-            cell.store(machine, address, final, set(storages))
+            accessor.store(machine, address, final, set(storages))
         return convert(found)
 
     return run

@@ -79,6 +79,7 @@ def is_made_up(call: ir.BuiltinCall) -> bool:
 
 
 def is_modelled_collective(call: ir.BuiltinCall) -> bool:
+    """Whether the call is a reduction, scan, vote, shuffle or ballot that `collectives` computes."""
     return find_collective(call.builtin.name, len(call.arguments)) is not None
 
 
@@ -88,6 +89,7 @@ def _has_typed_arguments(call: ir.BuiltinCall) -> bool:
 
 
 def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    """A function of `library`, or a query of an image, which is an input like an argument."""
     if query := image_query(call):
         return lambda machine: argument_value(machine, query, call.type)
     if call.builtin.name in library.SPACE_CASTS:
@@ -139,12 +141,14 @@ def _group_count(machine: Machine, dimension: int) -> int:
 
 
 def _work_dim(machine: Machine) -> int:
+    """The number of dimensions, as given or as the sizes imply."""
     launch = machine.launch
     given = launch.work_dim or len(launch.global_size or launch.local_size or ())
     return given or max(d + 1 for d in range(3) if d == 0 or machine.sample.global_size[d] > 1)
 
 
 def _global_linear_id(machine: Machine) -> Value:
+    """Each lane's linear id in the launch. Unlike `get_global_id`, it leaves out the global offset."""
     (x, y, z), (width, height, _) = machine.lanes.global_id, machine.sample.global_size
     return (z * height + y) * width + x
 

@@ -50,6 +50,8 @@ def _nothing(machine: Machine) -> None:
 
 
 class Compiler:
+    """Compiles expressions, and holds what the compilers of statements, places and built-ins share."""
+
     def __init__(
         self,
         accesses: Accesses,
@@ -69,6 +71,7 @@ class Compiler:
         return not self.slice.storages.isdisjoint(storages)
 
     def in_turn(self, parts: Iterable[Code | None]) -> Code | None:
+        """Code that runs some parts one after the other; None if there are none."""
         steps = [part for part in parts if part is not None]
         if len(steps) < 2:
             return steps[0] if steps else None
@@ -80,7 +83,7 @@ class Compiler:
         return run
 
     def effect(self, node: ir.Expr) -> Code | None:
-        """Runs an expression whose value is of no use here; None if nothing is left of it."""
+        """Code that runs an expression for its side effects alone; None if the slice keeps none."""
         if node not in self.slice.kept:
             return None
         if node in self.needed:
@@ -106,6 +109,7 @@ class Compiler:
         return self.effects_below(node)
 
     def effects_below(self, node: ir.Node) -> Code | None:
+        """Code for the side effects of a node's operands."""
         return self.in_turn(self.effect(child) for child in node.children() if isinstance(child, ir.Expr))
 
     def _choose(self, condition: ir.Expr, then: Code | None, otherwise: Code | None) -> Code | None:
@@ -114,6 +118,7 @@ class Compiler:
         return self.statements.branch(self.test(condition), then, otherwise)
 
     def value(self, node: ir.Expr) -> Code:
+        """Code that computes an expression."""
         self.needed.add(node)  # code that no compiler would accept can ask for more than the slice holds
         if isinstance(node, PLACES):
             return self.places.read(node)
@@ -121,6 +126,7 @@ class Compiler:
         return compile_node(node)
 
     def value_as(self, node: ir.Expr, type_: Type) -> Code:
+        """Code that computes an expression and converts it to a type."""
         value = self.value(node)
         if node.type is type_ and isinstance(type_, Scalar):
             return value
@@ -128,7 +134,7 @@ class Compiler:
         return lambda machine: convert(value(machine))
 
     def integer(self, node: ir.Expr) -> Code:
-        """The value as an int64, for address arithmetic."""
+        """Code that computes an expression as an int64, for address arithmetic."""
         value = self.value(node)
         if isinstance(node.type, Pointer):
             return value
@@ -136,7 +142,7 @@ class Compiler:
         return lambda machine: cast(value(machine))
 
     def test(self, node: ir.Expr) -> Code:
-        """The truth of a scalar condition. The outcomes of its smallest parts are recorded."""
+        """Code for the truth of a scalar condition. It records each outcome of each of its smallest parts."""
         if type(node) is ir.Logical:
             return self._logical(node)
         if type(node) is ir.Unary and node.op == "!":
@@ -171,6 +177,7 @@ class Compiler:
         return run
 
     def operator(self, op: str, left: Type, right: Type) -> Operator:
+        """The function that applies a binary operator to operands of these types."""
         is_typed = all(isinstance(side, Scalar | Vector | Pointer) for side in (left, right))
         return (ARITHMETIC.get(op) or COMPARISONS[op]) if is_typed else untyped(op)
 
@@ -224,6 +231,7 @@ class Compiler:
         return result
 
     def _as_number(self, truth: Code, type_: Type) -> Code:
+        """Code that turns a truth into C's number for it: 1, or -1 in a vector."""
         dtype = dtype_of(type_)
         if isinstance(type_, Vector):
             return lambda machine: -truth(machine).astype(dtype)
@@ -270,7 +278,7 @@ class Compiler:
         return self.made_up_result(node)
 
     def made_up_result(self, call: ir.BuiltinCall | ir.UnknownCall) -> Code:
-        """Small numbers that are equal for equal arguments."""
+        """Code that invents a call's result: a small number, equal for equal arguments."""
         arguments = [self.value(argument) for argument in call.arguments if argument in self.needed]
         effects = self.in_turn(self.effect(a) for a in call.arguments if a not in self.needed)
         convert, is_float = converter(call.type), dtype_of(call.type).kind == "f"
@@ -290,7 +298,7 @@ class Compiler:
         return self.in_turn((arguments, self.possible_barrier(node)))
 
     def possible_barrier(self, node: ir.Node) -> Code:
-        """A statement that we cannot see into may be a barrier, so no race is claimed across it."""
+        """Code that orders all memory, for a statement that cannot be seen into and may be a barrier."""
         return lambda machine: machine.synchronise(node, Scope.GROUP, ALL_FENCES)
 
     def _value_of_VectorLiteral(self, node: ir.VectorLiteral) -> Code:

@@ -9,7 +9,7 @@ import numpy as np
 
 from clwglint.analysis.structure.accesses import Site, pointee
 from clwglint.analysis.tracing.execute.machine import Copy, Machine, OverlongWait, base_address, split
-from clwglint.analysis.tracing.execute.places import Cell
+from clwglint.analysis.tracing.execute.places import Accessor
 from clwglint.analysis.tracing.execute.values import Value, at_lane
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import ALL_FENCES, LOCAL_FENCE, Scope
@@ -81,6 +81,7 @@ def _log_end(machine: Machine, call: ir.BuiltinCall, site: Site, arguments: list
 
 
 def compile_copy(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    """The code for an async copy. It logs both ends at once, and gives the event."""
     arguments = [compiler.integer(argument) for argument in call.arguments]
     sites = [site for writes in (True, False) if (site := compiler.sites.get((call, writes)))]
 
@@ -105,9 +106,10 @@ def compile_copy_fence(compiler: Compiler, call: ir.BuiltinCall) -> Code:
 
 
 def compile_wait(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    """The code for `wait_group_events`, which ends the copies whose events it is given."""
     count, pointer = map(compiler.integer, call.arguments)
     storages = compiler.accesses.targets(call.arguments[1])
-    cell = Cell(storages, LONG)
+    accessor = Accessor(storages, LONG)
     sized = [storage for storage in storages if storage.type.exact]
 
     def run(machine: Machine) -> None:
@@ -120,7 +122,7 @@ def compile_wait(compiler: Compiler, call: ir.BuiltinCall) -> Code:
                 overlong = OverlongWait(storage.variable, number, room, lane, len(machine.log))
                 machine.overlong_waits.setdefault(call, overlong)
         for at in range(min(number, _MOST_EVENTS)):
-            event = cell.load(machine, address + at * LONG.size)
+            event = accessor.load(machine, address + at * LONG.size)
             for copy in (copy for copy in machine.copies if copy.unawaited is not None):
                 waiting, copy.unawaited = split(copy.unawaited, machine.mask & (copy.event == event))
                 if waiting is not None and copy.end is None:

@@ -40,7 +40,7 @@ def _limits(dtype: DType) -> tuple[int, int]:
 
 
 def _exact(compute: Function, saturate: bool = False) -> Function:
-    """Computes with Python's unbounded integers."""
+    """A built-in that computes with unbounded integers, given the width in bits, then wraps or saturates."""
 
     def evaluate(*values: Value) -> Value:
         dtype = values[0].dtype
@@ -62,13 +62,14 @@ def _rotate(value: Value, count: Value) -> Value:
 
 
 def select(otherwise: Value, then: Value, condition: Value) -> Value:
+    """`select`: a scalar condition holds if it is not 0, and a vector's component if it is negative."""
     truth: Value = _sign_bit(condition) if condition.ndim == 2 else condition != 0
     chosen: Value = np.where(truth, then, otherwise)
     return chosen[()]
 
 
 def _test(compute: Function) -> Function:
-    """True is 1 for a scalar and -1 in a vector."""
+    """A built-in that compares. True is 1 for a scalar, and -1 in a vector."""
 
     def evaluate(*values: Value) -> Value:
         truth = compute(*values).astype(INT32)
@@ -78,6 +79,8 @@ def _test(compute: Function) -> Function:
 
 
 def _across(reduce: Function) -> Function:
+    """A built-in that combines the components of a vector."""
+
     def evaluate(value: Value) -> Value:
         return row(reduce(value, axis=0, keepdims=True), 0) if value.ndim == 2 else value
 
@@ -211,8 +214,10 @@ _TO_WHOLE_NUMBER: dict[str, Function] = {"rte": np.rint, "rtp": np.ceil, "rtn": 
 
 
 def plain_name(name: str) -> str:
+    """The name without the prefix that trades precision for speed."""
     return name.removeprefix("native_").removeprefix("half_")
 
 
 def is_computed(name: str) -> bool:
+    """Whether a pure built-in of this name is computed, and not made up."""
     return plain_name(name) in SAME_TYPE or name in AS_GIVEN or name in SPACE_CASTS

@@ -1,4 +1,8 @@
-"""The state of one run: the active lanes, variables and memory, and the log that the checks read."""
+"""The state of one run: the active lanes, variables and memory, and the log that the checks read.
+
+A lane is one work-item of the groups that are run. All lanes go through the code together, and a mask
+says which of them are active.
+"""
 
 from __future__ import annotations
 
@@ -33,6 +37,8 @@ class Frame(NamedTuple):
 
 
 class Access(NamedTuple):
+    """An entry of the log: one execution of a site, by all the lanes of its mask."""
+
     site: Site
     storage: Storage
     offset: Value
@@ -85,10 +91,12 @@ class OverlongWait(NamedTuple):
 
 
 def base_address(storage: Storage) -> Value:
+    """The pointer to a storage's first byte."""
     return np.int64(storage.number << ADDRESS_BITS)
 
 
 def union(first: Mask, second: Mask) -> Mask:
+    """The lanes that are in either mask."""
     if first is None:
         return second
     return first if second is None else first | second
@@ -137,9 +145,11 @@ class Contents:
         return self._views[dtype]
 
     def load(self, offsets: Value, dtype: DType) -> Value:
+        """The values at some byte offsets. An offset outside the storage wraps around."""
         return self._view(dtype)[self._start + offsets % max(self.size, 1)]
 
     def store(self, offsets: Value, value: Value, mask: Mask) -> None:
+        """Stores the values of the lanes in the mask. A store outside the storage is dropped."""
         if not offsets.ndim and self._start.ndim and 0 <= offsets <= self.size - value.dtype.itemsize:
             self._view(value.dtype)[(self._start + offsets)[mask]] = value[mask] if value.ndim else value
             return
@@ -149,6 +159,8 @@ class Contents:
 
 
 class Machine:
+    """All that a run of one sample changes. Compiled code takes it as its only argument."""
+
     def __init__(self, sample: Sample, launch: Launch, step_limit: int) -> None:
         self.sample = sample
         self.launch = launch
@@ -160,10 +172,10 @@ class Machine:
 
         self.mask: Mask = self.lanes.everyone
         self.frame: Frame | None = None
-        self.broken: Mask = None
+        self.broken: Mask = None  # the lanes that have left the current loop or switch
         self.continued: Mask = None
-        self.result: Value = None
-        self.at_label: dict[str, Mask] = {}
+        self.result: Value = None  # what the current function returns
+        self.at_label: dict[str, Mask] = {}  # the lanes that wait at each label after a `goto`
 
         self.registers: dict[ir.Variable, Value] = {}
         self.declared_under: dict[ir.Variable, Mask] = {}
@@ -181,16 +193,18 @@ class Machine:
         self.copy_fences: list[tuple[int, int]] = []  # how long the log then was, and the flags
         self.overlong_waits: dict[ir.BuiltinCall, OverlongWait] = {}
         self.divergent_calls: dict[ir.BuiltinCall, DivergentCall] = {}
-        self.met: set[ir.BuiltinCall] = set()
-        self.tests: dict[ir.Expr, list[tuple[Value, Mask]]] = {}
+        self.met: set[ir.BuiltinCall] = set()  # the barriers, collectives and the like that were reached
+        self.tests: dict[ir.Expr, list[tuple[Value, Mask]]] = {}  # each outcome of each condition
         self.cuts: dict[ir.Loop, int] = {}  # loops left early, and how long the log then was
 
     def contents(self, storage: Storage) -> Contents:
+        """The bytes of a storage, which start as zeros."""
         if storage not in self._contents:
             self._contents[storage] = Contents(storage, self)
         return self._contents[storage]
 
     def load(self, storage: Storage, offsets: Value, dtype: DType) -> Value:
+        """The values at some byte offsets: made-up data for a buffer, else what was stored."""
         if storage.space is Space.GLOBAL:
             if storage not in self._data:
                 # What a whole group reads alike is a count or a bound, and must leave loops to run.
@@ -201,10 +215,12 @@ class Machine:
         return self.contents(storage).load(offsets, dtype)
 
     def declare(self, variable: ir.Variable, value: Value) -> None:
+        """Gives a variable its first value, for the active lanes."""
         self.registers[variable] = value
         self.declared_under[variable] = self.mask
 
     def assign(self, variable: ir.Variable, value: Value) -> None:
+        """Changes a variable for the active lanes."""
         # Lanes that were inactive at the declaration never see the variable, so it can stay a scalar.
         if self.declared_under.get(variable) is not self.mask and variable in self.registers:
             value = np.where(self.mask, value, self.registers[variable])
@@ -213,14 +229,16 @@ class Machine:
     def record(
         self, site: Site, storage: Storage, offset: Value, mask: Mask, size: int, value: Value
     ) -> None:
+        """Adds an access to the log."""
         self.steps += 1
         self.log.append(Access(site, storage, offset, mask, size, len(self.syncs), self.frame, value))
 
     def synchronise(self, node: ir.Node, scope: Scope, fences: int) -> None:
+        """Records that the active lanes pass a barrier."""
         self.syncs.append(Sync(node, scope, fences, self.mask, len(self.log)))
 
     def meet(self, call: ir.BuiltinCall, scope: Scope) -> None:
-        """Note whether the whole of each group, or sub-group, is here."""
+        """Records a call that a whole group or sub-group must reach, and any two lanes that part at it."""
         self.met.add(call)
         lanes = self.lanes
         if self.mask is lanes.everyone or call in self.divergent_calls:
@@ -236,5 +254,6 @@ class Machine:
             self.divergent_calls[call] = DivergentCall(present, absent, self.frame, len(self.log))
 
     def check_budget(self) -> None:
+        """Ends the run if it has taken more steps than it may."""
         if self.steps > self.step_limit:
             raise Untraceable("takes more steps than the budget allows")

@@ -1,4 +1,4 @@
-"""Compiles the built-ins that touch or order memory."""
+"""Compiles the built-ins that touch or order memory. `atomics` and `copies` hold two families of them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from clwglint.analysis.structure.accesses import memory_scope, pointee
 from clwglint.analysis.tracing.execute.atomics import compile_atomic
 from clwglint.analysis.tracing.execute.copies import compile_copy, compile_wait
 from clwglint.analysis.tracing.execute.machine import Machine, Sync
-from clwglint.analysis.tracing.execute.places import Cell
+from clwglint.analysis.tracing.execute.places import Accessor
 from clwglint.analysis.tracing.execute.values import INT64, Value, converter, dtype_of, row, stack, with_rows
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import BLOCK_ELEMENTS, LOCAL_FENCE, Kind, Scope
@@ -26,6 +26,7 @@ PIXEL_BITS = 21
 
 
 def _barrier(compiler: Compiler, call: ir.BuiltinCall) -> Code:
+    """A barrier. A split one counts as a barrier at its wait that remembers where the arrive was."""
     if not call.arguments or not isinstance(call.arguments[0].type, Scalar):
         return compiler.possible_barrier(call)
     scope, flags = call.builtin.converges or Scope.GROUP, compiler.integer(call.arguments[0])
@@ -63,7 +64,7 @@ def _vector_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     digits = "".join(filter(str.isdigit, call.builtin.name))
     count = int(digits or 1)
     stride = element.size * (4 if count == 3 and "a_half" in call.builtin.name else count)
-    cell = Cell(storages, Vector(element, count) if digits else element, size=count * element.size)
+    accessor = Accessor(storages, Vector(element, count) if digits else element, size=count * element.size)
     index, pointer = map(compiler.integer, call.arguments[-2:])
     data = (compiler.value if computes else compiler.effect)(call.arguments[0]) if stores else None
     convert = converter(call.type)
@@ -72,10 +73,10 @@ def _vector_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
         value = data(machine) if data else None
         address = index(machine) * stride + pointer(machine)
         if site is not None:
-            cell.log(machine, address, site, value if computes else None)
+            accessor.log(machine, address, site, value if computes else None)
         if computes and stores:
-            cell.store(machine, address, value, compiler.slice.storages)
-        return convert(cell.load(machine, address)) if computes and not stores else None
+            accessor.store(machine, address, value, compiler.slice.storages)
+        return convert(accessor.load(machine, address)) if computes and not stores else None
 
     return run
 
@@ -89,7 +90,7 @@ def _block_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     computes = compiler.keeps_contents(storages) if stores else call in compiler.needed
     if site is None and not computes:
         return compiler.effects_below(call)
-    cell, pointer = Cell(storages, element), compiler.integer(call.arguments[0])
+    accessor, pointer = Accessor(storages, element), compiler.integer(call.arguments[0])
     data = (compiler.value if computes else compiler.effect)(call.arguments[1]) if stores else None
     convert = converter(call.type)
 
@@ -101,34 +102,35 @@ def _block_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
         for component, address in enumerate(addresses):
             stored = row(with_rows(value, count), component) if computes and stores else None
             if site is not None:
-                cell.log(machine, address, site, stored)
+                accessor.log(machine, address, site, stored)
             if stored is not None:
-                cell.store(machine, address, stored, compiler.slice.storages)
+                accessor.store(machine, address, stored, compiler.slice.storages)
         if computes and not stores:
-            return convert(stack([cell.load(machine, address) for address in addresses]))
+            return convert(stack([accessor.load(machine, address) for address in addresses]))
         return None
 
     return run
 
 
 def store_through_pointer(compiler: Compiler, call: ir.BuiltinCall) -> Code:
-    """`sincos`, `frexp` and the like."""
+    """The code for `sincos`, `frexp` and the like, which store a second result. Both are made up."""
     pointer, result = call.arguments[-1], compiler.made_up_result(call)
     site, storages = compiler.sites.get((call, True)), compiler.accesses.targets(pointer)
-    cell, where = Cell(storages, pointee(pointer)), compiler.integer(pointer)
+    accessor, where = Accessor(storages, pointee(pointer)), compiler.integer(pointer)
     is_valued = compiler.keeps_contents(storages)
 
     def run(machine: Machine) -> Value:
         value, address = result(machine), where(machine)
-        cell.store(machine, address, value, compiler.slice.storages)
+        accessor.store(machine, address, value, compiler.slice.storages)
         if site is not None:
-            cell.log(machine, address, site, value if is_valued else None)
+            accessor.log(machine, address, site, value if is_valued else None)
         return value
 
     return run
 
 
 def _image(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
+    """A read or write of one pixel, logged at an offset that packs its coordinates."""
     writes = call.builtin.kind is Kind.IMAGE_WRITE
     site = compiler.sites.get((call, writes))
     if site is None or len(site.storages) != 1:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
     from clwglint.analysis.tracing.execute.compiler import Code, Compiler
 
 
-class Cell:
+class Accessor:
     """Reads and writes values of one type at any address within some storages, and logs that."""
 
     def __init__(
@@ -53,6 +53,7 @@ class Cell:
         )
 
     def _locate(self, machine: Machine, address: Value) -> Iterator[tuple[Storage, Value, Mask]]:
+        """Each storage that an address leads into, the offset there, and the lanes for which it does."""
         for storage, base in self._bases:
             offset, mask = address - base, machine.mask
             if len(self._bases) > 1:
@@ -61,11 +62,13 @@ class Cell:
                 yield storage, offset, mask
 
     def log(self, machine: Machine, address: Value, site: Site, value: Value = None) -> None:
+        """Logs an access by the active lanes."""
         for storage, offset, mask in self._locate(machine, address):
             for start, size in self._spans:
                 machine.record(site, storage, offset + start if start else offset, mask, size, value)
 
     def load(self, machine: Machine, address: Value) -> Value:
+        """The value at each lane's address."""
         result = None
         for storage, offset, mask in self._locate(machine, address):
             value = self._load(machine, storage, offset)
@@ -83,6 +86,7 @@ class Cell:
         return value if rows_of(self.type) else row(value, 0)
 
     def store(self, machine: Machine, address: Value, value: Value, valued: set[Storage]) -> None:
+        """Stores a value, if the storage is among the `valued`. What goes into buffers is not kept."""
         value = value.astype(self._dtype)
         for storage, offset, mask in self._locate(machine, address):
             if storage in valued and storage.space is not Space.GLOBAL:
@@ -95,6 +99,8 @@ class Cell:
 
 
 class Places:
+    """Compiles the reads, writes and addresses of variables, elements, fields and components."""
+
     def __init__(self, compiler: Compiler) -> None:
         self._compiler = compiler
         self._accesses = accesses = compiler.accesses
@@ -104,6 +110,7 @@ class Places:
                 self._in_memory |= accesses.roots(index)
 
     def is_register(self, variable: ir.Variable) -> bool:
+        """Whether a variable is a private scalar or vector that needs no address."""
         return (
             variable.space is Space.PRIVATE
             and not isinstance(variable.type, Array | Struct)
@@ -111,17 +118,20 @@ class Places:
         )
 
     def initialise(self, variable: ir.Variable) -> Callable[[Machine, Value], None]:
+        """A function that gives a variable its first value."""
         if self.is_register(variable):
             return lambda machine, value: machine.declare(variable, value)
         storage = self._accesses.storage(variable)
-        cell, address = Cell(frozenset((storage,)), variable.type), base_address(storage)
-        return lambda machine, value: cell.store(machine, address, value, {storage})
+        accessor, address = Accessor(frozenset((storage,)), variable.type), base_address(storage)
+        return lambda machine, value: accessor.store(machine, address, value, {storage})
 
     def start_of(self, storage: Storage) -> Code:
+        """Code for the address of a storage."""
         start = base_address(storage)
         return lambda machine: start
 
     def address(self, place: ir.Expr) -> Code:
+        """Code for the address of a place."""
         if type(place) is ir.VarRef:
             return self.start_of(self._accesses.storage(place.variable))
         if type(place) is ir.Index:
@@ -145,13 +155,13 @@ class Places:
         effect = self._compiler.effect(place)
         return lambda machine: (effect and effect(machine), np.int64(0))[1]
 
-    def _cell(self, place: ir.Expr) -> tuple[Code, Cell]:
+    def _accessor(self, place: ir.Expr) -> tuple[Code, Accessor]:
         roots = self._accesses.roots(place)
         whole, components = _unswizzled(place)
         if isinstance(whole.type, Vector) and components:
-            return self.address(whole), Cell(roots, place.type, components)
+            return self.address(whole), Accessor(roots, place.type, components)
         size = whole.base.type.size if type(whole) is ir.Member and not whole.base.type.exact else None
-        return self.address(whole), Cell(roots, place.type, size=size and min(size, place.type.size))
+        return self.address(whole), Accessor(roots, place.type, size=size and min(size, place.type.size))
 
     def _register(self, place: ir.Expr) -> ir.Variable | None:
         while isinstance(place, ir.Swizzle | ir.Member):
@@ -159,6 +169,7 @@ class Places:
         return place.variable if type(place) is ir.VarRef and self.is_register(place.variable) else None
 
     def read(self, place: ir.Expr) -> Code:
+        """Code that reads a place, and logs that if the memory is shared."""
         if type(place) is ir.VarRef and self.is_register(variable := place.variable):
             unset = zero(place.type)
             return lambda machine: machine.registers.get(variable, unset)
@@ -167,19 +178,20 @@ class Places:
             return lambda machine: argument_value(machine, name, type_)
         if self._register(place) or not _is_in_memory(place):
             return self._part_of_value(place)
-        address, cell = self._cell(place)
+        address, accessor = self._accessor(place)
         site = self._compiler.sites.get((place, False))
         is_needed = place in self._compiler.needed
 
         def run(machine: Machine) -> Value:
             where = address(machine)
             if site is not None:
-                cell.log(machine, where, site)
-            return cell.load(machine, where) if is_needed or site is None else None
+                accessor.log(machine, where, site)
+            return accessor.load(machine, where) if is_needed or site is None else None
 
         return run
 
     def _part_of_value(self, place: ir.Expr) -> Code:
+        """Code that picks a component, field or element out of a value that has no address."""
         assert isinstance(place, ir.Index | ir.Member | ir.Swizzle)
         whole, type_ = self._compiler.value(place.base), place.type
         if not rows_of(place.base.type):
@@ -204,6 +216,7 @@ class Places:
         return run
 
     def assign(self, node: ir.Assign, operator: Callable[[str, Type, Type], Operator]) -> Code | None:
+        """Code for an assignment; None if it is neither logged nor needed, and has no side effects."""
         compiler, target = self._compiler, node.target
         valued = compiler.slice.storages
         read_site, write_site = compiler.sites.get((node, False)), compiler.sites.get((node, True))
@@ -215,20 +228,20 @@ class Places:
         if variable := self._register(target):
             assert operand and combine
             return self._assign_register(node, variable, operand, combine)
-        address, cell = self._cell(target)
+        address, accessor = self._accessor(target)
 
         def run(machine: Machine) -> Value:
             given = operand(machine) if operand else None
             where = address(machine)
             if read_site is not None:
-                cell.log(machine, where, read_site)
+                accessor.log(machine, where, read_site)
             old = new = None
             if combine:
-                old = cell.load(machine, where) if node.op else None
+                old = accessor.load(machine, where) if node.op else None
                 new = combine(old, given)
-                cell.store(machine, where, new, valued)
+                accessor.store(machine, where, new, valued)
             if write_site is not None:
-                cell.log(machine, where, write_site, new)
+                accessor.log(machine, where, write_site, new)
             return old if node.postfix else new
 
         return run
@@ -256,7 +269,7 @@ class Places:
 
 
 def _combiner(node: ir.Assign, operator: Callable[[str, Type, Type], Operator]) -> Operator:
-    """From the old value and the right side to the new value."""
+    """The function that gives an assignment's new value, from the old one and the right side."""
     type_ = node.target.type
     convert = converter(type_)
     if node.op is None:

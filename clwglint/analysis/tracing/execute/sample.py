@@ -1,7 +1,7 @@
 """One concrete launch: a shape, a few groups, a value for every argument, and buffer contents.
 
 Nothing in a run is symbolic. What the user did not give is made up here, so each run is one that some
-host could really ask for, and `policies` decides whether a host would.
+host could really ask for, and the `judge` stage decides whether a host would.
 """
 
 from __future__ import annotations
@@ -34,6 +34,8 @@ class Data(Enum):
 
 
 class Sample(NamedTuple):
+    """The inputs of one run. Equal samples give equal runs."""
+
     local_size: Shape
     global_size: Shape
     groups: tuple[Shape, ...]
@@ -45,10 +47,12 @@ class Sample(NamedTuple):
 
     @property
     def items(self) -> int:
+        """The number of work-items in a whole group."""
         x, y, z = self.local_size
         return x * y * z
 
     def with_inputs(self, values: dict[str, int]) -> Sample:
+        """The same sample, with these guesses for some arguments or macros."""
         return self._replace(inputs=tuple(sorted((dict(self.inputs) | values).items())))
 
     def made_up(self, ordinal: int) -> int:
@@ -106,6 +110,7 @@ class Lanes:
 
 
 def _shared(values: Value) -> Value:
+    """One scalar if all lanes have the same value, since that is faster; else the array."""
     values = values.astype(UINT64)
     return values[0] if (values == values[0]).all() else values
 

@@ -21,6 +21,8 @@ _BACKWARD_JUMPS = 16
 
 
 class Statements:
+    """Compiles statements and calls of helpers. Each method `_Name` compiles the node class of that name."""
+
     def __init__(self, compiler: Compiler, may_go_on: Callable[[ir.Loop, int, Machine], bool]) -> None:
         self._compiler = compiler
         self._kept = compiler.slice.kept
@@ -29,12 +31,14 @@ class Statements:
         self._open: set[ir.Function] = set()
 
     def compile(self, node: ir.Stmt | None) -> Code | None:
+        """The code for a statement; None if the slice keeps nothing of it."""
         if node not in self._kept:
             return None
         compile_node: Callable[[Any], Code | None] = getattr(self, f"_{type(node).__name__}")
         return compile_node(node)
 
     def body(self, function: ir.Function) -> Code | None:
+        """The code for a function's body, compiled once for all its calls."""
         if function in self._open:
             raise Untraceable(f"calls {function.name} recursively")
         if function not in self._bodies:
@@ -44,6 +48,7 @@ class Statements:
         return self._bodies[function]
 
     def call(self, node: ir.Call) -> Code:
+        """Code that passes the arguments, runs a helper, and gives its result."""
         compiler = self._compiler
         body, unset = self.body(node.function), zero(node.type)
         arguments: list[tuple[Code, Callable[[Machine, Value], None] | None]] = []
@@ -72,6 +77,8 @@ class Statements:
         return run
 
     def branch(self, test: Code, then: Code | None, otherwise: Code | None) -> Code:
+        """Code that runs each arm for the lanes that take it, and then joins them again."""
+
         def run(machine: Machine) -> None:
             truth, entry = test(machine), machine.mask
             taken, others = split(entry, truth)
@@ -250,6 +257,7 @@ class Statements:
 
 
 def matches(case: ir.Case, value: Value) -> Value:
+    """For each lane, whether its value is among the labels of a case."""
     truth: Value = np.False_
     for bounds in case.ranges:
         if bounds is not None:
@@ -267,6 +275,7 @@ def _run(machine: Machine, code: Code | None, mask: Mask) -> Mask:
 
 
 def _counter(loop: ir.Loop) -> ir.Variable | None:
+    """The variable that a loop's step changes, to name the iteration in a finding."""
     match loop.step:
         case ir.Assign(target=ir.VarRef(variable=variable)):
             return variable

@@ -28,6 +28,7 @@ _MOST_ROWS = 1 << 12
 
 @lru_cache(maxsize=1024)
 def dtype_of(type_: Type) -> DType:
+    """The NumPy type of a value's components."""
     if isinstance(type_, Vector):
         type_ = type_.element
     if isinstance(type_, Scalar):
@@ -46,12 +47,14 @@ def rows_of(type_: Type) -> int:
 
 @lru_cache(maxsize=1024)
 def zero(type_: Type) -> Value:
+    """The value of a type whose bits are all 0."""
     rows, dtype = rows_of(type_), dtype_of(type_)
     return np.zeros((rows, 1), dtype) if rows else dtype.type(0)
 
 
 @lru_cache(maxsize=4096)
 def constant(number: float, dtype: DType) -> Value:
+    """A number as a NumPy scalar. An integer wraps around to fit."""
     if dtype.kind == "f":
         return dtype.type(number)
     return np.uint64(int(number) % (1 << 64)).astype(dtype)
@@ -59,7 +62,7 @@ def constant(number: float, dtype: DType) -> Value:
 
 @lru_cache(maxsize=1024)
 def converter(type_: Type) -> Callable[[Value], Value]:
-    """Converts any value to a type, even where missing definitions leave the two unrelated."""
+    """A function that converts any value to a type, even where missing definitions leave them unrelated."""
     if isinstance(type_, UnknownType):
         return lambda value: value
     dtype, rows = dtype_of(type_), rows_of(type_)
@@ -72,22 +75,25 @@ def converter(type_: Type) -> Callable[[Value], Value]:
 
 
 def first_row(value: Value) -> Value:
+    """A scalar as it is, or a vector's first component."""
     return row(value, 0) if value.ndim == 2 else value
 
 
 def row(vector: Value, at: int) -> Value:
+    """One component of a vector."""
     at %= len(vector)
     return vector[at, 0] if vector.shape[1] == 1 else vector[at]
 
 
 def with_rows(value: Value, rows: int) -> Value:
+    """A value as a vector of this many components, cut short or repeated as needed."""
     if value.ndim < 2:
         return value.reshape(1, -1).repeat(rows, axis=0)
     return value if len(value) == rows else value[np.arange(rows) % len(value)]
 
 
 def stack(parts: list[Value]) -> Value:
-    """Scalars and vectors, one below the other."""
+    """The vector that has the components of some scalars and vectors, in order."""
     blocks = [part if part.ndim == 2 else part.reshape(1, -1) for part in parts]
     width = max(block.shape[1] for block in blocks)
     return np.concatenate(
@@ -96,11 +102,13 @@ def stack(parts: list[Value]) -> Value:
 
 
 def to_bytes(value: Value) -> Value:
+    """The bytes of a value, as a vector."""
     columns = np.ascontiguousarray((value if value.ndim == 2 else value.reshape(1, -1)).T)
     return columns.view(BYTE).T
 
 
 def from_bytes(data: Value, type_: Type) -> Value:
+    """The value of a type that has these bytes."""
     dtype, rows = dtype_of(type_), rows_of(type_)
     data = with_rows(data, dtype.itemsize * (rows or 1))
     value = np.ascontiguousarray(data.T).view(dtype).T
@@ -108,17 +116,18 @@ def from_bytes(data: Value, type_: Type) -> Value:
 
 
 def at_lane(value: Value, lane: int) -> Value:
+    """What one lane holds of a scalar."""
     return value[lane] if value.ndim else value
 
 
 def mix(bits: Value) -> Value:
-    """Scatters 64-bit integers, the same way in every run."""
+    """A hash of 64-bit integers that is the same in every run."""
     bits = (np.uint64(bits) + _MIX) * _MIX
     return (bits ^ (bits >> _HALF_WORD)) * _MIX >> _HALF_WORD
 
 
 def digest(*values: Value) -> Value:
-    """One integer for each lane, equal where the values are."""
+    """A hash of some values for each lane, equal where the values are."""
     total = np.uint64(0)
     for value in values:
         bits = value.view(f"u{value.dtype.itemsize}").astype(UINT64)
@@ -170,7 +179,7 @@ COMPARISONS: dict[str, Operator] = {
 
 
 def untyped(op: str) -> Operator:
-    """An operator for operands whose type is not defined: integers unless they show otherwise."""
+    """The function for an operator whose operands have no defined type: integers, unless one is a float."""
     apply = ARITHMETIC.get(op) or COMPARISONS[op]
     takes_floats = op not in ("%", "&", "|", "^", "<<", ">>")
 
