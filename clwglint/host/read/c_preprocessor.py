@@ -53,6 +53,7 @@ class Preprocessor:
     def __init__(self, source: Source, include_dirs: Sequence[str], cplusplus: bool) -> None:
         self.headers: list[Source] = []
         self.dependencies: set[str] = set()
+        self.included: set[str] = set()
         self._folders = [os.path.dirname(source.path), *include_dirs]
         self._macros = Macros(most_tokens=100_000 + len(source.text) // 2)
         self._pieces: list[str] = []
@@ -64,6 +65,7 @@ class Preprocessor:
         for name, value in (predefined | ({"__cplusplus": "201703"} if cplusplus else {})).items():
             self._macros.table[name] = Macro(None, (Token(value, source, 0, 0),))
         self._read(source)
+        self.macro_names = self._macros.table.keys()
         self.text = _BARE_MACRO.sub(r"\1;", _NEW_POINTERS.sub(r"\1 ", "".join(self._pieces)))
 
     def locate(self, at: Range) -> Span:
@@ -153,8 +155,11 @@ class Preprocessor:
                 self._macros.table[line[1].text] = read_definition(line[2:])
             elif word == "undef":
                 self._macros.table.pop(line[1].text, None)
-            elif word == "include" and line[1].text.startswith('"'):
-                self._include(line[1].text.strip('"'), line[1].source)
+            elif word == "include":
+                name = "".join(token.text for token in line[1:]).strip('"<>')
+                self.included.add(name.rpartition("/")[2])
+                if line[1].text.startswith('"'):
+                    self._include(line[1].text.strip('"'), line[1].source)
 
     def _test(self, line: list[Token]) -> bool:
         word, *rest = line

@@ -9,7 +9,7 @@ from functools import cache, reduce
 
 from tree_sitter import Language, Node, Parser
 
-from clwglint.host.read import form
+from clwglint.host.read import c_repairs, form
 from clwglint.host.read.c_expressions import STRING_NODES, ExpressionReader
 from clwglint.host.read.c_preprocessor import Preprocessor
 from clwglint.host.read.form import CType, Expr, Stmt
@@ -23,6 +23,7 @@ _WRITE = re.compile(
     r"|\b(\w++)\s*+(?:\[[^\]\n]{0,80}\]\s*+)*+(?:(?:[-+*/%|&^]|<<|>>)?=(?!=)|\+\+|--)"
     r"|(?:(?<![&\w)\]])&|\+\+|--|>>\s*)(?:\w+(?:\.|->))*(\w+))"
 )
+_MOST_REPAIR_ROUNDS = 2  # one error may hide the next
 _WRAPPERS = {
     *("translation_unit", "declaration_list", "linkage_specification", "namespace_definition"),
     *("template_declaration", "attributed_statement", "init_statement", "else_clause", "ERROR"),
@@ -41,11 +42,7 @@ def _parser(cplusplus: bool) -> Parser:
 def read_c(source: Source, include_dirs: Sequence[str]) -> form.Unit:
     cplusplus = not source.path.endswith(".c")
     expanded = Preprocessor(source, include_dirs, cplusplus)
-    # One byte for each character, so that the tree's offsets are those of the text.
-    data = expanded.text.encode("ascii", "replace")
-    root = _parser(cplusplus).parse(data).root_node
-    if root.has_error and not cplusplus and not (other := _parser(True).parse(data).root_node).has_error:
-        root, cplusplus = other, True  # a .c file that is compiled as C++
+    root, cplusplus = _parse(expanded.text, cplusplus)
     reader = _StatementReader(expanded.text, _parser(cplusplus))
     writes = Counter(match[1] or match[2] for match in _WRITE.finditer(expanded.text))
     return form.Unit(
@@ -59,7 +56,45 @@ def read_c(source: Source, include_dirs: Sequence[str]) -> form.Unit:
         gaps=_syntax_gaps(root, expanded, source),
         headers=expanded.headers,
         dependencies=expanded.dependencies,
+        macros=frozenset(expanded.macro_names),
+        included=frozenset(expanded.included),
     )
+
+
+def _parse(text: str, cplusplus: bool) -> tuple[Node, bool]:
+    """The tree with the fewest errors that can be had, and whether it is one of C++."""
+
+    def tree(text: str, cplusplus: bool) -> Node:
+        # One byte for each character, so that the tree's offsets are those of the text.
+        return _parser(cplusplus).parse(text.encode("ascii", "replace")).root_node
+
+    text = c_repairs.without_class_attributes(text)
+    root = tree(text, cplusplus)
+    if root.has_error and not cplusplus and not (other := tree(text, True)).has_error:
+        return other, True  # a .c file that is compiled as C++
+    for _ in range(_MOST_REPAIR_ROUNDS):
+        errors = _errors(root)
+        repaired = c_repairs.repaired(text, errors)
+        if repaired == text or _extent(_errors(other := tree(repaired, cplusplus))) >= _extent(errors):
+            break
+        text, root = repaired, other
+    return root, cplusplus
+
+
+def _errors(root: Node) -> list[tuple[int, int]]:
+    """The ranges of the outermost errors, in order."""
+    found, pending = [], [root]
+    while pending:
+        node = pending.pop()
+        if node.is_error or node.is_missing:
+            found.append((node.start_byte, node.end_byte))
+        elif node.has_error:
+            pending += reversed(node.children)
+    return found
+
+
+def _extent(errors: list[tuple[int, int]]) -> int:
+    return sum(end - start + 1 for start, end in errors)
 
 
 def _kernel_strings(root: Node, text: str) -> Iterator[Node]:

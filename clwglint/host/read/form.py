@@ -289,6 +289,8 @@ class Unit:
     body: Sequence[Stmt] = ()
     kernel_strings: Sequence[Expr] = ()  # every string that may hold a kernel
     rewritten: frozenset[str] = frozenset()  # the names that are given a value more than once
+    macros: frozenset[str] = frozenset()  # the names of those that are defined at its end
+    included: frozenset[str] = frozenset()  # the file names of the headers that it includes, found or not
     gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)
