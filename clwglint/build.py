@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 _VERSIONS = {"1.0": 100, "1.1": 110, "1.2": 120, "2.0": 200, "2.1": 200, "2.2": 200, "3.0": 300, "3.1": 310}
@@ -52,6 +53,14 @@ def parse_build_options(text: str) -> BuildOptions:
 
     Raises `ValueError` if it is malformed.
     """
+    options = BuildOptions()
+    for flag, value in split_options(text):
+        options = options.merged(parse_option(flag, value))
+    return options
+
+
+def split_options(text: str) -> Iterator[tuple[str, str]]:
+    """Each option as a flag and its value; a switch has no flag. Raises `ValueError` for an open quote."""
     lexer = shlex.shlex(text, posix=True)
     # A backslash is part of a Windows path, and `#` starts no comment.
     lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
@@ -59,17 +68,15 @@ def parse_build_options(text: str) -> BuildOptions:
         words = iter(list(lexer))
     except ValueError as error:
         raise ValueError(f"a quotation mark is not closed in {text!r}") from error
-    options = BuildOptions()
     for word in words:
-        flag = next((flag for flag in ("-D", "-U", "-I", "-include") if word.startswith(flag)), None)
-        if flag is None:
-            options = options.merged(_switch(word))
-        else:
-            options = options.merged(_valued_option(flag, word.removeprefix(flag) or next(words, "")))
-    return options
+        flag = next((flag for flag in ("-D", "-U", "-I", "-include") if word.startswith(flag)), "")
+        yield flag, word.removeprefix(flag) or (next(words, "") if flag else "")
 
 
-def _valued_option(flag: str, value: str) -> BuildOptions:
+def parse_option(flag: str, value: str) -> BuildOptions:
+    """Read one option of `split_options`. Raises `ValueError` if it is malformed."""
+    if not flag:
+        return _switch(value)
     if not value:
         raise ValueError(f"{flag} needs a value")
     if flag == "-I":

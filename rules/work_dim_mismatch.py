@@ -19,7 +19,7 @@ class WorkDimMismatch(Rule):
         from clwglint.host.checks.coverage import missing_dimension
 
         for launch, kernel in host.kernels.items():
-            if call := missing_dimension(launch, kernel):
+            if call := missing_dimension(host.program, launch, kernel):
                 dimensions = "one dimension" if launch.work_dim == 1 else f"{launch.work_dim} dimensions"
                 yield self.finding(
                     f"{kernel.function.name} uses {call.span.text}, "

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
-from clwglint.build import BuildOptions, parse_build_options
+from clwglint.build import BuildOptions, parse_option, split_options
 from clwglint.frontend import read_program
 from clwglint.host.detect import KERNEL_SUFFIXES
 from clwglint.host.records import HostLaunch, HostProgram, KernelProgram
@@ -18,6 +19,7 @@ from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source, SourceError, load_source
 
 _KERNEL_FOLDERS = ("", "kernels", "kernel", "cl", "opencl", "ocl")
+_RAGGED_SINCE = 200  # the version assumed where it is out of sight, so that a smaller last group may be legal
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,9 @@ class Linker:
 
     def _candidates(self, program: KernelProgram | None) -> Iterator[Iterable[Build]]:
         """The places to look in, nearest first."""
+        if program and program.parts:
+            seen = (part for part in program.parts if part.embedded or part.file)
+            yield [build for part in seen for build in next(self._candidates(part))]
         if program and program.embedded:
             yield [self._build(self._shared(program.embedded), program)]
             return
@@ -117,19 +122,15 @@ class Linker:
 
     def options_of(self, program: KernelProgram | None) -> BuildOptions:
         """The options that the host builds a program with, as far as they can be read."""
-        written = program.options if program else None
-        words = (written or "").split()
-        known = [word for word in words if not word.startswith((HOLE, "-D" + HOLE, "-cl-std=" + HOLE))]
-        try:
-            options = parse_build_options(" ".join(known))
-        except ValueError:
-            options, written = BuildOptions(), None
-        whole = written is not None and known == words
-        if not whole and options.version is None and "-cl-std=" in self._host.source.text:
-            # Groups of unequal size may be legal, then.
-            options = replace(options, version=200)
+        if program and program.parts:
+            program = program.parts[0]
+        options = _readable_options(program.options if program else None)
+        if program and program.is_precompiled:
+            options = replace(options, has_unread=True, version=options.version or _RAGGED_SINCE)
+        elif options.has_unread and options.version is None and self._host.names_a_version:
+            options = replace(options, version=_RAGGED_SINCE)
         folders = (os.path.normpath(os.path.join(self._folder, folder)) for folder in options.include_dirs)
-        return replace(options, include_dirs=tuple(folders), has_unread=not whole)
+        return replace(options, include_dirs=tuple(folders))
 
     def _load_file(self, path: str) -> Source | None:
         self.dependencies.add(path)
@@ -162,3 +163,23 @@ class Linker:
                 names = sorted(entry for entry in os.listdir(folder) if entry.endswith(KERNEL_SUFFIXES))
                 paths += (os.path.normpath(os.path.join(folder, entry)) for entry in names)
         return paths
+
+
+def _readable_options(written: str | None) -> BuildOptions:
+    """The options that can be read. One that is computed or not understood costs only itself."""
+    options = BuildOptions(has_unread=written is None)
+    try:
+        for flag, value in split_options(written or ""):
+            options = options.merged(_readable_option(flag, value))
+    except ValueError:
+        return BuildOptions(has_unread=True)
+    return options
+
+
+def _readable_option(flag: str, value: str) -> BuildOptions:
+    if value.startswith("-cl-std=CLC++"):  # a superset of OpenCL C 2.0 or 3.0, which may not parse
+        return BuildOptions(version=300 if "2021" in value else 200, has_unread=True)
+    with suppress(ValueError):
+        if flag == "-I" or not value.startswith(HOLE):
+            return parse_option(flag, value)
+    return BuildOptions(has_unread=True)

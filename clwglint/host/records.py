@@ -29,6 +29,8 @@ class KernelProgram:
     file: str | None = None  # the name of the kernel file, as the host writes it
     whole: bool = True  # the compiler gets exactly this text
     options: str | None = None  # None: no build was seen. A computed value is an unknown name
+    is_precompiled: bool = False  # made from a binary or IL, under options that are out of sight
+    parts: tuple[KernelProgram, ...] = ()  # those that it was linked from
 
 
 @dataclass(eq=False)
@@ -156,6 +158,7 @@ class HostProgram:
     remainders: list[Division] = field(default_factory=list)
     weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's
     retries: bool = False  # it tries another group size when one is refused
+    names_a_version: bool = False  # one of its strings holds -cl-std=
     gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)

@@ -30,6 +30,7 @@ from clwglint.ir.types import Pointer, Space
 from clwglint.ir.walk import walk
 from clwglint.launch import Shape
 
+_MOST_PIECES = 4  # launches that are compared
 _USUAL_GROUP = constant(256)  # what a global size may be rounded to, when the launch names no local size
 
 
@@ -269,7 +270,7 @@ def _same_sizes(one: Sequence[Number], other: Sequence[Number]) -> bool:
     return len(one) == len(other) and all(a.same(b) for a, b in zip(one, other, strict=True))
 
 
-def missing_dimension(launch: HostLaunch, kernel: LaunchedKernel) -> BuiltinCall | None:
+def missing_dimension(program: HostProgram, launch: HostLaunch, kernel: LaunchedKernel) -> BuiltinCall | None:
     """A use of an id in a dimension that the launch lacks, unless the kernel is written for any number."""
     queries = kernel.calls(Kind.WORK_ITEM)
     work_dim = launch.work_dim
@@ -284,13 +285,27 @@ def missing_dimension(launch: HostLaunch, kernel: LaunchedKernel) -> BuiltinCall
         call.builtin.name.endswith(("_size", "_groups")) and _dimension(call) == 0 for call in queries
     )
     is_row = any(size.same(scalar) for size in launch.globals for scalar in launch.scalars)
-    covers = _reaches_the_end(launch, kernel)
+    covers = (
+        None if flattens and _runs_in_pieces(program, launch, kernel) else _reaches_the_end(launch, kernel)
+    )
     if covers is None:
         has_more = (launch.global_size.length or 0) > work_dim
         is_meant = any(scalar.constant == 1 for scalar in launch.scalars) or (flattens and not has_more)
     else:
         is_meant = covers and (flattens or is_row or any(scalar.constant == 1 for scalar in launch.scalars))
     return None if is_meant else missing[0]
+
+
+def _runs_in_pieces(program: HostProgram, launch: HostLaunch, kernel: LaunchedKernel) -> bool:
+    """Whether another launch of the kernel starts elsewhere in the data, so that no one need cover it all."""
+
+    def starts(each: HostLaunch) -> list[object]:
+        accesses = kernel_accesses.accesses(kernel.function, each, [ZERO] * 3)
+        return [access.offset and access.offset.spread for access in accesses]
+
+    others = (other for other in program.launches if other.kernel_name == launch.kernel_name)
+    own = starts(launch)
+    return any(starts(other) != own for other in itertools.islice(others, _MOST_PIECES))
 
 
 def _dimension(call: BuiltinCall) -> int | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from clwglint.host import numbers
+from clwglint.host.checks.group_fit import is_one_group
 from clwglint.host.numbers import WORLDS, Limit, LimitCheck, Number, combine, product
 from clwglint.host.records import HostLaunch, HostProgram
 
@@ -59,6 +60,8 @@ def _is_global(check: LimitCheck, launch: HostLaunch, program: HostProgram, is_l
     value = check.value
     if is_local:
         # Equal to a local size: it is the global one only if it is that very variable, and both are tested.
+        if not (launch.is_constant and is_one_group(launch)):
+            return False  # equal by design, and not because two literals happen to agree
         others = [other.value for other in program.limit_checks if other is not check]
         is_own = any(value is size for size in launch.globals)
         return is_own and any(other is size for other in others for size in launch.locals)

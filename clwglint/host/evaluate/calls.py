@@ -29,6 +29,7 @@ from clwglint.host.state.values import (
     External,
     Kernel,
     Pointer,
+    Program,
     Record,
     Scope,
     Store,
@@ -136,6 +137,8 @@ class Calls(Expressions):
         )
         if isinstance(call.get(0), api_cpp.EnqueueArgs) and call.name != "cl::EnqueueArgs":
             return partial(api_cpp.call_functor, callee)
+        if call.name == "compile" and not isinstance(call.receiver, Program):
+            return None  # many other classes have a method of this name
         if handler := (functions if call.receiver is None else methods).get(call.name):
             return handler
         if self.is_python:

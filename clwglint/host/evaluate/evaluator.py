@@ -98,6 +98,7 @@ class _Evaluator(Statements):
         unit, program = self.unit, self.program
         program.gaps, program.headers, program.dependencies = unit.gaps, unit.headers, unit.dependencies
         program.kernel_files = list(dict.fromkeys(_KERNEL_FILE.findall(unit.text)))
+        program.names_a_version = "-cl-std=" in unit.text
         self.step_limit = max(_MOST_STEPS - len(unit.text) // _CHARACTERS_PER_STEP, _MOST_STEPS // 3)
         for statement in unit.body:
             self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))

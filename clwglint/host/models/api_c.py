@@ -53,10 +53,10 @@ def succeed(call: Invocation) -> Value:
 # Objects
 
 
-def _program_from_source(call: Invocation) -> Value:
-    machine, count = call.machine, min(call.integer(1) or 0, 64)
-    parts = [machine.load(machine.element(call.get(2), constant(index))) for index in range(count)]
-    return opencl.new_program(call, parts)
+def _listed(call: Invocation, count_position: int) -> list[Value]:
+    """The entries of an array that is passed after their number; none if that is not a constant."""
+    machine, count = call.machine, min(call.integer(count_position) or 0, 64)
+    return [machine.load(machine.element(call.get(count_position + 1), constant(i))) for i in range(count)]
 
 
 def _build_program(call: Invocation) -> Value:
@@ -198,13 +198,18 @@ FUNCTIONS: dict[str, Handler] = {
     "clCreateCommandQueue": _creating(lambda call: opencl.new_queue(call, call.get(2))),
     "clCreateCommandQueueWithProperties": _creating(lambda call: opencl.new_queue(call, call.get(2))),
     "clCreateBuffer": _creating(lambda call: opencl.new_buffer(call, call.integer(1), call.number(2))),
-    "clCreateProgramWithSource": _creating(_program_from_source),
+    "clCreateProgramWithSource": _creating(lambda call: opencl.new_program(call, _listed(call, 1))),
+    **dict.fromkeys(
+        (f"clCreateProgramWith{form}" for form in ("Binary", "IL", "ILKHR", "BuiltInKernels")),
+        _creating(lambda _: opencl.precompiled_program()),
+    ),
+    "clLinkProgram": _creating(lambda call: opencl.linked_program(_listed(call, 4))),
     "clCreateKernel": _creating(lambda call: opencl.new_kernel(call, call.get(0), call.get(1))),
     **dict.fromkeys(
         ("clCreateImage", "clCreateImage2D", "clCreateImage3D", "clCreateSubBuffer"),
         _creating(lambda call: opencl.new_buffer(call, call.integer(1), None)),
     ),
-    "clBuildProgram": _build_program,
+    **dict.fromkeys(("clBuildProgram", "clCompileProgram"), _build_program),
     "clSetKernelArg": set_kernel_arg,
     "clGetDeviceInfo": partial(_get_info, 1),
     "clGetKernelWorkGroupInfo": partial(_get_info, 2),

@@ -20,10 +20,12 @@ from clwglint.host.models.api_c import (
 from clwglint.host.models.opencl import Ranges, as_buffer
 from clwglint.host.numbers import ONE, ZERO, Number
 from clwglint.host.read import form
-from clwglint.host.records import BufferUse, LocalBytes, Queue, SizeList
+from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
 from clwglint.host.state.machine import Invocation
 from clwglint.host.state.ordering import EVERYTHING
 from clwglint.host.state.values import Array, Event, Kernel, Pointer, Program, Record, Unknown, Value
+
+_HANDLE_TYPES = ("cl_command_queue", "cl_mem", "cl_kernel")
 
 
 class EnqueueArgs(NamedTuple):
@@ -95,6 +97,27 @@ def call_functor(kernel: Value, call: Invocation) -> Value:
     return opencl.launch(call, how.queue, kernel, how.ranges, how.waits)
 
 
+def _declared_type(call: Invocation, position: int) -> form.CType:
+    place = call.places[position] if position < len(call.places) else None
+    return (place and call.machine.type_of(place)) or form.CType("")
+
+
+def _wraps_handle(call: Invocation) -> bool:
+    """Whether a constructor is given an object that exists, and perhaps whether to retain it."""
+    first = call.get(0)
+    if len(call.arguments) not in (1, 2) or call.machine.text_of(first):
+        return False
+    if _declared_type(call, 0).name in _HANDLE_TYPES:
+        return True
+    is_flag = call.machine.unit.text[slice(*call.place_of(1))].strip() in ("true", "false")
+    is_made = isinstance(first, Queue | Buffer | Kernel) or (isinstance(first, Program) and not call.get(1))
+    return is_flag or is_made
+
+
+def _or_wrapping(construct: Handler) -> Handler:
+    return lambda call: call.get(0) if _wraps_handle(call) else construct(call)
+
+
 def _new_kernel(call: Invocation) -> Value:
     if len(call.arguments) == 1:
         return call.get(0)
@@ -103,10 +126,11 @@ def _new_kernel(call: Invocation) -> Value:
 
 
 def _new_program(call: Invocation) -> Value:
-    """`([context], source or sources, [build])`."""
+    """`([context], source or sources or IL, [build])`, or `(context, devices, binaries)`."""
     machine = call.machine
-    if len(call.arguments) == 1 and isinstance(call.get(0), Program):
-        return call.get(0)
+    if _is_precompiled(call):
+        _succeed_by_pointer(call)
+        return opencl.precompiled_program()
     position = 0 if machine.text_of(call.get(0)) else 1
     sources = call.get(position)
     listed = [sources] if machine.text_of(sources) else machine.items(sources) or []
@@ -114,9 +138,27 @@ def _new_program(call: Invocation) -> Value:
     parts = [part if machine.text_of(part) else (machine.items(part) or [part])[0] for part in listed]
     program = opencl.new_program(call, parts)
     if call.integer(position + 1):
-        opencl.build(call, program, None)
+        unit = machine.unit
+        is_1_2 = "cl.hpp" in unit.included or "CL_HPP_CL_1_2_DEFAULT_BUILD" in unit.macros
+        program.record.options = "" if is_1_2 else "-cl-std=CL2.0"
     _succeed_by_pointer(call)
     return program
+
+
+def _is_precompiled(call: Invocation) -> bool:
+    """Whether a program's constructor is given a vector of bytes, or devices and their binaries."""
+    for position in range(min(len(call.arguments), 2)):
+        declared = _declared_type(call, position)
+        element = declared.arguments[0] if declared.name.endswith("vector") and declared.arguments else None
+        if isinstance(element, form.TypeName) and element.type.name.endswith(("char", "Device")):
+            return not (element.type.pointers or call.machine.text_of(call.get(position)))
+    third = call.get(2)
+    return isinstance(third, Array) or _declared_type(call, 2).name.endswith(("Binaries", "vector"))
+
+
+def _link_programs(call: Invocation) -> Value:
+    """`(programs, ...)` or `(first, second, ...)`."""
+    return opencl.linked_program(call.machine.items(call.get(0)) or call.arguments[:2])
 
 
 def _succeed_by_pointer(call: Invocation) -> None:
@@ -138,7 +180,7 @@ def _new_context(call: Invocation) -> Value:
 
 def _new_queue(call: Invocation) -> Value:
     first = call.get(0)
-    if isinstance(first, Queue) or (isinstance(first, Unknown) and "queue" in first.name.lower()):
+    if isinstance(first, Unknown) and "queue" in first.name.lower():
         return first
     _succeed_by_pointer(call)
     return opencl.new_queue(call, next((a for a in call.arguments[:3] if isinstance(a, Number)), None))
@@ -153,12 +195,22 @@ def _new_buffer(call: Invocation) -> Value:
         count = call.machine.number(call.machine.operate("-", ends[1], ends[0], call.at))
         array = ends[0].store if isinstance(ends[0], Pointer) else ends[0]
         item_size = array.item_size if isinstance(array, Array) else None
-        return opencl.new_buffer(call, 0, numbers.combine("*", count, item_size))
+        buffer = opencl.new_buffer(call, 0, numbers.combine("*", count, item_size))
+        _upload(call, buffer, ends[0])
+        return buffer
     first = 0 if isinstance(call.get(0), Number) else 1
     if len(call.arguments) == first + 4:
         _succeed_by_pointer(call)
     size = call.get(first + 1)
     return opencl.new_buffer(call, call.integer(first), size if isinstance(size, Number) else None)
+
+
+def _upload(call: Invocation, buffer: Buffer, memory: Value) -> None:
+    """A buffer made from iterators is filled by a blocking copy. Given a context, that has a new queue."""
+    first = call.get(0)
+    uses_host_memory = call.integer(3 if first is memory else 4)
+    if not (uses_host_memory or isinstance(first, Record) or _declared_type(call, 0).name == "cl::Context"):
+        opencl.transfer(call, "write", first, BufferUse(buffer, True, ZERO, None), memory, ONE, 0)
 
 
 def _blocking_copy(call: Invocation) -> Value:
@@ -189,6 +241,11 @@ def _build(call: Invocation) -> Value:
     return ZERO
 
 
+def _compile(call: Invocation) -> Value:
+    opencl.build(call, call.get(0), call.get(1))
+    return ZERO
+
+
 def _info(call: Invocation) -> Value:
     """`getInfo<NAME>()`, or `getInfo(NAME, &answer)`; `getWorkGroupInfo` takes the device first."""
     machine = call.machine
@@ -215,13 +272,15 @@ def _local(call: Invocation) -> Value:
 FUNCTIONS: dict[str, Handler] = {
     "cl::NDRange": _nd_range,
     "cl::EnqueueArgs": _enqueue_args,
-    **dict.fromkeys(("cl::Kernel", "cl::KernelFunctor", "cl::make_kernel"), _new_kernel),
-    "cl::Program": _new_program,
-    "cl::CommandQueue": _new_queue,
+    **dict.fromkeys(("cl::Kernel", "cl::KernelFunctor", "cl::make_kernel"), _or_wrapping(_new_kernel)),
+    "cl::Program": _or_wrapping(_new_program),
+    "cl::linkProgram": _link_programs,
+    "cl::CommandQueue": _or_wrapping(_new_queue),
     "cl::Context": _new_context,
-    "cl::Buffer": _new_buffer,
+    "cl::Buffer": _or_wrapping(_new_buffer),
     **dict.fromkeys(
-        ("cl::Image2D", "cl::Image3D"), lambda call: opencl.new_buffer(call, call.integer(1), None)
+        ("cl::Image2D", "cl::Image3D"),
+        _or_wrapping(lambda call: opencl.new_buffer(call, call.integer(1), None)),
     ),
     "cl::Event": lambda call: call.get(0, default=Unknown()),
     **dict.fromkeys(("cl::Local", "cl::__local", "cl::LocalSpaceArg"), _local),
@@ -241,6 +300,7 @@ METHODS: dict[str, Handler] = {
         "wait": wait,
         "setArg": _set_arg,
         "build": _build,
+        "compile": _compile,
         "getInfo": _info,
         "getWorkGroupInfo": _info,
         "getProfilingInfo": _info,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -28,6 +29,7 @@ from clwglint.host.state.values import (
     Value,
 )
 
+_IL_FILE = re.compile(r"\.(?:spv|spirv?)[\"']")
 _PREFIXES = {
     "pyopencl.mem_flags": "CL_MEM_",
     "pyopencl.map_flags": "CL_MAP_",
@@ -79,12 +81,20 @@ def call_kernel(kernel: Value, call: Invocation) -> Value:
         kernel = Kernel(opencl.as_program(call.receiver), None if is_field else call.name)
     _set_arguments(call, kernel, call.arguments[3:])
     ranges = _ranges(call, 1, call.keywords.get("global_offset"), call.keywords.get("g_times_l"))
-    return opencl.launch(call, call.get(0, "queue"), kernel, ranges, _waits(call))
+    return _launch(call, kernel, ranges, _waits(call), call.keywords.get("allow_empty_ndrange"))
 
 
 def _enqueue_kernel(call: Invocation) -> Value:
     ranges = _ranges(call, 2, call.get(4, "global_work_offset"), call.get(6, "g_times_l"))
-    return opencl.launch(call, call.get(0, "queue"), call.get(1, "kernel"), ranges, _waits(call, 5))
+    return _launch(call, call.get(1, "kernel"), ranges, _waits(call, 5), call.get(7, "allow_empty_ndrange"))
+
+
+def _launch(call: Invocation, kernel: Value, ranges: Ranges, waits: int, allows_empty: Value) -> Event:
+    """Where a launch of no items is allowed, PyOpenCL enqueues a marker in its place."""
+    queue = call.get(0, "queue")
+    if not is_null(allows_empty) and any(map(is_null, ranges.global_size.sizes or ())):
+        return call.machine.timeline.marker(as_queue(queue), waits, is_barrier=False)
+    return opencl.launch(call, queue, kernel, ranges, waits)
 
 
 def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ranges:
@@ -96,13 +106,16 @@ def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ra
         size, sizes = Array("tuple", [length]), [length]
     if not is_null(g_times_l) and local is not None:
         if sizes is None or locals_ is None or machine.truth(g_times_l).constant is None:
-            size, sizes = unknown, None
+            size, sizes, offset = unknown, None, offset and unknown
         else:
             count = max(len(sizes), len(locals_))
             locals_ = [*locals_, ONE, ONE][:count]
             pairs = zip([*sizes, ONE, ONE], locals_, strict=False)
             sizes = [machine.operate("*", groups, items, call.at) for groups, items in pairs]
             size, local = Array("tuple", sizes), Array("tuple", locals_)
+            if (starts := machine.items(offset)) is not None:
+                pairs = zip(starts, [*locals_, ONE, ONE], strict=False)
+                offset = Array("tuple", [machine.operate("*", *pair, call.at) for pair in pairs])
     shown = sizes or locals_
     work_dim = len(shown) if shown and len(shown) <= 3 else None
     return Ranges(
@@ -196,14 +209,16 @@ def _marker(is_barrier: bool, call: Invocation) -> Event:
     )
 
 
-def _device_array(like: bool, call: Invocation) -> Value:
+def _device_array(is_upload: bool, call: Invocation) -> Value:
     """A `pyopencl.array.Array`, of which the shape and the buffer are followed."""
     machine, array = call.machine, Unknown()
-    host = call.get(1, "ary") if like else new_array(machine, call.get(1, "shape"), call.get(2, "dtype"))
+    host = call.get(1, "ary") if is_upload else new_array(machine, call.get(1, "shape"), call.get(2, "dtype"))
     if isinstance(host, Store):
         array.slots.update({name: host.slots[name] for name in ("shape", "size") if name in host.slots})
-    array.slots["data"] = opencl.new_buffer(call, 0, array_bytes(machine, host))
-    array.slots["queue"] = as_queue(call.get(0))
+    buffer = array.slots["data"] = opencl.new_buffer(call, 0, array_bytes(machine, host))
+    queue = array.slots["queue"] = as_queue(call.get(0, "queue"))
+    if is_upload and is_null(call.get(3, "async_")):
+        opencl.transfer(call, "write", queue, BufferUse(buffer, True, ZERO, None), host, ONE, 0)
     return array
 
 
@@ -219,6 +234,15 @@ def download(array: Unknown, call: Invocation) -> Value | None:
     blocking = ZERO if "async_" in call.keywords else ONE
     opencl.transfer(call, "read", queue, BufferUse(buffer, False, ZERO, None), None, blocking, waits)
     return Unknown()
+
+
+def _new_program(call: Invocation) -> Value:
+    """`(context, source)`, `(context, IL)` or `(context, devices, binaries)`."""
+    machine = call.machine
+    may_be_il = not machine.text_of(call.get(1)) and _IL_FILE.search(machine.unit.text)
+    if may_be_il or call.get(2, "arg3") is not None:
+        return opencl.precompiled_program()
+    return opencl.new_program(call, call.arguments[1:2])
 
 
 def _build(call: Invocation) -> Value:
@@ -246,7 +270,8 @@ _MODULE: dict[str, Callable[[Invocation], Value]] = {
     "Buffer": _new_buffer,
     "Image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
     "create_image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
-    "Program": lambda call: opencl.new_program(call, call.arguments[1:2]),
+    "Program": _new_program,
+    "link_program": lambda call: opencl.linked_program(call.machine.items(call.get(1, "programs"))),
     "Kernel": lambda call: opencl.new_kernel(call, call.get(0, "program"), call.get(1, "name")),
     "LocalMemory": _local_memory,
     "enqueue_nd_range_kernel": _enqueue_kernel,
@@ -264,6 +289,7 @@ FUNCTIONS = {f"pyopencl.{name}": handler for name, handler in _MODULE.items()}
 
 METHODS: dict[str, Callable[[Invocation], Value]] = {
     "build": _build,
+    "compile": _build,
     "set_args": lambda call: _set_arguments(call, call.receiver, call.arguments),
     "set_arg": lambda call: opencl.set_argument(call, call.receiver, call.integer(0), call.get(1)),
     "set_scalar_arg_dtypes": lambda call: None,

@@ -130,6 +130,18 @@ def new_program(call: Invocation, parts: Sequence[Value] | None) -> Program:
     return Program(record)
 
 
+def precompiled_program() -> Program:
+    return Program(KernelProgram(is_precompiled=True))
+
+
+def linked_program(inputs: Sequence[Value] | None) -> Value:
+    """The program that compiled ones are linked into. Each part keeps the options of its own compilation."""
+    parts = tuple(part.record for part in inputs or () if isinstance(part, Program))
+    if not inputs or len(parts) < len(inputs):
+        return Unknown()
+    return Program(parts[0] if len(parts) == 1 else KernelProgram(parts=parts))
+
+
 def embedded_program(machine: Machine, written: Text) -> KernelProgram:
     """A `Source` has one host file, so a character from another file is placed with its neighbour."""
     machine.built.update(written.places)

@@ -17,7 +17,7 @@ _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|"}
 _BINDINGS_CLASS = re.compile(
     r"Buffer|Image[123]D|CommandQueue|Kernel(?:Functor)?|make_kernel|Program(?:::Sources)?|NDRange|NullRange|EnqueueArgs"
-    r"|Event|Local|LocalSpaceArg|copy|QueueProperties::\w+|WaitForEvents"
+    r"|Event|Local|LocalSpaceArg|copy|QueueProperties::\w+|WaitForEvents|linkProgram"
 )
 _DEEPEST = 1000
 STRING_NODES = ("string_literal", "raw_string_literal", "concatenated_string")

@@ -244,6 +244,8 @@ def _stands_in_for(value: Value, other: Value) -> bool:
     """Whether `other` only means that `value` was not made, in which case it would not be used."""
     if isinstance(value, Kernel | Program | Contents) and isinstance(other, Unknown):
         return True
+    if isinstance(value, Program) and isinstance(other, Program):
+        return other.record.is_precompiled  # a cached build of the same source
     if isinstance(value, Contents) and isinstance(other, Text):
         return not other.value
     is_made = isinstance(value, (*HANDLES, Record)) or (isinstance(value, Array) and value.kind == "heap")
