@@ -37,7 +37,7 @@ class NarrowId(Rule):
         if not any(_limit(cast.type) for cast in kernel.outline.of(ir.Cast)):
             return
         ids = Ids(kernel)
-        found = list(_narrowings(ids))
+        found = list(_narrowings(kernel, ids))
         if not found:
             return
         # An id that only serves as a test pattern or a seed may wrap.
@@ -73,12 +73,12 @@ def _limit(type_: Type) -> int | None:
     return (1 << 8 * type_.size - type_.signed) - 1
 
 
-def _narrowings(ids: Ids) -> Iterator[_Narrowing]:
-    for variable, values in ids.definitions.items():
+def _narrowings(kernel: KernelContext, ids: Ids) -> Iterator[_Narrowing]:
+    for variable in kernel.outline.assignments | kernel.outline.parameters:
         limit = _limit(variable.type)
         if limit is None or variable.space is not Space.PRIVATE:
             continue
-        for whole in filter(None, values):
+        for whole in filter(None, ids.values(variable)):
             for value in whole.parts if type(whole) is ir.VectorLiteral else (whole,):
                 largest = ids.largest(value, _LARGEST_USUAL_GROUP)
                 if largest is not None and largest > limit and ids.constant(value) is None:

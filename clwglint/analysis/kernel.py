@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar, cast
 
 from clwglint.analysis.structure.accesses import Accesses
 from clwglint.analysis.structure.outline import Outline
@@ -10,6 +12,8 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import BuiltinCall, Function, Node
 from clwglint.ir.program import Program
 from clwglint.launch import Launch, Shape, as_shape
+
+_Result = TypeVar("_Result")
 
 
 class LaunchedKernel:
@@ -26,6 +30,13 @@ class LaunchedKernel:
         self.launch = launch
         self.lock_step = lock_step  # the width that the settings declare
         self.sub_group_sizes = sub_group_sizes  # those that the targets may use; empty if that is unknown
+        self._results: dict[object, object] = {}
+
+    def once(self, analysis: Callable[[LaunchedKernel], _Result]) -> _Result:
+        """The result of an analysis of this kernel, which is computed on first use and then kept."""
+        if analysis not in self._results:
+            self._results[analysis] = analysis(self)
+        return cast("_Result", self._results[analysis])
 
     @cached_property
     def outline(self) -> Outline:

@@ -5,16 +5,15 @@ Only a variable with a single definition is looked through, so what is found hol
 
 from __future__ import annotations
 
-import operator
-from collections import defaultdict
-from collections.abc import Callable
-from math import inf
+from math import inf, prod
 from typing import NamedTuple
 
+from clwglint.analysis.affine.forms import Atom, Forms, Origin
+from clwglint.analysis.affine.polynomials import Form, as_constant
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
-from clwglint.ir.types import Pointer, Scalar
+from clwglint.ir.types import Scalar
 from clwglint.ir.walk import walk
 from clwglint.launch import as_shape
 
@@ -25,14 +24,8 @@ SIZE_OF_ID = {
     "get_sub_group_local_id": "get_sub_group_size",
     "get_sub_group_id": "get_num_sub_groups",
 }
+_DEEPEST = 3  # divisions and conversions, one inside the other
 _LONGEST_CHAIN = 12  # of definitions; it also ends the cycle in `int a = a;`
-_RISING: dict[str, Callable[[float, float], float]] = {"+": operator.add, "*": operator.mul}
-_BY_CONSTANT: dict[str, Callable[[float, int], float]] = {
-    "-": operator.sub,
-    "/": lambda value, by: value if value == inf else value // by,
-    ">>": lambda value, by: value if value == inf else value // 2 ** min(by, 64),
-    "<<": lambda value, by: value * 2 ** min(by, 64),
-}
 
 
 class IdTerm(NamedTuple):
@@ -41,7 +34,6 @@ class IdTerm(NamedTuple):
     name: str
     dimension: int
     offset: int
-    call: ir.BuiltinCall
 
     def is_same_id(self, other: IdTerm | None) -> bool:
         return other is not None and other[:2] == self[:2]
@@ -49,24 +41,22 @@ class IdTerm(NamedTuple):
 
 class Ids:
     def __init__(self, subject: LaunchedKernel) -> None:
-        self._subject = subject
-        # Everything that is stored in each variable; None for a change that is not a plain assignment.
-        self.definitions: dict[ir.Variable, list[ir.Expr | None]] = defaultdict(list)
-        for parameter in subject.function.parameters:
-            self.definitions[parameter].append(None)
-        outline = subject.outline
-        for declare in outline.of(ir.Declare):
-            if declare.initializer is not None:
-                self.definitions[declare.variable].append(declare.initializer)
-        for assign in outline.of(ir.Assign):
-            if variable := holder(assign.target):
-                plain = assign.op is None and type(assign.target) is ir.VarRef
-                self.definitions[variable].append(assign.value if plain else None)
-        for variable in filter(None, (holder(address.place) for address in outline.of(ir.AddressOf))):
-            self.definitions[variable].append(None)
-        for call in outline.of(ir.Call):
-            for parameter, argument in zip(call.function.parameters, call.arguments, strict=True):
-                self.definitions[parameter].append(argument)
+        self._kernel = subject
+        self._forms = subject.once(Forms)
+
+    def values(self, variable: ir.Variable) -> list[ir.Expr | None]:
+        """Everything that is stored in a variable; None for a value that no one expression gives."""
+        outline = self._kernel.outline
+        values: list[ir.Expr | None] = [None] if variable in outline.addressed else []
+        for each in outline.assignments.get(variable, ()):
+            if isinstance(each, ir.Declare):
+                values.append(each.initializer)
+            else:
+                values.append(each.value if each.op is None and type(each.target) is ir.VarRef else None)
+        if variable in outline.parameters:
+            function, at = outline.parameters[variable]
+            values += [call.arguments[at] for call in outline.callers[function]] or [None]
+        return values
 
     def resolve(self, node: ir.Expr) -> ir.Expr:
         """The expression that gives `node` its value, without conversions between integers."""
@@ -86,7 +76,7 @@ class Ids:
                     operand if node.builtin.kind is Kind.CONVERT and "sat" not in node.builtin.name else None
                 )
             case ir.VarRef():
-                values = self.definitions.get(node.variable, ())
+                values = self.values(node.variable)
                 return values[0] if len(values) == 1 else None
             case ir.Call(function=ir.Function(body=ir.Block(statements=(ir.Return(value=value),)))):
                 return value
@@ -99,51 +89,46 @@ class Ids:
         return None
 
     def term(self, node: ir.Expr) -> IdTerm | None:
-        offset = 0
-        for _ in range(_LONGEST_CHAIN):
-            node = self.resolve(node)
-            if type(node) is ir.BuiltinCall and node.builtin.kind is Kind.WORK_ITEM:
-                dimension = self.constant(node.arguments[0]) if node.arguments else 0
-                return IdTerm(node.builtin.name, dimension, offset, node) if dimension in (0, 1, 2) else None
-            if type(node) is not ir.Binary or node.op not in "+-":
-                break
-            if (step := self.constant(node.right)) is not None:
-                offset += step if node.op == "+" else -step
-                node = node.left
-            elif node.op == "+" and (step := self.constant(node.left)) is not None:
-                node, offset = node.right, offset + step
-            else:
-                break
+        """The id or size that an expression is, apart from a constant."""
+        match self._forms.sole_atom(self._forms.widened(self._forms.form_of(node))):
+            case Atom(origin=Origin.QUERY) as atom, offset:
+                return IdTerm(atom.name, atom.dimension, offset)
         return None
 
     def constant(self, node: ir.Expr) -> int | None:
-        node = self.resolve(node)
-        return node.value if type(node) is ir.IntLiteral else None
+        return as_constant(self._forms.widened(self._forms.form_of(node)))
 
-    def largest(self, node: ir.Expr, unknown_group: int, depth: int = 0) -> float | None:
+    def largest(self, node: ir.Expr, unknown_group: int) -> float | None:
         """The largest value of an expression that rises with the ids and sizes in it; else None.
 
         A local size that is not known counts as `unknown_group`, and a global one as infinite.
         """
-        node = self.resolve(node)
-        if type(node) is ir.IntLiteral:
-            return node.value if node.value >= 0 else None
-        if type(node) is ir.BuiltinCall:
-            term = self.term(node)
-            return None if term is None else self._largest_id(term, unknown_group)
-        if type(node) is not ir.Binary or depth > _LONGEST_CHAIN // 2:
-            return None
-        left = self.largest(node.left, unknown_group, depth + 1)
-        if left is not None and node.op in _RISING:
-            right = self.largest(node.right, unknown_group, depth + 1)
-            if right is None or (node.op == "*" and 0 in (left, right)):
-                return None if right is None else 0
-            return _RISING[node.op](left, right)
-        by = self.constant(node.right)
-        return _BY_CONSTANT[node.op](left, by) if left and by and by > 0 and node.op in _BY_CONSTANT else None
+        return self._largest(self._forms.form_of(node), unknown_group, 0)
 
-    def _largest_id(self, term: IdTerm, unknown_group: int) -> float | None:
-        launch, local_size = self._subject.launch, self._subject.local_size
+    def _largest(self, form: Form, unknown_group: int, depth: int) -> float | None:
+        total: float = 0
+        for term, factor in form.items():
+            atoms = [self._largest_atom(self._forms.atoms[number], unknown_group, depth) for number in term]
+            if None in atoms or (term and factor < 0):
+                return None
+            total += 0 if 0 in atoms else factor * prod(filter(None, atoms))
+        return total
+
+    def _largest_atom(self, atom: Atom, unknown_group: int, depth: int) -> float | None:
+        if atom.origin is Origin.QUERY:
+            return self._largest_id(atom, unknown_group)
+        if not atom.operands or depth > _DEEPEST:
+            return None
+        value = self._largest(atom.operands[0], unknown_group, depth + 1)
+        if value is None or atom.origin is Origin.NARROWED:
+            return value
+        by = as_constant(atom.operands[-1])
+        if atom.name not in ("/", ">>") or not by or by < 0:
+            return None
+        return value if value == inf else value // (by if atom.name == "/" else 2 ** min(by, 64))
+
+    def _largest_id(self, term: Atom, unknown_group: int) -> float | None:
+        launch, local_size = self._kernel.launch, self._kernel.local_size
         local = max(local_size[term.dimension], 1) if local_size else unknown_group
         total = as_shape(launch.global_size)[term.dimension] if launch.global_size else inf
         groups = inf if total == inf else -(-total // local)
@@ -171,15 +156,8 @@ class Ids:
             pending += node.children()
             if type(node) is ir.VarRef and node.variable not in found:
                 found.add(node.variable)
-                pending += filter(None, self.definitions.get(node.variable, ()))
+                pending += filter(None, self.values(node.variable))
             elif type(node) is ir.Call and node.function not in seen:
                 seen.add(node.function)
                 pending += (each for each in walk(node.function) if type(each) is ir.Return)
         return found
-
-
-def holder(place: ir.Expr) -> ir.Variable | None:
-    """The variable that a place is part of; None if it lies behind a pointer."""
-    while isinstance(place, ir.Index | ir.Member | ir.Swizzle) and type(place.base.type) is not Pointer:
-        place = place.base
-    return place.variable if type(place) is ir.VarRef else None

@@ -7,17 +7,15 @@ its index is `x + y * pitch + z * plane`, or its pixel is `(x, y)`, over all the
 from __future__ import annotations
 
 from clwglint.analysis.affine import polynomials
+from clwglint.analysis.affine.forms import Forms, Origin
 from clwglint.analysis.affine.ids import Ids
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
-from clwglint.ir.types import Pointer, Scalar
+from clwglint.ir.types import Pointer
 
-_DEEPEST = 12
 _SIZES = ("get_global_size", "get_global_offset")
-# Atoms 1 to 3 are the global ids; later ones are values that all items share.
-_IDS = (1, 2, 3)
 
 
 def writes_only_own_elements(kernel: LaunchedKernel, sites: list[Site]) -> bool:
@@ -37,9 +35,8 @@ def is_shared_out(kernel: LaunchedKernel, buffer: Storage) -> bool:
 
 class _Indices:
     def __init__(self, kernel: LaunchedKernel, asked: list[ir.BuiltinCall]) -> None:
-        self._kernel = kernel
-        self._ids = Ids(kernel)
-        self._atoms: dict[object, int] = {}
+        self._ids = kernel.once(Ids)
+        self._forms = kernel.once(Forms)
         self._used = [self._form(call) for call in asked]
 
     def are_own(self, sites: list[Site]) -> bool:
@@ -56,12 +53,14 @@ class _Indices:
             place = place.base
         if type(place) is not ir.Index or not isinstance(place.base.type, Pointer):
             return None
-        index = self._form(place.index) if self._is_argument(place.base) else None
+        is_argument = type(place.base) is ir.VarRef and self._forms.is_argument(place.base.variable)
+        index = self._form(place.index) if is_argument else None
         if index is None:
             return None
-        terms = [term for term in index if term and term[0] in _IDS]
-        dimensions, strides = [polynomials.atom(term[0]) for term in terms], {term[1:] for term in terms}
-        is_linear = not any(stride and stride[0] in _IDS for stride in strides)
+        ids = {n for term in index for n in term if self._forms.atoms[n].name == "get_global_id"}
+        terms = [sorted(term, key=lambda number: number not in ids) for term in index if ids & set(term)]
+        dimensions, strides = [polynomials.atom(t[0]) for t in terms], {tuple(t[1:]) for t in terms}
+        is_linear = not any(stride and stride[0] in ids for stride in strides)
         is_spread = len(strides) == len(terms) and is_linear
         return index if is_spread and self._are_all_ids(dimensions) else None
 
@@ -82,37 +81,9 @@ class _Indices:
             form in self._used for form in found
         )
 
-    def _is_argument(self, node: ir.Expr) -> bool:
-        return (
-            type(node) is ir.VarRef
-            and self._ids.definitions[node.variable] == [None]
-            and (node.variable in self._kernel.function.parameters)
-        )
-
-    def _shared(self, key: object) -> polynomials.Form:
-        return polynomials.atom(self._atoms.setdefault(key, len(_IDS) + 1 + len(self._atoms)))
-
-    def _form(self, node: ir.Expr, depth: int = 0) -> polynomials.Form | None:
-        if not isinstance(node.type, Scalar) or node.type.is_float or node.type.size < 4 or depth > _DEEPEST:
-            return None
-        match node:
-            case ir.IntLiteral():
-                return polynomials.constant(node.value)
-            case ir.Cast():
-                return self._form(node.operand, depth + 1)
-            case ir.VarRef() if self._is_argument(node):
-                return self._shared(node.variable)
-            case ir.VarRef() if len(values := self._ids.definitions[node.variable]) == 1 and values[0]:
-                return self._form(values[0], depth + 1)
-            case ir.BuiltinCall(arguments=(ir.IntLiteral(value=0 | 1 | 2 as dimension),)):
-                if node.builtin.name == "get_global_id":
-                    return polynomials.atom(_IDS[dimension])
-                return self._shared((node.builtin.name, dimension)) if node.builtin.name in _SIZES else None
-            case ir.Binary(op="+" | "*"):
-                left, right = self._form(node.left, depth + 1), self._form(node.right, depth + 1)
-                if left is not None and right is not None:
-                    form = (
-                        polynomials.add(left, right) if node.op == "+" else polynomials.multiply(left, right)
-                    )
-                    return form if polynomials.is_small(form) else None
-        return None
+    def _form(self, node: ir.Expr) -> polynomials.Form | None:
+        """The form of an index that is made of global ids, global sizes and arguments alone."""
+        form = self._forms.form_of(node)
+        atoms = self._forms.atoms_in(form)
+        is_plain = all(a.origin is Origin.ARGUMENT or a.name in (*_SIZES, "get_global_id") for a in atoms)
+        return form if is_plain else None

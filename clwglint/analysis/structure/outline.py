@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 from typing import TypeVar, cast
 
+from clwglint.analysis.structure.places import holder
 from clwglint.ir import nodes as ir
 
 _Node = TypeVar("_Node", bound=ir.Node)
@@ -43,6 +45,48 @@ class Outline:
     def of(self, kind: type[_Node]) -> list[_Node]:
         """Every node of exactly this class."""
         return cast("list[_Node]", self._by_class[kind])
+
+    @cached_property
+    def assignments(self) -> dict[ir.Variable, list[ir.Declare | ir.Assign]]:
+        """By variable: its declaration if that has an initialiser, then what assigns it or a part by name."""
+        found: dict[ir.Variable, list[ir.Declare | ir.Assign]] = {}
+        for declare in self.of(ir.Declare):
+            if declare.initializer is not None:
+                found[declare.variable] = [declare]
+        for assign in self.of(ir.Assign):
+            if variable := holder(assign.target):
+                found.setdefault(variable, []).append(assign)
+        return found
+
+    @cached_property
+    def addressed(self) -> set[ir.Variable]:
+        """The variables whose address is taken, so that `assignments` may not list all that changes them."""
+        return {variable for node in self.of(ir.AddressOf) if (variable := holder(node.place))}
+
+    @cached_property
+    def parameters(self) -> dict[ir.Variable, tuple[ir.Function, int]]:
+        """The function and the position of each parameter."""
+        return {
+            each: (function, at) for function in self.callers for at, each in enumerate(function.parameters)
+        }
+
+    @cached_property
+    def exits(self) -> dict[ir.Node, list[ir.Stmt]]:
+        """Each `break` and `continue`, by the loop or switch that it leaves. Any other key gives none."""
+        found: dict[ir.Node, list[ir.Stmt]] = defaultdict(list)
+        for jump in (*self.of(ir.Break), *self.of(ir.Continue)):
+            leaves = (ir.Loop, ir.Switch) if type(jump) is ir.Break else (ir.Loop,)
+            if left := next((above for above in self.ancestors(jump) if isinstance(above, leaves)), None):
+                found[left].append(jump)
+        return found
+
+    @cached_property
+    def jumps(self) -> dict[ir.Function, list[ir.Stmt]]:
+        """By function: each `goto`, and then each `return`, in order. Any other key gives none."""
+        found: dict[ir.Function, list[ir.Stmt]] = defaultdict(list)
+        for jump in (*self.of(ir.Goto), *self.of(ir.Return)):
+            found[self.function_of(jump)].append(jump)
+        return found
 
     def ancestors(self, node: ir.Node) -> Iterator[ir.Node]:
         """From the parent of a node up to its function."""

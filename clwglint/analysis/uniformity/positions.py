@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections import defaultdict
 
-from clwglint.analysis.affine.ids import holder
+from clwglint.analysis.structure.places import holder
 from clwglint.ir.nodes import (
     AddressOf,
     Block,

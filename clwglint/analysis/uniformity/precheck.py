@@ -10,8 +10,8 @@ from __future__ import annotations
 from collections import defaultdict, deque
 from collections.abc import Iterable
 
-from clwglint.analysis.affine.ids import holder
 from clwglint.analysis.structure.outline import Outline
+from clwglint.analysis.structure.places import holder
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Space

@@ -9,6 +9,7 @@ from itertools import islice, product
 from math import isqrt, prod
 from typing import NamedTuple
 
+from clwglint.analysis.affine.forms import Forms, Origin
 from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.explore.runner import Runner
@@ -216,12 +217,14 @@ class Shapes:
         return dimensions(calls, ("get_local_id",)), dimensions(calls, GROUP_IDS)
 
     def group_strides(self, within: Slice) -> Iterator[GroupStride]:
+        """The products in a slice that multiply a constant by a group id, and by no other id or size."""
+        forms = self._kernel.once(Forms)
         products = sorted(filter(is_product, within.needed), key=self._kernel.outline.position.__getitem__)
         for node in products[:_MOST_HINTS]:
             if found := literal_operand(node):
-                calls = self._runner.slicer.value(found[0], Depth.DIRECT).builtins
-                if len(calls) == 1 and len(groups := dimensions(calls, ("get_group_id",))) == 1:
-                    yield GroupStride(node, groups.pop(), found[1])
+                asked = [a for a in forms.atoms_in(forms.form_of(found[0])) if a.origin is Origin.QUERY]
+                if [atom.name for atom in asked] == ["get_group_id"]:
+                    yield GroupStride(node, asked[0].dimension, found[1])
 
     def _hints(self) -> Iterator[tuple[int, int, int]]:
         """Dimension, size and weight."""
