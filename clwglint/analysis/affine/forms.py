@@ -21,7 +21,8 @@ from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.places import dotted_name, holder
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
-from clwglint.ir.types import Pointer, Scalar, Space, Type, UnknownType
+from clwglint.ir.folding import wrap
+from clwglint.ir.types import LONG, Pointer, Scalar, Space, Type, UnknownType
 from clwglint.launch import as_shape
 
 _DEEPEST = 48  # operators and definitions, one inside the other
@@ -140,7 +141,7 @@ class Forms:
     def _compute(self, node: ir.Expr) -> Form | None:
         match node:
             case ir.IntLiteral():
-                return constant(node.value)
+                return constant(wrap(node.value, LONG))  # the -1 of `gid + -1` is a huge size_t
             case ir.UnknownName():
                 return self._atom(node.name, Atom(Origin.UNDEFINED, node.name, Scope.LAUNCH, True))
             case ir.Cast():

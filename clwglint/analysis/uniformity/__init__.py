@@ -84,11 +84,6 @@ class Uniformity:
         return list(self._faults.arguments.values()) if self._faults else []
 
     @property
-    def size_hints(self) -> dict[int, int]:
-        """By dimension, a local size that the kernel's arrays or strides suggest."""
-        return self._engine.size_hints if self._kernel else {}
-
-    @property
     def indexes_local_memory_by_id(self) -> bool:
         """Whether some local address is computed from an id that varies, rather than from data."""
         return self._kernel is None or self._engine.indexes_local_memory_by_id

@@ -5,24 +5,20 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from clwglint.analysis.affine import polynomials
-from clwglint.analysis.affine.polynomials import ANY
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.arithmetic import is_integer
 from clwglint.analysis.uniformity.causes import Cause, Step
 from clwglint.analysis.uniformity.frame import Callee, Frame
-from clwglint.analysis.uniformity.geometry import LOCAL_ID, Geometry, Sizes
+from clwglint.analysis.uniformity.geometry import Geometry, Sizes
 from clwglint.analysis.uniformity.positions import Positions
 from clwglint.analysis.uniformity.state import State
 from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, number
 from clwglint.ir.builtins import Scope
-from clwglint.ir.nodes import Expr, Function, Index, Variable
-from clwglint.ir.types import Array
+from clwglint.ir.nodes import Expr, Function, Variable
 
 # After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
 _DETAILED_CALLS = 16
 _MOST_STEPS = 500_000  # a few passes over the largest kernel that the front end hands on
-_SMALLEST_STRIDE = 16
 
 
 class _OutOfSteps(Exception):
@@ -34,7 +30,6 @@ class Engine:
         self.subject = subject
         self.geometry = Geometry(subject, sizes)
         self.scopes: dict[Expr, Scope] = {}  # where narrower than the launch
-        self.size_hints: dict[int, int] = {}  # by dimension: a group size that the code is written for
         self.indexes_local_memory_by_id = False
         self._steps = _MOST_STEPS
         self._positions: dict[Function, Positions] = {}
@@ -102,23 +97,9 @@ class Engine:
         causes = [part.cause for value in actual.values() for part in _parts(value) if part.cause]
         return Callee(self._frames[key], causes)
 
-    def note_local_subscript(self, node: Index, index: Value, *, guarded: bool) -> None:
+    def note_local_subscript(self, index: Value) -> None:
         if index.cause and all(each.step is not Step.LOADED for each in index.cause.chain()):
             self.indexes_local_memory_by_id = True
-        # When all items use `tile[lid]`, the group is no larger than the tile.
-        length = node.base.type.length if type(node.base.type) is Array else None
-        if guarded or not length:
-            return
-        for dimension in range(3):
-            if index.form == polynomials.atom(LOCAL_ID[dimension]):
-                self.size_hints[dimension] = min(length, self.size_hints.get(dimension, length))
-
-    def note_stride(self, left: Value, right: Value) -> None:
-        """A loop that starts at `lid` and steps by 64 is written for groups of 64."""
-        for form in (left.form, right.form):
-            stride = form.get((ANY,), 0) if form else 0
-            if stride >= _SMALLEST_STRIDE and form == {(LOCAL_ID[0],): 1, (ANY,): stride}:
-                self.size_hints.setdefault(0, stride)
 
 
 def _parts(value: Value) -> list[Value]:

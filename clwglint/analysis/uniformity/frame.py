@@ -85,7 +85,7 @@ class Frame(Flow):
     def _subscript(self, node: ir.Index) -> Value:
         index = self.evaluate(node.index)
         if index.cause is not None and space_of(node) is Space.LOCAL:
-            self.engine.note_local_subscript(node, index, guarded=bool(self.state.forks))
+            self.engine.note_local_subscript(index)
         return index
 
     def _member(self, node: ir.Member) -> Value:
@@ -176,9 +176,7 @@ class Frame(Flow):
     def _binary(self, node: ir.Binary) -> Value:
         left, right = self.evaluate(node.left), self.evaluate(node.right)
         if node.op in COMPARISONS and type(node.type) is not Vector:
-            result = arithmetic.compare(self.geometry, node, left, right)
-            self.engine.note_stride(left, right)
-            return result
+            return arithmetic.compare(self.geometry, node, left, right)
         if type(node.left.type) is Pointer:
             return derived(arithmetic.binary(self.geometry, node.op, left, right, node.type))
         return self._operate(node.op, node.type, (left, node.left.type), (right, node.right.type))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from clwglint.analysis.affine.size_hints import suggested_sizes
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.geometry import Sizes
 from clwglint.ir import nodes as ir
@@ -18,9 +19,9 @@ if TYPE_CHECKING:
 
 
 def likely_sizes(subject: LaunchedKernel, uniformity: Uniformity) -> Sizes:
-    sizes = [size or uniformity.size_hints.get(d) for d, size in enumerate(uniformity.sizes)]
     if subject.launch.null_local_size:
         return uniformity.sizes  # the runtime chooses, whatever the author had in mind
+    sizes = [size or subject.once(suggested_sizes).get(d) for d, size in enumerate(uniformity.sizes)]
     for dimension in (1, 2):  # never dimension 0
         if sizes[dimension] is None and _looks_flat(subject, uniformity, dimension):
             sizes[dimension] = 1

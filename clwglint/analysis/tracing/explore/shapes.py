@@ -10,6 +10,7 @@ from math import isqrt, prod
 from typing import NamedTuple
 
 from clwglint.analysis.affine.forms import Forms, Origin
+from clwglint.analysis.affine.size_hints import suggested_sizes
 from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.explore.runner import Runner
@@ -105,7 +106,19 @@ class Shapes:
         required = attributes.get("intel_reqd_sub_group_size")
         if required and required.values and (size := required.values[0]) and size > 0:
             return size
-        return 64 if "qcom_reqd_sub_group_size" in attributes else 32
+        usual = 64 if "qcom_reqd_sub_group_size" in attributes else 32
+        return min(self._kernel.sub_group_sizes, key=lambda size: abs(size - usual), default=usual)
+
+    @cached_property
+    def _required(self) -> dict[int, int]:
+        """By dimension, the literals of a `reqd_work_group_size` whose other sizes are undefined."""
+        required = self._kernel.function.attributes.get("reqd_work_group_size")
+        values = required.values[:3] if required and not self._kernel.local_size else ()
+        sizes = {d: size for d, size in enumerate(values) if size and size > 0}
+        return sizes if prod(sizes.values()) <= _LARGEST_GUESS else {}
+
+    def _as_required(self, shape: Shape) -> Shape:
+        return as_shape([self._required.get(d, size) for d, size in enumerate(shape)])
 
     @cached_property
     def fences_buffers(self) -> bool:
@@ -125,6 +138,7 @@ class Shapes:
 
     def resized(self, sample: Sample, local_size: Shape, one_group: set[int] | None = None) -> Sample:
         """The same sample at another local size. A guessed grid has one group in the dimensions named."""
+        local_size = self._as_required(local_size)
         spread = self.group_dimensions - (one_group or set())
         counts = [self._guessed_groups if d in spread else 1 for d in range(3)]
         global_size = as_shape([count * size for count, size in zip(counts, local_size, strict=True)])
@@ -134,7 +148,8 @@ class Shapes:
             if self._kernel.program.version >= 200:
                 global_size = self.global_size
         groups = self._groups(as_shape(counts), local_size)
-        if self._has_one_sub_group_a_row and local_size[0] >= _NARROWEST_SUB_GROUP:
+        widths = self._kernel.sub_group_sizes or range(_NARROWEST_SUB_GROUP, local_size[0] + 1)
+        if self._has_one_sub_group_a_row and local_size[0] in widths:
             sample = sample._replace(sub_group_size=local_size[0])
         return sample._replace(local_size=local_size, global_size=global_size, groups=groups)
 
@@ -163,7 +178,7 @@ class Shapes:
     @cached_property
     def guesses(self) -> list[Shape]:
         """Plausible local sizes, the best first."""
-        used = sorted(self.item_dimensions)
+        used = sorted({d for d in (*self.item_dimensions, *self._required) if self._required.get(d) != 1})
         if not used:
             return [(1, 1, 1)]
         weights: dict[tuple[int, int], list[int]] = defaultdict(list)
@@ -180,6 +195,9 @@ class Shapes:
                 options[1].update(
                     {total // x: options[1].get(total // x, 0) for x in options[0] if x < total}
                 )
+        options = [
+            {self._required[d]: 0} if d in self._required else options[at] for at, d in enumerate(used)
+        ]
         scored = {}
         # Local memory is there to join sub-groups, so with one alone it would hide its races.
         least = (
@@ -191,8 +209,10 @@ class Shapes:
                 score += votes[_TOTAL][prod(sizes)] + (len(set(sizes)) == 1) / 2
                 score -= 5 * (prod(sizes) > _PORTABLE) + (prod(sizes) > 2 * _PORTABLE)
                 shape = as_shape([sizes[used.index(d)] if d in used else 1 for d in range(3)])
-                scored[self._dividing(shape)] = score
-        return sorted(scored, key=lambda shape: -scored[shape])[:MOST_SHAPES] or [(1, 1, 1)]
+                scored[self._as_required(self._dividing(shape))] = score
+        return sorted(scored, key=lambda shape: -scored[shape])[:MOST_SHAPES] or [
+            self._as_required((1, 1, 1))
+        ]
 
     def _options(self, votes: Counter[int], rank: int, dimension: int) -> dict[int, float]:
         defaults = _DEFAULTS[rank] if self.shares_memory else sorted(_DEFAULTS[rank][:2])
@@ -229,8 +249,7 @@ class Shapes:
     def _hints(self) -> Iterator[tuple[int, int, int]]:
         """Dimension, size and weight."""
         outline, needed = self._kernel.outline, self._runner.slice.needed
-        if hint := self._kernel.function.attributes.get("work_group_size_hint"):
-            yield from ((d, size, 9) for d, size in enumerate(hint.values[:3]) if size)
+        yield from ((d, size, 9) for d, size in self._kernel.once(suggested_sizes).items())
         if not dimensions(self._kernel.calls(Kind.WORK_ITEM), ("get_local_id",)):
             return
         for _, dimension, stride in self.group_strides(self._runner.slice):
