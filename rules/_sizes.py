@@ -10,7 +10,7 @@ from clwglint.analysis.fit.memory_use import LocalPart
 from clwglint.devices.profile import Device
 from clwglint.devices.wording import format_bytes
 from clwglint.findings import Location
-from clwglint.launch import Shape, format_size
+from clwglint.launch import Launch, Shape, as_shape, format_size, round_up
 from clwglint.plugin import KernelContext
 from clwglint.plugin.launch_context import LaunchContext
 
@@ -55,3 +55,15 @@ def part_locations(parts: list[LocalPart]) -> list[Location]:
 def refused_by(refusing: list[Device], asked: list[Device]) -> str:
     examples = ", ".join(device.name for device in refusing[:_EXAMPLES])
     return f"{len(refusing)} of the {len(asked)} catalogued GPUs refuse it, such as {examples}"
+
+
+def with_global_size(launch: Launch, size: Shape) -> str:
+    """Ends advice to use this local size with what the global size must do, if it may not be a multiple."""
+    if launch.global_size:
+        total = as_shape(launch.global_size)
+        if (padded := round_up(total, size)) == total:
+            return ""
+        return f", with global size {format_size(padded)}, of which the items past the end must do nothing"
+    if launch.local_size and round_up(old := as_shape(launch.local_size), size) == old:
+        return ""
+    return ", with a global size that is a multiple of it"

@@ -18,14 +18,12 @@ class DeviceLimitAsKernelLimit(Rule):
     name = "device-limit-as-kernel-limit"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.limit_use import device_limit_taken
-
-        for launch in host.program.launches:
-            if limit := device_limit_taken(host.program, launch):
-                yield self.finding(
-                    f"the local size follows {query_name(limit)}, but {kernel_name(launch)} may have a lower "
-                    "limit of its own: expect CL_INVALID_WORK_GROUP_SIZE (-54) where it does",
-                    launch.site.span.at("launched at a size taken from the device"),
-                    related=[limit.span.at("the most that any kernel can have"), *launch.site.trail()],
-                    help="ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE, and go no higher",
-                )
+        for launch, limit in host.device_sized_launches:
+            yield self.finding(
+                f"the local size follows {query_name(limit)}, but {kernel_name(launch)} may have a lower "
+                "limit of its own: expect CL_INVALID_WORK_GROUP_SIZE (-54) where it does",
+                launch.site.span.at("launched at a size taken from the device"),
+                related=[limit.span.at("the most that any kernel can have"), *launch.site.trail()],
+                help="ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE, go no higher, and keep "
+                "the global size a multiple of the local size",
+            )

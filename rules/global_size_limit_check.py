@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
-from clwglint.ir.builtins import Kind
 from clwglint.plugin import Rule
 
 from ._host import query_name
@@ -19,14 +18,7 @@ class GlobalSizeLimitCheck(Rule):
     name = "global-size-limit-check"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.coverage import strides
-        from clwglint.host.checks.limit_use import global_size_checks
-
-        for check, launch, clamps in global_size_checks(host.program):
-            kernel = host.kernels.get(launch)
-            wants_one_group = kernel and kernel.calls(Kind.BARRIER) and launch.local_size is None
-            if wants_one_group or (clamps and kernel and strides(kernel)):
-                continue
+        for launch, check, clamps in host.limited_global_sizes:
             effect = (
                 "larger inputs are cut short"
                 if clamps

@@ -14,7 +14,7 @@ from clwglint.launch import Shape, format_size
 from clwglint.plugin import Rule
 from clwglint.plugin.launch_context import Excess, LaunchContext
 
-from ._sizes import at_launch, describe_group, launch_evidence, refused_by, size_source
+from ._sizes import at_launch, describe_group, launch_evidence, refused_by, size_source, with_global_size
 
 
 class IllegalGroupSize(Rule):
@@ -59,8 +59,7 @@ class IllegalGroupSize(Rule):
     def _on_any_gpu(self, sizes: LaunchContext, size: Shape) -> Finding:
         gpus = [gpu for gpu in catalogued_gpus() if gpu.max_work_group_size]
         refusing = [gpu for gpu in gpus if sizes.excess_on(gpu)]
-        smaller = format_size(sizes.shrunk(size, PORTABLE_GROUP_SIZE))
-        advice = f"use a smaller group, such as {smaller}, or name your target with --device"
+        advice = f"{_use(sizes, sizes.shrunk(size, PORTABLE_GROUP_SIZE))}, or name your target with --device"
         if len(refusing) == len(gpus):
             message = f"no catalogued GPU accepts a group of {describe_group(size)}"
             return self._report(sizes, f"{message}: expect {INVALID_WORK_GROUP_SIZE}", advice, "warning")
@@ -88,9 +87,16 @@ def _limit(excess: Excess) -> str:
     return str(excess.limit) + ("" if excess.dimension is None else f" in dimension {excess.dimension}")
 
 
+def _use(sizes: LaunchContext, smaller: Shape) -> str:
+    """Advice to use a smaller group."""
+    launch, advice = sizes.launch, f"use a smaller group, such as {format_size(smaller)}"
+    if sizes.required_size:
+        advice += ", in reqd_work_group_size and in the launch"
+    return advice + (with_global_size(launch, smaller) if launch.local_size or launch.global_size else "")
+
+
 def _advice(sizes: LaunchContext, size: Shape, devices: list[Device]) -> str:
-    smaller = sizes.shrunk(size, prod(size), *devices)
-    advice = f"use a smaller group, such as {format_size(smaller)}"
+    advice = _use(sizes, sizes.shrunk(size, prod(size), *devices))
     if not sizes.required_size and all(prod(size) <= (d.max_required_size or 0) for d in devices):
         return f"{advice}, or declare reqd_work_group_size{size}, which lifts the limit on this driver"
     return advice

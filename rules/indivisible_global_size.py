@@ -28,7 +28,9 @@ class IndivisibleGlobalSize(Rule):
         remainders = join_words(f"{whole[d]} % {size[d]} = {whole[d] % size[d]}" for d in dimensions)
         outcome = "expect" if level == "error" else "some drivers give"
         evidence, lead = launch_evidence(sizes) | {"groups": reason}, ""
+        padded = format_size(round_up(whole, size))
         if sizes.launch.is_example:
+            padded = "a multiple of the local size"
             lead = "the local size follows a limit of the device: for example, "
         elif level == "error" and sizes.build.has_unread:
             evidence["build"] = "assumes that the options which could not be read make no difference"
@@ -41,8 +43,7 @@ class IndivisibleGlobalSize(Rule):
             level=level,
             related=related,
             evidence=evidence,
-            help=f"round the global size up to {format_size(round_up(whole, size))}, and make the kernel "
-            "skip the items past the end",
+            help=f"round the global size up to {padded}; the items past the end must then do nothing",
         )
 
 

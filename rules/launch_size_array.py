@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
-from clwglint.host.detect import is_python
 from clwglint.plugin import Rule
 
 if TYPE_CHECKING:
@@ -26,7 +25,7 @@ class LaunchSizeArray(Rule):
                 "offset": launch.offset,
             }
             for role, sizes in lists.items():
-                if sizes and (fault := _fault(launch, role, sizes, is_python(host.program.source.path))):
+                if sizes and (fault := _fault(launch, role, sizes, host.program.is_python)):
                     declared = [sizes.declared.at("declared here")] if sizes.declared else []
                     yield self.finding(
                         fault[0],

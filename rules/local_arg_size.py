@@ -7,13 +7,12 @@ from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
 from clwglint.ir.types import Pointer
-from clwglint.plugin import KernelContext, Rule
+from clwglint.plugin import Rule
 
 from ._host import example, sizes_in
 
 if TYPE_CHECKING:
-    from clwglint.host.checks.coverage import Overrun
-    from clwglint.host.records import HostLaunch
+    from clwglint.host.facts import Overrun
     from clwglint.plugin.host_context import HostContext
 
 
@@ -22,13 +21,10 @@ class LocalArgSize(Rule):
     level = "error"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.coverage import local_overruns
+        return map(self._report, host.local_overruns)
 
-        for launch, kernel in host.kernels.items():
-            yield from (self._report(launch, kernel, overrun) for overrun in local_overruns(launch, kernel))
-
-    def _report(self, launch: HostLaunch, kernel: KernelContext, overrun: Overrun) -> Finding:
-        parameter, world = overrun.parameter, overrun.world
+    def _report(self, overrun: Overrun) -> Finding:
+        launch, parameter, world = overrun.launch, overrun.parameter, overrun.world
         given, needed = overrun.capacity[world], overrun.needed[world]
         element = parameter.type.target if isinstance(parameter.type, Pointer) else parameter.type
         counts_elements = element.size > 1 and needed <= given * element.size < needed * 2
@@ -36,18 +32,21 @@ class LocalArgSize(Rule):
         at_size = f" in groups of {sizes_in(launch.locals, world)}" if launch.locals else ""
         site = overrun.argument.site
         sized = getattr(overrun.argument.value, "span", site.span)
+        if counts_elements:
+            advice = f"the size is in bytes, not elements: multiply it by the size of {element}"
+        else:
+            enough = "as many bytes as the kernel uses at each local size" if lead else f"{needed} bytes"
+            advice = f"give it {enough}; or, if the kernel should not reach so far, correct the index"
         return self.finding(
             f"the __local argument {parameter.name} is too small: {lead}it gets {given} bytes, and "
-            f"{kernel.function.name} uses {needed}{at_size}",
+            f"{launch.kernel_name} uses {needed}{at_size}",
             site.span.at(f"{given} bytes"),
             level="warning" if lead else "error",
             related=[
-                overrun.access.span.at(f"reaches byte {needed - 1}"),
+                overrun.access.at(f"reaches byte {needed - 1}"),
                 *([sized.at("sized here")] if sized.line != site.span.line else []),
                 *([] if site == launch.site else [launch.site.span.at("launched here")]),
                 *site.trail(),
             ],
-            help=f"the size is in bytes, not elements: multiply it by the size of {element}"
-            if counts_elements
-            else "compute the size from the local size, in bytes",
+            help=advice,
         )

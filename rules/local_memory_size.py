@@ -102,6 +102,13 @@ def _needs(kernel: KernelContext, parts: list[LocalPart], size: int) -> str:
 
 
 def _advice(parts: list[LocalPart], excess: int) -> str:
-    largest = max(parts, key=lambda part: part.bytes).variable
-    how = "launch smaller groups and shrink" if largest.is_parameter else "work in several passes and shrink"
-    return f"save {format_bytes(excess)}: {how} `{largest.name}`, or keep it in global memory"
+    """Advice to shrink the largest parts: as many as it takes to save `excess` bytes."""
+    chosen: list[LocalPart] = []
+    for part in sorted(parts, key=lambda part: -part.bytes):
+        if total_bytes(chosen) <= excess:
+            chosen.append(part)
+    names, them = join_words(f"`{part.variable.name}`" for part in chosen), "them" if chosen[1:] else "it"
+    how = "work in several passes"
+    if chosen[0].variable.is_parameter:
+        how = "launch smaller groups that still divide the global size"
+    return f"save {format_bytes(excess)}: {how} and shrink {names}, or keep {them} in global memory"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,9 +18,13 @@ class ReadBeforeComplete(Rule):
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         for site, action, memory, transfer in host.program.early_uses:
+            started = transfer.site.span.at()
+            line = f"line {started.line}"
+            if started.path != site.span.at().path:
+                line += f" of {os.path.basename(started.path)}"
             yield self.finding(
-                f"{memory or 'host memory'} is {action} before the non-blocking {transfer.kind} on line "
-                f"{transfer.site.span.line} is known to be complete",
+                f"{memory or 'host memory'} is {action} before the non-blocking {transfer.kind} on {line} "
+                "is known to be complete",
                 site.span.at(f"{action} here"),
                 related=[transfer.site.span.at("returns at once"), *site.trail(), *transfer.site.trail()],
                 help=f"make the {transfer.kind} blocking, or first wait for its event or finish its queue; "

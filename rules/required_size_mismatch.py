@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.wording import join_names
 from clwglint.findings import Finding, Level
-from clwglint.launch import format_size
+from clwglint.launch import Launch, Shape, format_size
 from clwglint.plugin import KernelContext, Rule
 from clwglint.plugin.launch_context import LaunchContext
 
-from ._sizes import at_launch, size_source
+from ._sizes import at_launch, size_source, with_global_size
 
 _NULL_TOLERATED_SINCE = 200
 
@@ -41,9 +41,14 @@ class RequiredSizeMismatch(Rule):
             level=level,
             related=related,
             evidence={"launch": f"{given}, from {launch.origin}"},
-            help=f"pass {format_size(required) if required else 'the required size'} as the local size; "
-            "CL_KERNEL_COMPILE_WORK_GROUP_SIZE gives it at run time",
+            help=f"{_advice(launch, required)}; CL_KERNEL_COMPILE_WORK_GROUP_SIZE gives it at run time",
         )
+
+
+def _advice(launch: Launch, required: Shape | None) -> str:
+    if required is None:
+        return "pass the required size as the local size, with a global size that is a multiple of it"
+    return f"pass {format_size(required)} as the local size{with_global_size(launch, required)}"
 
 
 def _without_size(kernel: KernelContext) -> tuple[Level, str]:

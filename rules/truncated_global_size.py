@@ -18,16 +18,22 @@ class TruncatedGlobalSize(Rule):
     name = "truncated-global-size"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.coverage import truncations
-
-        for launch, kernel in host.kernels.items():
-            for dimension, division, world, covered in truncations(host.program, launch, kernel):
-                size, count = launch.globals[dimension], division.dividend
-                where = f" in dimension {dimension}" if len(launch.globals) > 1 else ""
-                yield self.finding(
-                    f"the global size is rounded down{where}: {example(size, count)}{size[world]} work-items "
-                    f"for {count[world]} elements leave the last {count[world] - covered[world]} unprocessed",
-                    launch.site.span.at("launched here"),
-                    related=[division.span.at("drops the remainder"), *launch.site.trail()],
-                    help="round up, as (n + local - 1) / local * local, and guard the kernel with id < n",
+        for launch, dimension, division, world, covered, is_guarded in host.truncations:
+            size, count = launch.globals[dimension], division.dividend
+            where = f" in dimension {dimension}" if len(launch.globals) > 1 else ""
+            if covered is not size:
+                advice = "round the division up, and have each work-item skip the elements past the end"
+            else:
+                guard = (
+                    "; the kernel's guard stops the extra items"
+                    if is_guarded
+                    else ", and guard the kernel with id < n"
                 )
+                advice = f"round up, as (n + local - 1) / local * local{guard}"
+            yield self.finding(
+                f"the global size is rounded down{where}: {example(size, count)}{size[world]} work-items "
+                f"for {count[world]} elements leave the last {count[world] - covered[world]} unprocessed",
+                launch.site.span.at("launched here"),
+                related=[division.span.at("drops the remainder"), *launch.site.trail()],
+                help=advice,
+            )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -12,40 +11,47 @@ from clwglint.plugin import Rule
 from ._host import example, sizes_in
 
 if TYPE_CHECKING:
+    from clwglint.host.facts import Overrun
     from clwglint.plugin.host_context import HostContext
 
-_MOST_ALIKE = 4  # launches by one call that differ only in their buffers, or in sizes that are not constants
+_LABELS = {  # of the launch, and of the access
+    "no guard": ("more work-items than elements", "no guard keeps them from here"),
+    "loose guard": ("more work-items than elements", "the guard lets too many get here"),
+    "index": ("launched here", "this index is ahead of the id"),
+}
 
 
 class UnguardedGlobalId(Rule):
     name = "unguarded-global-id"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.coverage import buffer_overruns
-
-        probed: Counter[object] = Counter()
-        for launch, kernel in host.kernels.items():
-            probed[kernel] += 1
-            if probed[kernel] > _MOST_ALIKE:
-                continue
-            overrun = max(
-                buffer_overruns(launch, kernel), key=lambda found: found.access.writes, default=None
-            )
-            if overrun is None:
-                continue
-            access, world, name = overrun.access, overrun.world, overrun.parameter.name
+        for overrun in host.buffer_overruns:
+            launch, world, name = overrun.launch, overrun.world, overrun.parameter.name
             lead = example(overrun.needed, overrun.capacity)
             made = getattr(overrun.argument.value, "span", None)
+            at_launch, at_access = _LABELS[overrun.cause or "no guard"]
             yield self.finding(
-                f"the last work-items of {kernel.function.name} {'write' if access.writes else 'read'} "
+                f"the last work-items of {launch.kernel_name} {'write' if overrun.writes else 'read'} "
                 f"past the end of {name}: {lead}global size {sizes_in(launch.globals, world)} reaches byte "
                 f"{overrun.needed[world] - 1} of a buffer of {overrun.capacity[world]} bytes",
-                launch.site.span.at("more work-items than elements"),
+                launch.site.span.at(at_launch),
                 level="warning" if lead else "error",
                 related=[
-                    access.span.at("no guard keeps them from here"),
+                    overrun.access.at(at_access),
                     *([made.at("the buffer is not padded")] if made else []),
                     *launch.site.trail(),
                 ],
-                help="guard the access with id < count, or make the buffer as long as the launch",
+                help=_advice(overrun),
             )
+
+
+def _advice(overrun: Overrun) -> str:
+    where = f" in dimension {overrun.dimension}" if len(overrun.launch.globals) > 1 else ""
+    if overrun.cause == "index":
+        return (
+            "compare the index itself, not the id, with the number of elements; or correct the index, "
+            f"or make {overrun.parameter.name} longer"
+        )
+    if overrun.cause == "loose guard":
+        return f"tighten the guard{where}: it must be id < count, where count is the number of elements"
+    return f"guard the access with id < count{where}, or make the buffer as long as the launch"

@@ -18,9 +18,7 @@ class UnorderedCommands(Rule):
     name = "unordered-commands"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.hazards import find_hazards
-
-        for earlier, earlier_writes, later, later_writes, buffer in find_hazards(host.program, host.kernels):
+        for earlier, earlier_writes, later, later_writes, buffer in host.hazards:
             name = buffer.name or "a buffer"
             if earlier.queue is later.queue:
                 cause, queues = "the queue is out of order", [(later.queue, "an out-of-order queue")]

@@ -16,15 +16,11 @@ class WorkDimMismatch(Rule):
     name = "work-dim-mismatch"
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        from clwglint.host.checks.coverage import missing_dimension
-
-        for launch, kernel in host.kernels.items():
-            if call := missing_dimension(host.program, launch, kernel):
-                dimensions = "one dimension" if launch.work_dim == 1 else f"{launch.work_dim} dimensions"
-                yield self.finding(
-                    f"{kernel.function.name} uses {call.span.text}, "
-                    f"which is always 0 in a launch of {dimensions}",
-                    launch.site.span.at(f"launched in {dimensions}"),
-                    related=[call.span.at("0 for every work-item"), *launch.site.trail()],
-                    help="launch it with a size for each dimension that it uses",
-                )
+        for launch, call in host.missing_dimensions:
+            dimensions = "one dimension" if launch.work_dim == 1 else f"{launch.work_dim} dimensions"
+            yield self.finding(
+                f"{launch.kernel_name} uses {call.span.text}, which is always 0 in a launch of {dimensions}",
+                launch.site.span.at(f"launched in {dimensions}"),
+                related=[call.span.at("0 for every work-item"), *launch.site.trail()],
+                help="launch it with a size for each dimension that it uses",
+            )

@@ -231,3 +231,11 @@ def possible_worlds(conditions: Iterable[Number], numbers: Sequence[Number]) -> 
     symbols = frozenset().union(*(number.symbols for number in numbers))
     relevant = [condition for condition in conditions if condition.marks & symbols]
     return [world for world in range(WORLDS) if all(condition[world] for condition in relevant)]
+
+
+def is_rounded_up(size: Number, count: Number, step: Number, worlds: list[int] | None = None) -> bool:
+    """Whether `size` is `count` brought up to a multiple of `step`."""
+    return all(
+        step[world] > 0 and size[world] % step[world] == 0 and 0 <= size[world] - count[world] <= step[world]
+        for world in worlds or range(WORLDS)
+    ) and bool(count.symbols or count[0] > step[0])

@@ -97,6 +97,11 @@ class HostLaunch:
     def scalars(self) -> list[Number]:
         return [a.value for a in self.arguments.values() if isinstance(a.value, Number)]
 
+    def buffer_size(self, position: int) -> Number | None:
+        """The bytes of the buffer that is given for a parameter, if it is one and they are known."""
+        argument = self.arguments.get(position)
+        return argument.value.size if argument and isinstance(argument.value, Buffer) else None
+
     def worlds(self, *numbers: Number) -> list[int]:
         """The worlds in which these numbers can reach the launch."""
         return possible_worlds(self.conditions, numbers)
@@ -159,6 +164,7 @@ class HostProgram:
     weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's
     retries: bool = False  # it tries another group size when one is refused
     names_a_version: bool = False  # one of its strings holds -cl-std=
+    is_python: bool = False
     gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)

@@ -8,8 +8,7 @@ from dataclasses import replace
 
 from clwglint.host.checks import kernel_accesses
 from clwglint.host.checks.group_fit import is_one_group
-from clwglint.host.checks.limit_use import is_rounded_up
-from clwglint.host.numbers import ONE, ZERO, Number
+from clwglint.host.numbers import ONE, ZERO, Number, is_rounded_up
 from clwglint.host.records import Argument, HostLaunch, LocalBytes
 from clwglint.ir.nodes import Function
 from clwglint.ir.types import Pointer, Scalar, Space
@@ -87,7 +86,7 @@ def _guards(launch: HostLaunch, kernel: Function, name: str, dimension: int) -> 
     narrowed, whole = (
         sum(
             bool(a.reached and not any(a.reached.samples))
-            for a in kernel_accesses.accesses(kernel, each, item)
+            for a in kernel_accesses.item_accesses(kernel, each, item)
         )
         for each in (narrow, launch)
     )

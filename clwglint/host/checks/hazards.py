@@ -1,4 +1,4 @@
-"""Pairs of commands that touch the same part of a buffer, one writing, with nothing to order them."""
+"""Finds the pairs of unordered commands that touch the same part of a buffer, one of them writing."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.host.checks import kernel_accesses
+from clwglint.host.facts import Hazard
 from clwglint.host.models.opencl import CONSTANTS
 from clwglint.host.numbers import ONE, WORLDS, ZERO, Number, combine
 from clwglint.host.records import Buffer, Command, HostLaunch, HostProgram
@@ -15,7 +16,9 @@ from clwglint.host.records import Buffer, Command, HostLaunch, HostProgram
 _LOOK_BACK = 64  # commands
 
 
-class Touch(NamedTuple):
+class Footprint(NamedTuple):
+    """The part of a buffer that a command reads or writes, in bytes."""
+
     buffer: Buffer
     writes: bool
     start: Number | None = ZERO  # None: some part that cannot be told
@@ -25,23 +28,15 @@ class Touch(NamedTuple):
     atomic: bool = False
 
 
-class Hazard(NamedTuple):
-    earlier: Command
-    earlier_writes: bool
-    later: Command
-    later_writes: bool
-    buffer: Buffer
-
-
 def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKernel]) -> Iterator[Hazard]:
     """For each command, the nearest earlier one that it may collide with."""
 
     @cache
-    def touches(command: Command) -> list[Touch]:
+    def footprints(command: Command) -> list[Footprint]:
         if command.launch:
-            return list(_of_launch(command.launch, kernels.get(command.launch)))
+            return list(_launch_footprints(command.launch, kernels.get(command.launch)))
         return [
-            Touch(use.buffer, use.writes, use.start, combine("+", use.start, use.size))
+            Footprint(use.buffer, use.writes, use.start, combine("+", use.start, use.size))
             for use in command.uses
         ]
 
@@ -50,47 +45,48 @@ def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKern
             Hazard(earlier, one.writes, later, other.writes, one.buffer)
             for earlier in reversed(program.commands[max(index - _LOOK_BACK, 0) : index])
             if not earlier.bit & later.after and earlier.precedes(later.branches)
-            for one in sorted(touches(earlier), key=lambda touch: not touch.writes)
-            for other in touches(later)
-            if _collide(one, other) and not _share_out(earlier, one, later, other)
+            for one in sorted(footprints(earlier), key=lambda footprint: not footprint.writes)
+            for other in footprints(later)
+            if _collide(one, other) and not _may_write_own_parts(earlier, one, later, other)
         )
         if hazard := next(pairs, None):
             yield hazard
 
 
-def _of_launch(launch: HostLaunch, kernel: LaunchedKernel | None) -> Iterator[Touch]:
+def _launch_footprints(launch: HostLaunch, kernel: LaunchedKernel | None) -> Iterator[Footprint]:
+    """What the first and the last item touch, and all between. With no kernel, only flags tell of writes."""
     buffers = {
         i: argument.value for i, argument in launch.arguments.items() if isinstance(argument.value, Buffer)
     }
     if kernel is None:
         for buffer in buffers.values():
-            yield Touch(buffer, bool(buffer.flags & CONSTANTS["CL_MEM_WRITE_ONLY"]), start=None)
+            yield Footprint(buffer, bool(buffer.flags & CONSTANTS["CL_MEM_WRITE_ONLY"]), start=None)
         return
     items = ([ZERO] * 3, [ONE, ZERO, ZERO], kernel_accesses.last_item(launch))
     for first, second, last in zip(
-        *(kernel_accesses.accesses(kernel.function, launch, item) for item in items), strict=False
+        *(kernel_accesses.item_accesses(kernel.function, launch, item) for item in items), strict=False
     ):
-        if first.position not in buffers or _never(first, second, last):
+        if first.position not in buffers or _is_unreached(first, second, last):
             continue
-        touch = Touch(buffers[first.position], first.writes, atomic=first.atomic, width=first.size)
+        footprint = Footprint(buffers[first.position], first.writes, atomic=first.atomic, width=first.size)
         if first.offset is None:
-            yield touch._replace(start=None if launch.offset else ZERO)
+            yield footprint._replace(start=None if launch.offset else ZERO)
             continue
         is_spanned = last.reached and all(last.reached.samples)
         step = combine("-", second.offset, first.offset)
-        yield touch._replace(
+        yield footprint._replace(
             start=combine("min", first.offset, last.offset) if is_spanned and last.offset else first.offset,
             end=(combine("max", first.end, last.end) if is_spanned else None) or first.end,
             stride=step.integer if step and (step.integer or 0) > first.size else None,
         )
 
 
-def _never(*samples: kernel_accesses.Access) -> bool:
+def _is_unreached(*samples: kernel_accesses.Access) -> bool:
     """Whether none of the items that were followed gets to an access."""
     return all(access.reached and not any(access.reached.samples) for access in samples)
 
 
-def _collide(one: Touch, other: Touch) -> bool:
+def _collide(one: Footprint, other: Footprint) -> bool:
     if one.buffer is not other.buffer or not (one.writes or other.writes) or (one.atomic and other.atomic):
         return False
     if _is_whole(one) or _is_whole(other):
@@ -100,22 +96,24 @@ def _collide(one: Touch, other: Touch) -> bool:
     gap = combine("-", one.start, other.start)
     if one.stride and one.stride == other.stride and gap and gap[0] % one.stride:
         return False
-    return _before(one.start, other.end) and _before(other.start, one.end)
+    return _starts_before(one.start, other.end) and _starts_before(other.start, one.end)
 
 
-def _is_whole(touch: Touch) -> bool:
-    size = touch.buffer.size
-    reaches_end = touch.end is None or (size is not None and size.same(touch.end))
-    return touch.start is not None and touch.start.constant == 0 and reaches_end and not touch.stride
+def _is_whole(footprint: Footprint) -> bool:
+    size = footprint.buffer.size
+    reaches_end = footprint.end is None or (size is not None and size.same(footprint.end))
+    return (
+        footprint.start is not None and footprint.start.constant == 0 and reaches_end and not footprint.stride
+    )
 
 
-def _before(start: Number, end: Number | None) -> bool:
+def _starts_before(start: Number, end: Number | None) -> bool:
     if end is None or start.constant == 0:
         return True
     return start.symbols <= end.symbols and all(start[world] < end[world] for world in range(WORLDS))
 
 
-def _share_out(earlier: Command, one: Touch, later: Command, other: Touch) -> bool:
+def _may_write_own_parts(earlier: Command, one: Footprint, later: Command, other: Footprint) -> bool:
     """Whether two launches may each write a part of their own."""
     if not (earlier.launch and later.launch and one.writes and other.writes):
         return False

@@ -49,8 +49,11 @@ def last_item(launch: HostLaunch, back: Number = ZERO) -> list[Number | None]:
     return [combine("max", combine("-", combine("-", size, ONE), back), ZERO) for size in launch.globals]
 
 
-def accesses(kernel: nodes.Function, launch: HostLaunch, item: Sequence[Number | None]) -> list[Access]:
-    """`item` is the global id, not counting the offset; a dimension that it leaves out is unknown."""
+def item_accesses(kernel: nodes.Function, launch: HostLaunch, item: Sequence[Number | None]) -> list[Access]:
+    """The accesses that one work-item makes through pointer arguments, in order, reached or not.
+
+    `item` is its global id, not counting the offset; a dimension that it leaves out is unknown.
+    """
     walker = _Walker(launch, item)
     for position, parameter in enumerate(kernel.parameters):
         given = launch.arguments.get(position)
@@ -64,13 +67,13 @@ def accesses(kernel: nodes.Function, launch: HostLaunch, item: Sequence[Number |
     return walker.found
 
 
-def is_first_left_out(kernel: nodes.Function, launch: HostLaunch, dimension: int, count: Number) -> bool:
-    """Whether some access is made by the item before this id, and not by the one with it."""
+def is_guarded_at(kernel: nodes.Function, launch: HostLaunch, dimension: int, count: Number) -> bool:
+    """Whether a guard acts as `id < count`: an access is made by item `count - 1`, not `count`."""
     items = (
         [edge if other == dimension else ZERO for other in range(3)]
         for edge in (combine("-", count, ONE), count)
     )
-    pairs = zip(*(accesses(kernel, launch, item) for item in items), strict=False)
+    pairs = zip(*(item_accesses(kernel, launch, item) for item in items), strict=False)
     return any(
         a.reached and b.reached and all(a.reached.samples) and not any(b.reached.samples) for a, b in pairs
     )

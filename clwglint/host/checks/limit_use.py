@@ -1,31 +1,39 @@
-"""What a host does with the limits that it asks the device for."""
+"""Finds the misuses of the limits that a host asks the device for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
 
+from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.host import numbers
 from clwglint.host.checks.group_fit import is_one_group
-from clwglint.host.numbers import WORLDS, Limit, LimitCheck, Number, combine, product
+from clwglint.host.checks.truncations import has_grid_stride
+from clwglint.host.facts import DeviceSizedLaunch, LimitedGlobalSize
+from clwglint.host.numbers import WORLDS, Limit, LimitCheck, Number, combine, is_rounded_up, product
 from clwglint.host.records import HostLaunch, HostProgram
+from clwglint.ir.builtins import Kind
 
 _PORTABLE_GROUP = 256
 _MOST_CHECKS = 64
 
 
-class GlobalCheck(NamedTuple):
-    check: LimitCheck
-    launch: HostLaunch
-    clamps: bool
+def find_limited_global_sizes(
+    program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKernel]
+) -> Iterator[LimitedGlobalSize]:
+    """Each global size that is held to a limit on the group, unless the kernel gives a reason for that."""
+    for found in _global_size_checks(program):
+        kernel = kernels.get(found.launch)
+        wants_one_group = kernel and kernel.calls(Kind.BARRIER) and found.launch.local_size is None
+        if not (wants_one_group or (found.is_clamped and kernel and has_grid_stride(kernel))):
+            yield found
 
 
-def global_size_checks(program: HostProgram) -> Iterator[GlobalCheck]:
-    """Comparisons of a global size with a limit on the group, which do not serve to choose the group."""
+def _global_size_checks(program: HostProgram) -> Iterator[LimitedGlobalSize]:
+    """The comparisons of a global size with a limit on the group that do not serve to choose the group."""
     for check in program.limit_checks[:_MOST_CHECKS]:
         if any(_chooses_the_group(check, launch) for launch in program.launches):
             continue
-        is_local = any(_measures(check.value, launch.locals) for launch in program.launches)
+        is_local = any(_is_side_or_total(check.value, launch.locals) for launch in program.launches)
         for launch in program.launches:
             if launch.local_size and not launch.locals:
                 continue
@@ -34,14 +42,15 @@ def global_size_checks(program: HostProgram) -> Iterator[GlobalCheck]:
                     o.site == launch.site and o is not launch for o in program.launches
                 )
                 if not in_pieces:
-                    yield GlobalCheck(check, launch, clamps=True)
+                    yield LimitedGlobalSize(launch, check, is_clamped=True)
                     break
-            elif _is_global(check, launch, program, is_local):
-                yield GlobalCheck(check, launch, clamps=False)
+            elif _tests_global_size(check, launch, program, is_local):
+                yield LimitedGlobalSize(launch, check, is_clamped=False)
                 break
 
 
 def _chooses_the_group(check: LimitCheck, launch: HostLaunch) -> bool:
+    """Whether the comparison decides the local size of this launch, or that it is made."""
     if any(check in size.marks or size is check.value for size in launch.locals):
         return True
     # A launch that is made when the limit is exceeded is the program's answer to that.
@@ -51,12 +60,14 @@ def _chooses_the_group(check: LimitCheck, launch: HostLaunch) -> bool:
 
 
 def _is_clamped(size: Number, check: LimitCheck, launch: HostLaunch) -> bool:
+    """Whether a size is the smaller side of the comparison, to within one group."""
     clamped = combine("min", check.value, check.bound)
     step = max((side[0] for side in launch.locals), default=1)
     return clamped is not None and all(abs(size[world] - clamped[world]) < step for world in range(WORLDS))
 
 
-def _is_global(check: LimitCheck, launch: HostLaunch, program: HostProgram, is_local: bool) -> bool:
+def _tests_global_size(check: LimitCheck, launch: HostLaunch, program: HostProgram, is_local: bool) -> bool:
+    """Whether what is compared is the global size. `is_local`: it also equals some local size."""
     value = check.value
     if is_local:
         # Equal to a local size: it is the global one only if it is that very variable, and both are tested.
@@ -66,24 +77,24 @@ def _is_global(check: LimitCheck, launch: HostLaunch, program: HostProgram, is_l
         is_own = any(value is size for size in launch.globals)
         return is_own and any(other is size for other in others for size in launch.locals)
     pairs = zip(launch.globals, launch.locals, strict=False)
-    return _measures(value, launch.globals) or any(is_rounded_up(size, value, step) for size, step in pairs)
+    return _is_side_or_total(value, launch.globals) or any(
+        is_rounded_up(size, value, step) for size, step in pairs
+    )
 
 
-def _measures(value: Number, sizes: tuple[Number, ...]) -> bool:
+def _is_side_or_total(value: Number, sizes: tuple[Number, ...]) -> bool:
     total = product(sizes)
     return any(value.same(size) for size in sizes) or bool(sizes and total and total.same(value))
 
 
-def is_rounded_up(size: Number, count: Number, step: Number, worlds: list[int] | None = None) -> bool:
-    """Whether `size` is `count` brought up to a multiple of `step`."""
-    return all(
-        step[world] > 0 and size[world] % step[world] == 0 and 0 <= size[world] - count[world] <= step[world]
-        for world in worlds or range(WORLDS)
-    ) and bool(count.symbols or count[0] > step[0])
+def find_device_sized_launches(program: HostProgram) -> Iterator[DeviceSizedLaunch]:
+    """Each launch whose local size follows a device's limit, and so may go above what is safe everywhere."""
+    for launch in program.launches:
+        if limit := _limit_followed(program, launch):
+            yield DeviceSizedLaunch(launch, limit)
 
 
-def device_limit_taken(program: HostProgram, launch: HostLaunch) -> Limit | None:
-    """The query that a local size follows, if on a large device it goes above what is safe everywhere."""
+def _limit_followed(program: HostProgram, launch: HostLaunch) -> Limit | None:
     total = product(launch.locals)
     limits = total.limits("group", "item") if total else []
     if not total or not limits or total.limits("kernel") or program.weighs_kernel_limit or program.retries:

@@ -87,7 +87,7 @@ class Machine(Paths, ABC):
         super().__init__()
         self.unit = unit
         self.is_python = unit.language == "python"
-        self.program = HostProgram(source=unit.source)
+        self.program = HostProgram(source=unit.source, is_python=self.is_python)
         self.timeline = Timeline(self.program)
         self.globals = Scope(None)
         self.frames = [Frame(self.globals)]

@@ -27,7 +27,8 @@ def call(function, options, name="p"):
 
 
 def link(*names):
-    return f"cl_program all[] = {{{', '.join(names)}}}, p = clLinkProgram(c, 1, &d, 0, {len(names)}, all, 0, 0, 0);"
+    inputs = ", ".join(names)
+    return f"cl_program all[] = {{{inputs}}}, p = clLinkProgram(c, 1, &d, 0, {len(names)}, all, 0, 0, 0);"
 
 
 BINARY = "clCreateProgramWithBinary(c, 1, &d, &n, &bytes, 0, 0)"
