@@ -25,6 +25,7 @@ from clwglint.source import Source
 if TYPE_CHECKING:
     from clwglint.devices.profile import Device
 
+_MOST_NAMED = 3
 _NOT_NAMES = (Trouble.SYNTAX, Trouble.ERROR_DIRECTIVE)
 
 
@@ -144,15 +145,16 @@ def _lines_of(function: Function) -> FunctionLines:
 
 
 def _say_where_they_hold(by_build: list[tuple[FileContext, list[Finding]]]) -> list[Finding]:
+    """The findings of all the builds, each with a line of evidence that names the builds that have it."""
     labels = _build_labels([file for file, _ in by_build])
-    holds: dict[object, dict[str, None]] = {}
-    for label, (_, findings) in zip(labels, by_build, strict=True):
+    holds: dict[object, dict[int, str]] = {}
+    for index, (_, findings) in enumerate(by_build):
         for finding in findings:
-            holds.setdefault((finding.rule, finding.location.place, finding.level), {})[label] = None
+            holds.setdefault((finding.rule, finding.location.place, finding.level), {})[index] = labels[index]
 
     def annotated(finding: Finding) -> Finding:
         where = holds[finding.rule, finding.location.place, finding.level]
-        text = "every build" if len(where) == len(set(labels)) else "; ".join(where)
+        text = "every build" if len(where) == len(labels) else _a_few(list(where.values()), "; ", "builds")
         return replace(finding, evidence=(*finding.evidence, ("holds in", text)))
 
     return [annotated(finding) for _, findings in by_build for finding in findings]
@@ -164,8 +166,15 @@ def _build_labels(files: list[FileContext]) -> list[str]:
     common = set(flags[0]).intersection(*flags)
     labels = []
     for file, own in zip(files, flags, strict=True):
-        words = [flag for flag in own if flag not in common]
+        words = [_a_few([flag for flag in own if flag not in common], " ", "options")]
         if any(other.devices != file.devices for other in files):
-            words.append(f"for {', '.join(device.name for device in file.devices)}")
-        labels.append(" ".join(words) or "the build with no further options")
+            words.append("for " + _a_few([device.name for device in file.devices], ", ", "devices"))
+        labels.append(" ".join(words).strip() or "the build with no further options")
     return labels
+
+
+def _a_few(names: list[str], separator: str, kind: str) -> str:
+    """The first names, and a count of the rest if there are several."""
+    if len(names) <= _MOST_NAMED + 1:
+        return separator.join(names)
+    return f"{separator.join(names[:_MOST_NAMED])} and {len(names) - _MOST_NAMED} more {kind}"
