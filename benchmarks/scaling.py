@@ -40,10 +40,19 @@ kernel void {name}(global int *out, global const int *in, int n) {{
 """
 
 
+def hosts(count: int, source: str) -> list[str]:
+    """So many kernel files, and then a host program for each, which gets its text from `source`."""
+    program = f"cl.Program(context, {source}).build()"
+    host = f"import pyopencl as cl\n{program}.k#(queue, (1024,), (64,), out, given, 1024)\n"
+    return [text.replace("#", str(n)) for text in (kernel("", "k#"), host) for n in range(count)]
+
+
 # For a size, the texts of the files.
 SHAPES: dict[str, Callable[[int], list[str]]] = {
     "files": lambda size: [kernel(_EXCHANGE.replace("#", str(number))) for number in range(size // 10)],
     "kernels": lambda size: [repeat(kernel(_EXCHANGE, "k#"), size // 10)],
+    "hosts": lambda size: hosts(size // 2, 'open("#.cl").read()'),
+    "hosts-by-name": lambda size: hosts(size // 2, "load()"),
     "straight": lambda size: [kernel(repeat("int v# = x * 3 + in[gid + #]; x ^= v#;", size))],
     "branches": lambda size: [kernel(repeat("if (x > #) x -= in[gid + #]; else tile[lid] = #;", size))],
     "exits": lambda size: [kernel(repeat("if (n == # + 5000) return;", size))],
@@ -62,7 +71,7 @@ def _seconds(texts: list[str], runs: int) -> float:
     for _ in range(runs):
         with tempfile.TemporaryDirectory() as folder:
             for number, text in enumerate(texts):
-                Path(folder, f"{number}.cl").write_text(text)
+                Path(folder, f"{number}.{'py' if 'pyopencl' in text else 'cl'}").write_text(text)
             gc.collect()
             start = time.process_time()
             report = lint_paths(folder)

@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from clwglint.build import BuildOptions, parse_option, split_options
+from clwglint.driver.kernel_index import KERNEL_FOLDERS, FileGroup, KernelIndex
 from clwglint.frontend import read_program
-from clwglint.host.detect import KERNEL_SUFFIXES
 from clwglint.host.records import HostLaunch, HostProgram, KernelProgram
 from clwglint.host.text import HOLE
 from clwglint.ir.nodes import Function
@@ -18,7 +18,6 @@ from clwglint.ir.program import Program, Trouble
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source, SourceError, load_source
 
-_KERNEL_FOLDERS = ("", "kernels", "kernel", "cl", "opencl", "ocl")
 _RAGGED_SINCE = 200  # the version assumed where it is out of sight, so that a smaller last group may be legal
 
 
@@ -39,19 +38,20 @@ class Build:
 
 
 class Linker:
+    """Links the launches of one host program, and reads each build of a source only once."""
+
     def __init__(
         self, host: HostProgram, settings_for: Callable[[str], FileSettings], kernel_files: Sequence[str]
     ) -> None:
         self._host = host
         self._settings_for = settings_for
-        self._kernel_files = kernel_files
+        self._index = KernelIndex.of_run(kernel_files)
         self._folder = os.path.dirname(host.source.path)
         self._embedded: dict[tuple[str, str, int], Source] = {}
         self.dependencies: set[str] = set()
         self.read = cache(self._read)
         self._load = cache(self._load_file)
         self._named = cache(self._find_named)
-        self._beside = cache(self._list_beside)
 
     def embedded_builds(self) -> list[Build]:
         """Every embedded source, under each set of options that it is built with."""
@@ -59,14 +59,11 @@ class Linker:
         return list(dict.fromkeys(builds))
 
     def link(self, launch: HostLaunch) -> tuple[Build, Function] | None:
+        """The kernel that a launch runs, and its build: the only one of its name in the nearest place."""
         name = launch.kernel_name
-        for builds in self._candidates(launch.program) if name else ():
+        for builds in self._places(launch.program, name) if name else ():
             found = [
-                (build, kernel)
-                for build in builds
-                if name and (name in build.source.text or "#include" in build.source.text)
-                for kernel in self.program_of(build).kernels
-                if kernel.name == name
+                (b, kernel) for b in builds for kernel in self.program_of(b).kernels if kernel.name == name
             ]
             if found:
                 fits = max(launch.arguments, default=-1) < len(found[0][1].parameters)
@@ -90,11 +87,11 @@ class Linker:
         self.dependencies |= program.dependencies
         return program
 
-    def _candidates(self, program: KernelProgram | None) -> Iterator[Iterable[Build]]:
-        """The places to look in, nearest first."""
+    def _places(self, program: KernelProgram | None, name: str) -> Iterator[Iterable[Build]]:
+        """The groups of sources that may define a kernel of this program, nearest first."""
         if program and program.parts:
             seen = (part for part in program.parts if part.embedded or part.file)
-            yield [build for part in seen for build in next(self._candidates(part))]
+            yield [build for part in seen for build in next(self._places(part, name))]
         if program and program.embedded:
             yield [self._build(self._shared(program.embedded), program)]
             return
@@ -106,8 +103,13 @@ class Linker:
         yield [self._build(build.source, unseen) for build in embedded] if program else embedded
         if not (program and program.file):
             yield self._builds(filter(None, map(self._named, self._host.kernel_files)), unseen)
-        yield self._builds(self._beside(), unseen)
-        yield self._builds(self._kernel_files, unseen)
+        yield from self._in_group(self._index.beside(self._folder), unseen, name)
+        yield from self._in_group(self._index.everywhere, unseen, name)
+
+    def _in_group(self, group: FileGroup, program: KernelProgram, name: str) -> Iterator[Iterable[Build]]:
+        self.dependencies |= group.dependencies
+        yield self._builds(group.mentioning(name), program)
+        yield self._builds(group.with_unseen_headers, program)
 
     def _builds(self, paths: Iterable[str], program: KernelProgram) -> Iterator[Build]:
         distinct = {os.path.realpath(path): path for path in paths}
@@ -140,29 +142,19 @@ class Linker:
             return None
 
     def _find_named(self, written: str) -> str | None:
-        """A program's working folder is not known, so try the host file's, and those around it."""
+        """The path of a file that the host names. Its working folder is unknown, so several are tried."""
         parts = written.replace("\\", "/").split("/")
         if HOLE in parts[-1] or "\0" in written:
             return None
         known = parts[max((i + 1 for i, part in enumerate(parts) if HOLE in part), default=0) :]
         for above in ("", "..", "../.."):
-            for tail in ("/".join(known), *(os.path.join(folder, parts[-1]) for folder in _KERNEL_FOLDERS)):
+            for tail in ("/".join(known), *(os.path.join(folder, parts[-1]) for folder in KERNEL_FOLDERS)):
                 path = os.path.normpath(os.path.join(self._folder, above, tail))
                 self.dependencies.add(path)
                 if os.path.isfile(path):
                     return path
-        alike = [path for path in self._kernel_files if os.path.basename(path) == parts[-1]]
+        alike = self._index.by_file_name.get(parts[-1], [])
         return alike[0] if len(alike) == 1 else None
-
-    def _list_beside(self) -> list[str]:
-        paths: list[str] = []
-        for name in _KERNEL_FOLDERS:
-            folder = os.path.normpath(os.path.join(self._folder, name))
-            self.dependencies.add(folder)
-            if os.path.isdir(folder) and os.access(folder, os.R_OK):
-                names = sorted(entry for entry in os.listdir(folder) if entry.endswith(KERNEL_SUFFIXES))
-                paths += (os.path.normpath(os.path.join(folder, entry)) for entry in names)
-        return paths
 
 
 def _readable_options(written: str | None) -> BuildOptions:

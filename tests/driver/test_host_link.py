@@ -227,3 +227,15 @@ def test_one_kernel_of_a_file_over_the_limit_can_be_chosen(tmp_path, monkeypatch
     assert "incomplete-analysis" in [finding["rule"] for finding in alarms(tmp_path, files, "k.cl")]
     for path in files:
         assert [f["rule"] for f in alarms(tmp_path, {}, "--kernel=k", path)] == ["barrier-divergence"]
+
+
+@pytest.mark.parametrize(("header", "args"), [("b/k.h", []), ("include/k.h", ["-Iinclude"])])
+def test_a_kernel_in_a_header_is_found_by_name(tmp_path, header, args):
+    files = {"a/host.py": python(source="load()"), "b/one.cl": '#include "k.h"', header: REQUIRES.format(64)}
+    assert summary(alarms(tmp_path, files, *args, "a", "b/one.cl")) == MISMATCH
+
+
+def test_a_second_run_in_one_process_sees_a_renamed_kernel(tmp_path):
+    files = {"a.py": python(source="load()"), "one.cl": REQUIRES.format(64).replace("k(", "other(")}
+    assert alarms(tmp_path, files) == []
+    assert summary(alarms(tmp_path, files | {"one.cl": REQUIRES.format(64)})) == MISMATCH
