@@ -184,7 +184,7 @@ class DeclarationParser(ExpressionParser):
         first = self._at
         # No function returns a function, so of two lists in parentheses the first is a macro's.
         if computed := self._computed_name(first):
-            self._skip_macro()
+            self._naming_macros.add(self._skip_macro().value)
             return c_ast.TypeDecl(computed, None, None, None, self._span_from(first))
         name = self._expect("ID")
         return c_ast.TypeDecl(name.value, None, None, None, name.span)

@@ -113,7 +113,7 @@ class ExpressionParser(Guesser):
         if kind == "ID":
             self._at = first + 1
             operand = c_ast.ID(token.value, token.span)
-            if self._types[self._at] == "LPAREN" and (name := self._computed_name(first)) in self._names:
+            if token.value in self._naming_macros and (name := self._computed_name(first)) in self._names:
                 self._at = self._past_macro(first)
                 operand = c_ast.ID(name, self._span_from(first))
         elif kind == "NUMBER":

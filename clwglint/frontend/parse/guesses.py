@@ -38,6 +38,7 @@ class Guesser(Cursor):
     def __init__(self, tokens: list[Token]) -> None:
         super().__init__(tokens)
         self._guessed_types: set[str] = set()
+        self._naming_macros: set[str] = set()  # those that made the name of a function
 
     def _is_unknown(self, index: int) -> bool:
         name = self._all[index].value
@@ -72,8 +73,10 @@ class Guesser(Cursor):
 
     def _computed_name(self, index: int) -> str | None:
         """The text of `NAME(a, b)`, where an undefined macro makes the name that a `(` follows."""
+        if self._types[index + 1] != "LPAREN" or not self._is_unknown(index):
+            return None
         after = self._past_macro(index)
-        if after == index + 1 or self._types[after] != "LPAREN" or not self._is_unknown(index):
+        if after == index + 1 or self._types[after] != "LPAREN":
             return None
         return "".join(token.value for token in self._all[index:after])
 
