@@ -101,6 +101,14 @@ class Span(NamedTuple):
         )
 
 
+def relative_path(path: str, folder: str = os.curdir) -> str:
+    """`path` as seen from `folder`; absolute if nothing leads there, as across the drives of Windows."""
+    try:
+        return os.path.relpath(path, folder)
+    except ValueError:
+        return os.path.abspath(path)
+
+
 def load_source(path: str) -> Source:
     """Read a file, or raise `SourceError`."""
     try:

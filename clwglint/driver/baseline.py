@@ -17,6 +17,7 @@ from typing import NamedTuple
 from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
 from clwglint.settings.values import SettingsError
+from clwglint.source import relative_path
 
 _VERSION = 1
 _OPENING = rb'(?:<{7}.*\s*)?\{\s*(?:<{7}.*\s*)?"version":\s*\d+,\s*(?:<{7}.*\s*)?"findings":'
@@ -94,7 +95,7 @@ def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:
     folder = os.path.realpath(os.path.dirname(baseline_path) or ".")
     return [
         _Entry(
-            os.path.relpath(finding.location.path, folder).replace(os.sep, "/"),
+            relative_path(finding.location.path, folder).replace(os.sep, "/"),
             finding.function or "",
             finding.rule,
             finding.level,

@@ -61,7 +61,7 @@ def run_checks(
         report,
         dismissed=report.dismissed if list_dismissed else (),
         errors=tuple(errors),
-        warnings=_unmatched_arguments(settings.flags.launch, ordered),
+        warnings=(*found.warnings, *_unmatched_arguments(settings.flags.launch, ordered)),
         excluded=len(found.excluded),
         not_opencl=found.not_opencl,
     )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 import yaml
 
@@ -16,10 +17,8 @@ from clwglint.launch import Launch
 from clwglint.settings import values
 from clwglint.settings.document import Document, is_blank
 from clwglint.settings.layer import ALL_RULES, FAIL_ON, Layer
-from clwglint.settings.patterns import compile_patterns, is_valid_pattern
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+from clwglint.settings.patterns import Patterns, is_valid_pattern
+from clwglint.source import relative_path
 
 _Value = TypeVar("_Value")
 _VERSION = "1"
@@ -35,8 +34,8 @@ class SettingsFile:
     path: str
     folder: str  # absolute
     top: Layer
-    overrides: Sequence[tuple[GitIgnoreSpec, Layer]]
-    exclude: GitIgnoreSpec
+    overrides: Sequence[tuple[Patterns, Layer]]
+    exclude: Patterns
     fail_on: str | None
     baseline: str | None
 
@@ -46,20 +45,24 @@ class SettingsFile:
 
     def overrides_for(self, path: str) -> tuple[int, ...]:
         """The positions of the overrides that match."""
-        return tuple(index for index, (paths, _) in enumerate(self.overrides) if self._matches(paths, path))
+        inside = relative_path(path, self.folder)
+        return tuple(index for index, (paths, _) in enumerate(self.overrides) if paths.verdict(inside))
 
     def excludes(self, path: str, is_folder: bool = False) -> bool:
-        return self._matches(self.exclude, path, "/" if is_folder else "")
-
-    def _matches(self, patterns: GitIgnoreSpec, path: str, ending: str = "") -> bool:
-        return bool(patterns.patterns) and patterns.match_file(os.path.relpath(path, self.folder) + ending)
+        """Whether `exclude` leaves out this file, or all of this folder."""
+        if not self.exclude.lines:
+            return False
+        inside = relative_path(path, self.folder)
+        if is_folder and self.exclude.has_exception_under(inside):
+            return False
+        return bool(self.exclude.verdict(inside, is_folder))
 
 
 def load_settings_file(
     path: str, rules: Collection[str], load_device: Callable[[str], object]
 ) -> SettingsFile:
     """Raises `SettingsError`. `load_device` raises ValueError for a device that it cannot load."""
-    return _Reader(os.path.relpath(path), rules, load_device).file()
+    return _Reader(relative_path(path), rules, load_device).file()
 
 
 class _Reader:
@@ -87,10 +90,10 @@ class _Reader:
             baseline=self._one(top, "baseline", ".clwglint-baseline.json", self._path),
         )
 
-    def _override(self, node: yaml.Node) -> tuple[GitIgnoreSpec, Layer]:
+    def _override(self, node: yaml.Node) -> tuple[Patterns, Layer]:
         keys = self._document.mapping(node, "an override", "paths: [fft/]", _OVERRIDE_KEYS)
         paths = self._patterns(keys, "paths")
-        if not paths.patterns:
+        if not paths.lines:
             self._document.fail(node, "an override needs `paths`, such as `paths: [fft/]`")
         return paths, self._layer(keys)
 
@@ -184,8 +187,8 @@ class _Reader:
         named = self._named(keys, key, "n: 1024")
         return {name: self._document.scalar(value, name, "1024", parse) for name, (_, value) in named.items()}
 
-    def _patterns(self, keys: Mapping[str, yaml.Node], key: str) -> GitIgnoreSpec:
-        return compile_patterns(self._many(keys, key, "third_party/", _pattern) or ())
+    def _patterns(self, keys: Mapping[str, yaml.Node], key: str) -> Patterns:
+        return Patterns(self._many(keys, key, "third_party/", _pattern) or ())
 
     def _path(self, text: str) -> str:
         return os.path.normpath(os.path.join(self._folder, text))
@@ -235,4 +238,4 @@ def _width(text: str) -> int:
 def _pattern(text: str) -> str:
     if not is_valid_pattern(text):
         raise ValueError(f"'{text}' is not a pattern; write it as in .gitignore")
-    return text[1:] if text.startswith("./") else text
+    return re.sub(r"^(!?)\./", r"\1/", text)
