@@ -23,7 +23,7 @@ class DeviceLimitAsKernelLimit(Rule):
                 f"the local size follows {query_name(limit)}, but {kernel_name(launch)} may have a lower "
                 "limit of its own: expect CL_INVALID_WORK_GROUP_SIZE (-54) where it does",
                 launch.site.span.at("launched at a size taken from the device"),
-                related=[limit.span.at("the most that any kernel can have"), *launch.site.trail()],
+                related=[limit.span.at("the most that any kernel can have"), *launch.site.caller_locations()],
                 help="ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE, go no higher, and keep "
                 "the global size a multiple of the local size",
             )

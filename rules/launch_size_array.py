@@ -30,7 +30,7 @@ class LaunchSizeArray(Rule):
                     yield self.finding(
                         fault[0],
                         launch.site.span.at(),
-                        related=[sizes.span.at(f"the {role}"), *declared, *launch.site.trail()],
+                        related=[sizes.span.at(f"the {role}"), *declared, *launch.site.caller_locations()],
                         help=fault[1],
                     )
 

@@ -46,7 +46,7 @@ class LocalArgSize(Rule):
                 overrun.access.at(f"reaches byte {needed - 1}"),
                 *([sized.at("sized here")] if sized.line != site.span.line else []),
                 *([] if site == launch.site else [launch.site.span.at("launched here")]),
-                *site.trail(),
+                *site.caller_locations(),
             ],
             help=advice,
         )

@@ -26,7 +26,11 @@ class ReadBeforeComplete(Rule):
                 f"{memory or 'host memory'} is {action} before the non-blocking {transfer.kind} on {line} "
                 "is known to be complete",
                 site.span.at(f"{action} here"),
-                related=[transfer.site.span.at("returns at once"), *site.trail(), *transfer.site.trail()],
+                related=[
+                    transfer.site.span.at("returns at once"),
+                    *site.caller_locations(),
+                    *transfer.site.caller_locations(),
+                ],
                 help=f"make the {transfer.kind} blocking, or first wait for its event or finish its queue; "
                 "a flush, or polling the event's status, is not enough",
             )

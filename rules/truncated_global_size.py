@@ -34,6 +34,6 @@ class TruncatedGlobalSize(Rule):
                 f"the global size is rounded down{where}: {example(size, count)}{size[world]} work-items "
                 f"for {count[world]} elements leave the last {count[world] - covered[world]} unprocessed",
                 launch.site.span.at("launched here"),
-                related=[division.span.at("drops the remainder"), *launch.site.trail()],
+                related=[division.span.at("drops the remainder"), *launch.site.caller_locations()],
                 help=advice,
             )

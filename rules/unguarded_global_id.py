@@ -39,7 +39,7 @@ class UnguardedGlobalId(Rule):
                 related=[
                     overrun.access.at(at_access),
                     *([made.at("the buffer is not padded")] if made else []),
-                    *launch.site.trail(),
+                    *launch.site.caller_locations(),
                 ],
                 help=_advice(overrun),
             )

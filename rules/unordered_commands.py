@@ -43,7 +43,7 @@ class UnorderedCommands(Rule):
                         else [earlier.site.span.at(f"{'writes' if earlier_writes else 'reads'} {name}")]
                     ),
                     *(queue.span.at(label) for queue, label in queues if queue.span),
-                    *later.site.trail(),
+                    *later.site.caller_locations(),
                 ],
                 help=f"put the earlier command's event in the later one's wait list, or {other_cure}",
             )

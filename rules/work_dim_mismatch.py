@@ -21,6 +21,6 @@ class WorkDimMismatch(Rule):
             yield self.finding(
                 f"{launch.kernel_name} uses {call.span.text}, which is always 0 in a launch of {dimensions}",
                 launch.site.span.at(f"launched in {dimensions}"),
-                related=[call.span.at("0 for every work-item"), *launch.site.trail()],
+                related=[call.span.at("0 for every work-item"), *launch.site.caller_locations()],
                 help="launch it with a size for each dimension that it uses",
             )

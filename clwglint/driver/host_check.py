@@ -11,7 +11,7 @@ from clwglint.driver.host_link import Linker
 from clwglint.driver.host_plan import Batch, LaunchPlan, SizeCheck
 from clwglint.driver.job import Job
 from clwglint.driver.kernel_check import Checked, attributed, check_job
-from clwglint.host.checks.description import describe
+from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.evaluate.evaluator import read_host
 from clwglint.host.records import HostLaunch
 from clwglint.launch import Launch
@@ -94,7 +94,7 @@ def _job(
 
 def _launch_contexts(check: SizeCheck, linker: Linker, settings: FileSettings) -> Iterator[LaunchContext]:
     """The launch, as each build and each launch in the settings completes it."""
-    shown, name = describe(check.call, None), check.call.kernel_name
+    shown, name = to_kernel_launch(check.call, None), check.call.kernel_name
     if not (shown.local_size or check.link) or not settings.chooses(name or ""):
         return
     devices = () if check.asks_device else settings.devices

@@ -9,8 +9,8 @@ from math import inf, prod
 from typing import NamedTuple
 
 from clwglint.driver.host_link import Build, Linker
-from clwglint.host.checks.description import describe
-from clwglint.host.checks.group_fit import open_local_sizes, ragged_example
+from clwglint.host.checks.kernel_launch import to_kernel_launch
+from clwglint.host.checks.local_sizes import open_local_sizes, ragged_example
 from clwglint.host.checks.macro_defaults import is_steered_by_defaults
 from clwglint.host.records import HostLaunch, HostProgram
 from clwglint.ir.nodes import Call, Function
@@ -74,7 +74,7 @@ class LaunchPlan:
 
     def _add_to_batch(self, call: HostLaunch, batch: Batch, kernel: Function) -> bool:
         """Have the kernel checked. Returns whether that is under the sizes of this launch."""
-        launch, is_in_doubt = describe(call, kernel), self._is_in_doubt(batch.build, kernel)
+        launch, is_in_doubt = to_kernel_launch(call, kernel), self._is_in_doubt(batch.build, kernel)
         if is_in_doubt:
             launch = Launch(origin=launch.origin, site=launch.site, callers=launch.callers)
         elif batch.build.is_whole and not batch.build.has_holes:

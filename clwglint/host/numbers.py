@@ -91,7 +91,7 @@ class Number:
         return int(value) if value is not None and value == int(value) else None
 
     @property
-    def spread(self) -> tuple[Sample, ...]:
+    def per_world(self) -> tuple[Sample, ...]:
         return self.samples * WORLDS if len(self.samples) == 1 else self.samples
 
     @property
@@ -110,7 +110,7 @@ class Number:
         return Number(self.samples, self.marks.union(marks), self.name)
 
     def same(self, other: Number) -> bool:
-        return self.spread == other.spread
+        return self.per_world == other.per_world
 
 
 def constant(value: Sample) -> Number:
@@ -192,7 +192,7 @@ def compute(function: Callable[..., Sample], *operands: Number) -> Number | None
         marks = marks | operand.marks if operand.marks else marks
         exact = exact and len(operand.samples) == 1
     try:
-        samples = tuple(map(function, *[o.samples if exact else o.spread for o in operands]))
+        samples = tuple(map(function, *[o.samples if exact else o.per_world for o in operands]))
         if not -_LARGEST < sum(map(abs, samples)) < _LARGEST:
             return None
     except (ArithmeticError, TypeError, ValueError):
@@ -222,7 +222,7 @@ def choose(condition: Number, then: Number, otherwise: Number) -> Number:
         return then if condition.constant else otherwise
     if then.samples == otherwise.samples and then.symbols == otherwise.symbols:
         return then
-    columns = zip(condition.samples, then.spread, otherwise.spread, strict=True)
+    columns = zip(condition.samples, then.per_world, otherwise.per_world, strict=True)
     return Number(tuple(a if c else b for c, a, b in columns), condition.marks | then.marks | otherwise.marks)
 
 

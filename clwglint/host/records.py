@@ -17,7 +17,7 @@ class Site(NamedTuple):
     span: Span
     callers: tuple[Span, ...] = ()
 
-    def trail(self) -> list[Location]:
+    def caller_locations(self) -> list[Location]:
         return [caller.at("called from here") for caller in self.callers]
 
 
@@ -134,7 +134,7 @@ class Command:
     uses: tuple[BufferUse, ...] = ()
     launch: HostLaunch | None = None
 
-    def precedes(self, branches: tuple[Number, ...]) -> bool:
+    def was_issued(self, branches: tuple[Number, ...]) -> bool:
         """Whether it was certainly issued, seen from later code inside these branches."""
         return branches[: len(self.branches)] == self.branches
 
@@ -161,7 +161,7 @@ class HostProgram:
     limit_checks: list[LimitCheck] = field(default_factory=list)
     # What is left over from a division is computed or tested here, so the program may deal with it.
     remainders: list[Division] = field(default_factory=list)
-    weighs_kernel_limit: bool = False  # it compares a kernel's limit with a device's
+    compares_kernel_limit: bool = False  # it compares a kernel's limit with a device's
     retries: bool = False  # it tries another group size when one is refused
     names_a_version: bool = False  # one of its strings holds -cl-std=
     is_python: bool = False

@@ -63,7 +63,7 @@ def _runs_in_pieces(program: HostProgram, launch: HostLaunch, kernel: LaunchedKe
 
     def starts(each: HostLaunch) -> list[object]:
         accesses = item_accesses(kernel.function, each, [ZERO] * 3)
-        return [access.offset and access.offset.spread for access in accesses]
+        return [access.offset and access.offset.per_world for access in accesses]
 
     others = (other for other in program.launches if other.kernel_name == launch.kernel_name)
     own = starts(launch)

@@ -44,7 +44,7 @@ def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKern
         pairs = (
             Hazard(earlier, one.writes, later, other.writes, one.buffer)
             for earlier in reversed(program.commands[max(index - _LOOK_BACK, 0) : index])
-            if not earlier.bit & later.after and earlier.precedes(later.branches)
+            if not earlier.bit & later.after and earlier.was_issued(later.branches)
             for one in sorted(footprints(earlier), key=lambda footprint: not footprint.writes)
             for other in footprints(later)
             if _collide(one, other) and not _may_write_own_parts(earlier, one, later, other)

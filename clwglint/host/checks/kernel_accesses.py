@@ -54,17 +54,17 @@ def item_accesses(kernel: nodes.Function, launch: HostLaunch, item: Sequence[Num
 
     `item` is its global id, not counting the offset; a dimension that it leaves out is unknown.
     """
-    walker = _Walker(launch, item)
+    interpreter = _ItemInterpreter(launch, item)
     for position, parameter in enumerate(kernel.parameters):
         given = launch.arguments.get(position)
         if isinstance(parameter.type, Pointer):
-            walker.values[parameter] = Address(position, ZERO)
+            interpreter.values[parameter] = Address(position, ZERO)
         elif isinstance(parameter.type, Opaque) and parameter.type.is_image:
-            walker.values[parameter] = Address(position, None)
+            interpreter.values[parameter] = Address(position, None)
         elif given and isinstance(given.value, Number) and _is_integer(parameter.type):
-            walker.values[parameter] = given.value
-    walker.run(kernel.body)
-    return walker.found
+            interpreter.values[parameter] = given.value
+    interpreter.run(kernel.body)
+    return interpreter.found
 
 
 def is_guarded_at(kernel: nodes.Function, launch: HostLaunch, dimension: int, count: Number) -> bool:
@@ -89,7 +89,7 @@ def _both(one: Number | None, other: Number | None) -> Number | None:
     return combine("&&", one, other)
 
 
-class _Walker:
+class _ItemInterpreter:
     def __init__(self, launch: HostLaunch, item: Sequence[Number | None]) -> None:
         self.launch = launch
         self.item = item
@@ -115,7 +115,7 @@ class _Walker:
             case nodes.Switch(value=value, cases=cases):
                 self.value(value)
                 for case in cases:
-                    self._once(case, None, case.body)
+                    self._run_first_round(case, None, case.body)
             case nodes.Return(value=value):
                 self.results.append(self.value(value) if value else None)
                 self.reached = ZERO
@@ -145,9 +145,9 @@ class _Walker:
     def _loop(self, loop: nodes.Loop) -> None:
         self.run(loop.init)
         test = self.number(loop.condition) if loop.condition and loop.tests_first else ONE
-        self._once(loop, test, loop.body)
+        self._run_first_round(loop, test, loop.body)
 
-    def _once(self, node: nodes.Node, test: Number | None, body: nodes.Stmt) -> None:
+    def _run_first_round(self, node: nodes.Node, test: Number | None, body: nodes.Stmt) -> None:
         """Run a body that may run any number of times, and forget what it may change."""
         reached = self.reached
         self.reached = _both(reached, test)

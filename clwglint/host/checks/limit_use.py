@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.host import numbers
-from clwglint.host.checks.group_fit import is_one_group
+from clwglint.host.checks.local_sizes import is_one_group
 from clwglint.host.checks.truncations import has_grid_stride
 from clwglint.host.facts import DeviceSizedLaunch, LimitedGlobalSize
 from clwglint.host.numbers import WORLDS, Limit, LimitCheck, Number, combine, is_rounded_up, product
@@ -97,7 +97,7 @@ def find_device_sized_launches(program: HostProgram) -> Iterator[DeviceSizedLaun
 def _limit_followed(program: HostProgram, launch: HostLaunch) -> Limit | None:
     total = product(launch.locals)
     limits = total.limits("group", "item") if total else []
-    if not total or not limits or total.limits("kernel") or program.weighs_kernel_limit or program.retries:
+    if not total or not limits or total.limits("kernel") or program.compares_kernel_limit or program.retries:
         return None
     ceiling = numbers.limit("group", limits[0].span)
     worlds = launch.worlds(total)

@@ -12,11 +12,11 @@ from functools import partial
 from clwglint.host.evaluate.expressions import PLACES, Expressions
 from clwglint.host.models import api_c, api_cpp, api_python, command_line, library_c, library_python, opencl
 from clwglint.host.numbers import Number, compute
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_types import scalar_type
 from clwglint.host.records import Buffer, Queue
 from clwglint.host.state.machine import Frame, Invocation
-from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import HANDLES, Exit, OutOfStepsError, is_null
 from clwglint.host.state.values import (
     TEXT,
@@ -25,8 +25,8 @@ from clwglint.host.state.values import (
     Array,
     Class,
     Closure,
-    Contents,
     External,
+    FileContents,
     Kernel,
     Pointer,
     Program,
@@ -39,7 +39,7 @@ from clwglint.host.state.values import (
 from clwglint.host.text import Text
 
 _DEEPEST = 12
-_BYSTANDER_STEPS = 3000  # for a function that has nothing to do with OpenCL
+_NON_OPENCL_STEPS = 3000  # for a function that has nothing to do with OpenCL
 _LOADER_PREFIX = re.compile(
     r"^(?:\w+_|::)(?=cl[A-Z])"
 )  # as in my_clFinish, a pointer that is looked up at run time
@@ -48,22 +48,26 @@ _C_API = re.compile(r"cl[A-Z]\w+")
 
 
 class Calls(Expressions):
-    def __init__(self, unit: form.Unit) -> None:
+    def __init__(self, unit: syntax.Unit) -> None:
         super().__init__(unit)
         self.defined: dict[str, list[Closure]] = {}
-        self.entered: set[form.Function] = set()
+        self.entered: set[syntax.Function] = set()
         self.instances: dict[Class, Record] = {}  # the latest of each class
-        self.opencl_calls: set[form.Range] = set()
-        self.too_long: set[form.Function] = set()
+        self.opencl_calls: set[syntax.Range] = set()
+        self.too_long: set[syntax.Function] = set()
 
     @abstractmethod
-    def uses_opencl(self, function: form.Function) -> bool: ...
+    def uses_opencl(self, function: syntax.Function) -> bool: ...
 
     def invocation(
-        self, name: str, arguments: tuple[form.Expr, ...], at: form.Range, template: tuple[form.Expr, ...]
+        self,
+        name: str,
+        arguments: tuple[syntax.Expr, ...],
+        at: syntax.Range,
+        template: tuple[syntax.Expr, ...],
     ) -> Invocation:
         call = Invocation(self, name, at, [], [argument.at for argument in arguments], template=template)
-        if self.unit.language != "c++" or any(isinstance(node, form.Spread) for node in arguments):
+        if self.unit.language != "c++" or any(isinstance(node, syntax.Spread) for node in arguments):
             call.arguments, whole = self.values(arguments)
             if not whole:
                 call.keywords["*"] = Unknown()
@@ -73,18 +77,18 @@ class Calls(Expressions):
             call.arguments.append(self.load(place, node.at) if place else self.evaluate(node))
         return call
 
-    def _is_place(self, node: form.Expr) -> bool:
-        return bool(self.find(node.name)) if isinstance(node, form.Name) else isinstance(node, PLACES)
+    def _is_place(self, node: syntax.Expr) -> bool:
+        return bool(self.find(node.name)) if isinstance(node, syntax.Name) else isinstance(node, PLACES)
 
-    def _Call(self, node: form.Call) -> Value:
+    def _Call(self, node: syntax.Call) -> Value:
         receiver: Value = None
         holder, name = None, ""
-        if isinstance(node.callee, form.Member):
+        if isinstance(node.callee, syntax.Member):
             base, name = node.callee.base, node.callee.name
             holder = self.place(base) if not self.is_python and self._is_place(base) else None
             receiver = self.pointee(self.load(holder) if holder else self.evaluate(base))
             callee = self._method(receiver, node.callee)
-        elif isinstance(node.callee, form.Name):
+        elif isinstance(node.callee, syntax.Name):
             name = node.callee.name if self.is_python else _LOADER_PREFIX.sub("", node.callee.name)
             callee = self.lookup(name) if not self._is_place(node.callee) else self.evaluate(node.callee)
         else:
@@ -97,7 +101,7 @@ class Calls(Expressions):
             call.keywords.update(known or {keyword: value})
         return self.call(self.pointee(callee), call)
 
-    def _method(self, receiver: Value, node: form.Member) -> Value:
+    def _method(self, receiver: Value, node: syntax.Member) -> Value:
         """What `receiver.name` calls, or `UNSET` for a method of a library's class."""
         if isinstance(receiver, External | Class):
             return self.member(receiver, node)
@@ -109,7 +113,7 @@ class Calls(Expressions):
         is_kernel = self.is_python and node.name not in methods and node.name != "all_kernels"
         return (
             self.member(receiver, node)
-            if is_kernel and opencl.as_program(receiver) and not isinstance(receiver, Contents)
+            if is_kernel and opencl.as_program(receiver) and not isinstance(receiver, FileContents)
             else UNSET
         )
 
@@ -126,7 +130,7 @@ class Calls(Expressions):
             if (converted := library_python.convert(callee, call)) is not None:
                 return converted
         if handler := self._opencl_handler(callee, call):
-            self.queried += 1
+            self.opencl_call_count += 1
             self.opencl_calls.add(call.at)
             return handler(call)
         return self._call_library(callee, call)
@@ -151,7 +155,7 @@ class Calls(Expressions):
         if isinstance(callee, (*HANDLES, Unknown)) and not call.arguments and call.receiver is None:
             # `queue()` gives the C handle of an object of the bindings.
             return (lambda _: callee) if isinstance(callee, HANDLES) or self._is_binding(call.name) else None
-        return api_c.succeed if call.receiver is None and _C_API.fullmatch(call.name) else None
+        return api_c.other_function if call.receiver is None and _C_API.fullmatch(call.name) else None
 
     def _is_binding(self, name: str) -> bool:
         place = self.find(name)
@@ -165,8 +169,8 @@ class Calls(Expressions):
             name = call.name.removeprefix("std::")
             if (handler := library.FUNCTIONS.get(name)) and not isinstance(callee, Kernel):
                 return handler(call)
-            if not self.is_python and scalar_type(form.CType(name)) and len(call.arguments) == 1:
-                return self.convert(call.get(0), form.CType(name), call.at)
+            if not self.is_python and scalar_type(syntax.CType(name)) and len(call.arguments) == 1:
+                return self.convert(call.get(0), syntax.CType(name), call.at)
         elif isinstance(receiver, Array):
             result = library.array_method(receiver, call)
         elif written := self.text_of(receiver):
@@ -191,18 +195,20 @@ class Calls(Expressions):
         last = call.name.rpartition("::")[2]
         if self.is_python and library_python.reads_arrays(call.name):
             for value in given:
-                self.touch(value, "read", call.at)
+                self.use_memory(value, "read", call.at)
         elif not library_c.HARMLESS.fullmatch(last) and not call.name.startswith("time."):
-            self._distrust(call, given, file)
+            self._assume_side_effects(call, given, file)
         return file or Unknown(marks=marks)
 
-    def _distrust(self, call: Invocation, given: Sequence[Value], file: Contents | None) -> None:
+    def _assume_side_effects(
+        self, call: Invocation, given: Sequence[Value], file: FileContents | None
+    ) -> None:
         reached = [value for argument in given for value in self.reachable(argument)]
         opencl.may_wait(self, reached)
         is_own = call.receiver is None and "::" not in call.name and "." not in call.name
         has_hidden_queue = any(transfer.command.queue.span is None for transfer in self.timeline.transfers)
         if (is_own and not call.arguments) or (has_hidden_queue and not call.name.startswith("std::")):
-            self.timeline.wait(EVERYTHING)
+            self.timeline.wait(ALL_COMMANDS)
         changed = [value for value in given if isinstance(value, Pointer | Array | Record)]
         if not call.name.startswith("cl::"):
             changed += [place for place in call.places if place and not isinstance(self.load(place), Unknown)]
@@ -244,40 +250,40 @@ class Calls(Expressions):
             closure = closure._replace(receiver=self._this())
         is_active = any(frame.function is function for frame in self.frames)
         if function is None or is_active or function in self.too_long or len(self.frames) > _DEEPEST:
-            return self._pass_over(closure, call)
+            return self._skip_call(closure, call)
         if self.uses_opencl(function):
             return self.enter(function, closure, call)
-        with self._allowance(function):
+        with self._step_budget(function):
             return self.enter(function, closure, call)
-        return self._pass_over(closure, call)
+        return self._skip_call(closure, call)
 
-    def _pass_over(self, closure: Closure, call: Invocation) -> Value:
+    def _skip_call(self, closure: Closure, call: Invocation) -> Value:
         """One of the program's own functions that is not followed may also change its globals, and wait."""
         self.forget_variables(self.globals)
         if any(map(self.uses_opencl, closure.overloads)):
-            self.timeline.wait(EVERYTHING)
+            self.timeline.wait(ALL_COMMANDS)
         return self.call_unknown(replace(call, receiver=closure.receiver))
 
     def forget_variables(self, scope: Scope) -> None:
-        self.tick(len(self.unit.rewritten) >> 5)
+        self.spend(len(self.unit.rewritten) >> 5)
         for name in sorted(name for name in self.unit.rewritten if name in scope.slots):
             self.forget(Pointer(scope, name))
 
     @contextmanager
-    def _allowance(self, function: form.Function) -> Iterator[None]:
+    def _step_budget(self, function: syntax.Function) -> Iterator[None]:
         """Take back a call that runs too long, and go on after it."""
-        limit, assumed, branches = self.step_limit, self.assumed, self.branches
-        self.step_limit = min(limit, self.steps + _BYSTANDER_STEPS)
-        with self.remembering() as point:
+        limit, assumed, branches = self.step_limit, self.conditions, self.branches
+        self.step_limit = min(limit, self.steps + _NON_OPENCL_STEPS)
+        with self.checkpoint() as point:
             try:
                 yield
             except OutOfStepsError:
                 if self.steps > limit:
                     raise
-                changed = self.earlier(point)
+                changed = self.old_values(point)
                 self.undo(point)
                 self.too_long.add(function)
-                self.alive, self.assumed, self.branches, self.step_limit = True, assumed, branches, limit
+                self.alive, self.conditions, self.branches, self.step_limit = True, assumed, branches, limit
                 for store, key in changed:
                     self.forget(Pointer(store, key) if isinstance(key, str) else store)
             finally:
@@ -287,7 +293,7 @@ class Calls(Expressions):
         this = self.lookup("this")
         return None if this is UNSET else self.pointee(this)
 
-    def _overload(self, closure: Closure, call: Invocation) -> form.Function | None:
+    def _overload(self, closure: Closure, call: Invocation) -> syntax.Function | None:
         if len(closure.overloads) == 1:
             return closure.overloads[0]
         count = len(call.arguments)
@@ -298,7 +304,7 @@ class Calls(Expressions):
         ]
         return fitting[0] if len(fitting) == 1 else None
 
-    def enter(self, function: form.Function, closure: Closure, call: Invocation | None) -> Value:
+    def enter(self, function: syntax.Function, closure: Closure, call: Invocation | None) -> Value:
         """Run a function's body. With no call, nothing is known of its arguments."""
         self.entered.add(function)
         receiver = closure.receiver
@@ -315,17 +321,17 @@ class Calls(Expressions):
             finally:
                 self.frames.pop()
 
-        result = self.region("return", body, _successes if self.uses_opencl(function) else list)
+        result = self.region("return", body, _successful_exits if self.uses_opencl(function) else list)
         if self.is_python:
             for value in scopes[0].slots.values():
                 self.release(value, result)
             return result
-        if isinstance(result, Array) and result.is_automatic and result.born > scopes[0].born:
-            self.moved = result
+        if isinstance(result, Array) and result.is_automatic and result.created_at > scopes[0].created_at:
+            self.returned_vector = result
             return result
         return Unknown() if result is None else self.convert(result, function.result, function.at)
 
-    def _bind(self, function: form.Function, receiver: Value, call: Invocation | None) -> None:
+    def _bind(self, function: syntax.Function, receiver: Value, call: Invocation | None) -> None:
         scope, parameters = self.scope, list(function.parameters)
         if receiver is not None and self.is_python and parameters:
             scope.slots[parameters.pop(0).name] = receiver
@@ -345,13 +351,13 @@ class Calls(Expressions):
                 value = self._argument(parameter, position, call) if call else Unknown(parameter.name)
                 scope.slots[parameter.name] = self._passed(value, declared, function.at)
 
-    def _passed(self, value: Value, declared: form.CType | None, at: form.Range) -> Value:
+    def _passed(self, value: Value, declared: syntax.CType | None, at: syntax.Range) -> Value:
         is_temporary = isinstance(value, Number) or (isinstance(value, Array) and value.kind == "tuple")
         return self.convert(
             value, declared._replace(reference=False) if declared and is_temporary else declared, at
         )
 
-    def _argument(self, parameter: form.Parameter, position: int, call: Invocation) -> Value:
+    def _argument(self, parameter: syntax.Parameter, position: int, call: Invocation) -> Value:
         uncounted = "*" in call.keywords or "**" in call.keywords
         if parameter.gathers == "*":
             rest, call.arguments = call.arguments[position:], call.arguments[:position]
@@ -364,7 +370,7 @@ class Calls(Expressions):
         return self.evaluate(parameter.default) if parameter.default and not uncounted else Unknown()
 
 
-def _successes(exits: list[Exit]) -> list[Exit]:
+def _successful_exits(exits: list[Exit]) -> list[Exit]:
     """Leave out the returns that give up early with another status than the one that gets furthest."""
     best = max(reversed(exits), key=lambda path: len(path.changes))
 

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from clwglint.host import numbers
 from clwglint.host.models import api_cpp, library_c
 from clwglint.host.numbers import ZERO, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_types import arithmetic_type, scalar_type
-from clwglint.host.read.form import CType
+from clwglint.host.read.syntax import CType
 from clwglint.host.state.machine import Invocation, Machine
 from clwglint.host.state.values import (
     FILL,
@@ -56,7 +56,7 @@ class Construction(Machine):
         lengths = [self.number(self.evaluate(length)) if length else None for length in declared.lengths]
         return numbers.product([size, *lengths]) or self.unknown_number()
 
-    def declare(self, node: form.Declare) -> None:
+    def declare(self, node: syntax.Declare) -> None:
         scope, declared = self.scope, node.type
         if node.storage == "extern" and self.find(node.name):
             return
@@ -74,10 +74,10 @@ class Construction(Machine):
             )
         self.store(Pointer(scope, node.name), value)
 
-    def make(self, declared: CType, initializer: form.Expr | None, at: form.Range) -> Value:
+    def make(self, declared: CType, initializer: syntax.Expr | None, at: syntax.Range) -> Value:
         if declared.lengths:
             return self._array(declared, initializer, at)
-        if initializer is not None and not isinstance(initializer, form.Listing):
+        if initializer is not None and not isinstance(initializer, syntax.ItemList):
             return self.convert(self.evaluate(initializer), declared, at)
         items = initializer.items if initializer else ()
         if declared.pointers or scalar_type(declared) or declared.name in (*_HANDLE_TYPES, "auto"):
@@ -94,10 +94,14 @@ class Construction(Machine):
 
     @abstractmethod
     def invocation(
-        self, name: str, arguments: tuple[form.Expr, ...], at: form.Range, template: tuple[form.Expr, ...]
+        self,
+        name: str,
+        arguments: tuple[syntax.Expr, ...],
+        at: syntax.Range,
+        template: tuple[syntax.Expr, ...],
     ) -> Invocation: ...
 
-    def _listed(self, array: Array, element: CType, initializer: form.Listing) -> int:
+    def _listed(self, array: Array, element: CType, initializer: syntax.ItemList) -> int:
         """Fill an array from braces, and give the number of elements."""
         if len(initializer.items) > _MOST_INITIALIZERS or initializer.keys:
             return len(initializer.items)
@@ -106,7 +110,7 @@ class Construction(Machine):
         array.slots[FILL] = ZERO
         return len(initializer.items)
 
-    def _empty(self, array: Array, element: CType, at: form.Range) -> Array:
+    def _empty(self, array: Array, element: CType, at: syntax.Range) -> Array:
         array.element, array.item_size = element, self.size_of(element)
 
         def make(_index: Number) -> Value:
@@ -119,12 +123,12 @@ class Construction(Machine):
             array.make = make
         return array
 
-    def _array(self, declared: CType, initializer: form.Expr | None, at: form.Range) -> Value:
+    def _array(self, declared: CType, initializer: syntax.Expr | None, at: syntax.Range) -> Value:
         written, *inner = declared.lengths
         element = declared._replace(lengths=tuple(inner))
         length = self.number(self.evaluate(written)) if written else None
         array = self._empty(Array("c"), element, at)
-        if isinstance(initializer, form.Listing):
+        if isinstance(initializer, syntax.ItemList):
             count = self._listed(array, element, initializer)
             length = length or (None if initializer.keys else constant(count))
             if element.name == "char" and count <= 1:
@@ -134,14 +138,14 @@ class Construction(Machine):
         array.slots[LENGTH] = length or Unknown()
         return array
 
-    def _container(self, declared: CType, initializer: form.Listing | None, at: form.Range) -> Value:
+    def _container(self, declared: CType, initializer: syntax.ItemList | None, at: syntax.Range) -> Value:
         first, *rest = declared.arguments or (None,)
-        element = first.type if isinstance(first, form.TypeName) else CType("auto")
+        element = first.type if isinstance(first, syntax.TypeName) else CType("auto")
         array = self._empty(Array("vector"), element, at)
         if initializer and initializer.kind == "braces":
             inner = initializer.items[0] if len(initializer.items) == 1 else None
-            doubled = isinstance(inner, form.Listing) and (scalar_type(element) or rest)
-            listing = inner if isinstance(inner, form.Listing) and doubled else initializer
+            doubled = isinstance(inner, syntax.ItemList) and (scalar_type(element) or rest)
+            listing = inner if isinstance(inner, syntax.ItemList) and doubled else initializer
             if element.name == "auto":
                 array.slots.update(enumerate(map(self.evaluate, listing.items)))
             else:
@@ -171,7 +175,7 @@ class Construction(Machine):
                 self.store(Pointer(record, field.name), value)
         return record
 
-    def _struct(self, made: Class, initializer: form.Listing | None, at: form.Range) -> Value:
+    def _struct(self, made: Class, initializer: syntax.ItemList | None, at: syntax.Range) -> Value:
         record = self.new_instance(made)
         fields = {field.name: field.type for field in made.fields}
         names = iter(fields)
@@ -188,7 +192,7 @@ class Construction(Machine):
             value.copied or (isinstance(value, Array) and value.kind == "c")
         ):
             return value
-        self.tick(len(value.slots))
+        self.spend(len(value.slots))
         twin = object.__new__(type(value))
         vars(twin).update(vars(value), **vars(Store(value.name)))
         for key, held in value.slots.items():
@@ -196,7 +200,7 @@ class Construction(Machine):
             twin.slots[key] = self.copy(held) if owned else held
         return twin
 
-    def convert(self, value: Value, declared: CType | None, at: form.Range) -> Value:
+    def convert(self, value: Value, declared: CType | None, at: syntax.Range) -> Value:
         """A value as it is once assigned, passed or cast to a type."""
         if declared is None or declared.reference:
             return value
@@ -204,17 +208,17 @@ class Construction(Machine):
             return self._number(value, declared)
         if isinstance(value, Array):
             if declared.pointers:
-                return self._typed(value, declared)
+                return self._with_element_type(value, declared)
             if value.kind == "tuple" and (items := self.items(value)) is not None:
                 return self._from_braces(value, items, declared, at)
         if isinstance(value, Unknown) and scalar_type(declared):
             return self._number(self.number(value) or ZERO, declared)
         if not isinstance(value, Store) or not value.copied:
             return value
-        if value is self.moved:
-            self.moved = None
+        if value is self.returned_vector:
+            self.returned_vector = None
             return value
-        self.touch(value, "read", at)
+        self.use_memory(value, "read", at)
         return self.copy(value)
 
     def _number(self, value: Number, declared: CType) -> Value:
@@ -227,14 +231,14 @@ class Construction(Machine):
         converted = numbers.compute(kind, value)
         return Number(converted.samples, value.marks, value.name) if converted else Unknown()
 
-    def _from_braces(self, value: Array, items: list[Value], declared: CType, at: form.Range) -> Value:
+    def _from_braces(self, value: Array, items: list[Value], declared: CType, at: syntax.Range) -> Value:
         if api_cpp.is_binding(declared):
             return self.call(UNSET, Invocation(self, declared.name, at, items))
         if isinstance(made := self.lookup(declared.name), Class):
             return self.call(made, Invocation(self, declared.name, at, items))
         return Array("vector", items) if declared.name in _CONTAINERS else value
 
-    def _typed(self, memory: Array, declared: CType) -> Value:
+    def _with_element_type(self, memory: Array, declared: CType) -> Value:
         """Allocated memory takes its element type from the first pointer that holds it."""
         element = declared._replace(pointers=declared.pointers - 1, const=False)
         if element.name in ("void", "auto") and not element.pointers:

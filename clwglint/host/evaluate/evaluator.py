@@ -15,11 +15,11 @@ from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header, is_python
 from clwglint.host.evaluate.statements import Statements
 from clwglint.host.models import command_line, opencl
 from clwglint.host.numbers import ONE
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_macros import ExpansionError
 from clwglint.host.records import HostProgram
 from clwglint.host.state.machine import Frame, Invocation
-from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import OutOfStepsError
 from clwglint.host.state.values import Class, Closure, Scope
 from clwglint.host.text import Text
@@ -61,7 +61,7 @@ def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
     return HostProgram(source=source, gaps=[gap])
 
 
-def _read_unit(source: Source, include_dirs: Sequence[str]) -> form.Unit:
+def _read_unit(source: Source, include_dirs: Sequence[str]) -> syntax.Unit:
     if is_python(source.path):
         from clwglint.host.read.python_reader import read_python
 
@@ -71,7 +71,7 @@ def _read_unit(source: Source, include_dirs: Sequence[str]) -> form.Unit:
     return read_c(source, include_dirs)
 
 
-def _evaluate(unit: form.Unit) -> HostProgram:
+def _evaluate(unit: syntax.Unit) -> HostProgram:
     """A size that the command line may set is unknown, so a second pass tries its default."""
     first = _Evaluator(unit)
     program = first.evaluate_all()
@@ -88,10 +88,10 @@ def _evaluate(unit: form.Unit) -> HostProgram:
 
 
 class _Evaluator(Statements):
-    def __init__(self, unit: form.Unit) -> None:
+    def __init__(self, unit: syntax.Unit) -> None:
         super().__init__(unit)
-        self._mentions: dict[form.Function, set[str]] = {}
-        self._relevant: dict[form.Function, bool] = {}
+        self._mentions: dict[syntax.Function, set[str]] = {}
+        self._relevant: dict[syntax.Function, bool] = {}
         self._gave_up = False
 
     def evaluate_all(self) -> HostProgram:
@@ -101,9 +101,9 @@ class _Evaluator(Statements):
         program.names_a_version = "-cl-std=" in unit.text
         self.step_limit = max(_MOST_STEPS - len(unit.text) // _CHARACTERS_PER_STEP, _MOST_STEPS // 3)
         for statement in unit.body:
-            self._guarded(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
+            self._run_within_limits(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
         for root in self._roots():
-            self._guarded(partial(self._run_root, root), root.overloads[0].at)
+            self._run_within_limits(partial(self._run_root, root), root.overloads[0].at)
         self._note_unreached_launches()
         self._add_unbuilt_kernels()
         return program
@@ -128,7 +128,7 @@ class _Evaluator(Statements):
         advice = "if it does run, lint its kernel with --local-size and --global-size"
         program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
 
-    def _guarded(self, work: Callable[[], object], at: form.Range) -> None:
+    def _run_within_limits(self, work: Callable[[], object], at: syntax.Range) -> None:
         try:
             work()
         except (OutOfStepsError, RecursionError) as error:
@@ -146,12 +146,12 @@ class _Evaluator(Statements):
 
     # Roots
 
-    def _names_in(self, function: form.Function) -> set[str]:
+    def _names_in(self, function: syntax.Function) -> set[str]:
         if function not in self._mentions:
             self._mentions[function] = set(re.findall(r"\w+", self.unit.text[slice(*function.at)]))
         return self._mentions[function]
 
-    def uses_opencl(self, function: form.Function) -> bool:
+    def uses_opencl(self, function: syntax.Function) -> bool:
         if function not in self._relevant:
             self._relevant[function] = bool(_OPENCL.search(self.unit.text, *function.at))
             if not self._relevant[function]:
@@ -180,41 +180,45 @@ class _Evaluator(Statements):
         creates = is_constructor or _CREATES_KERNELS.search(self.unit.text, *function.at)
         return function.name != "main", function.name in called and not is_constructor, not creates
 
-    def _is_waiting(self, function: form.Function) -> bool:
+    def _is_waiting(self, function: syntax.Function) -> bool:
         is_own = function not in self.entered and self.unit.locate(function.at).source is self.unit.source
         return is_own and (function.name == "main" or self.uses_opencl(function))
 
     def _run_root(self, root: Closure) -> None:
         function, scope = root.overloads[0], root.scope
         self.entered.add(function)
-        self.assumed = ()
-        self.timeline.wait(EVERYTHING)
+        self.conditions = ()
+        self.timeline.wait(ALL_COMMANDS)
         self.has_unseen_caller = function.name != "main"
         if self.has_unseen_caller or self.is_python:
-            self._start_afresh(self.globals)
+            self._forget_mutable_state(self.globals)
         if isinstance(scope, Class) and function.binding != "static":
             if scope not in self.instances:
                 self.instances[scope] = self.new_instance(scope, defaults=False)
-            self._start_afresh(self.instances[scope])
+            self._forget_mutable_state(self.instances[scope])
             root = root._replace(receiver=self.instances[scope])
         is_bare = self.has_no_arguments and function.name == "main" and not self.is_python
         self.enter(function, root, Invocation(self, "main", (0, 0), [ONE]) if is_bare else None)
 
-    def _start_afresh(self, scope: Scope) -> None:
+    def _forget_mutable_state(self, scope: Scope) -> None:
         """Any other function may have run by now."""
-        self.tick(len(scope.slots) >> 4)
+        self.spend(len(scope.slots) >> 4)
         opencl.may_wait(self, list(scope.slots.values()))
         self.forget_variables(scope)
 
     def _add_unbuilt_kernels(self) -> None:
         self.step_limit = self.steps + _MOST_STEPS
         for node in self.unit.kernel_strings:
-            self._guarded(partial(self._add_unbuilt, node), node.at)
+            self._run_within_limits(partial(self._add_unbuilt, node), node.at)
 
-    def _add_unbuilt(self, node: form.Expr) -> None:
+    def _add_unbuilt(self, node: syntax.Expr) -> None:
         with self.inner_scope(Scope(None)):
             written = self.evaluate(node)
-        if isinstance(written, Text) and written.holds_kernel and self.built.isdisjoint(written.places):
+        if (
+            isinstance(written, Text)
+            and written.holds_kernel
+            and self.built_places.isdisjoint(written.places)
+        ):
             record = opencl.embedded_program(self, written)
             record.whole = False
             self.program.programs.append(record)

@@ -12,7 +12,7 @@ from clwglint.host.models import api_cpp, api_python, library_python
 from clwglint.host.models.library_c import push
 from clwglint.host.models.opencl import CONSTANTS
 from clwglint.host.numbers import ZERO, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_types import arithmetic_type
 from clwglint.host.state.machine import Invocation
 from clwglint.host.state.values import (
@@ -31,24 +31,24 @@ from clwglint.host.state.values import (
 )
 from clwglint.host.text import Text, generated
 
-PLACES = (form.Name, form.Member, form.Index)
+PLACES = (syntax.Name, syntax.Member, syntax.Index)
 
 
 class Expressions(Construction):
-    def evaluate(self, node: form.Expr) -> Value:
-        self.tick()
+    def evaluate(self, node: syntax.Expr) -> Value:
+        self.spend()
         handler: Callable[[Any], Value] = getattr(self, "_" + type(node).__name__)
         return handler(node)
 
-    def operate(self, op: str, left: Value, right: Value, at: form.Range) -> Value:
+    def operate(self, op: str, left: Value, right: Value, at: syntax.Range) -> Value:
         return operators.operate(self, op, left, right, at)
 
-    def values(self, nodes: Sequence[form.Expr]) -> tuple[list[Value], bool]:
+    def values(self, nodes: Sequence[syntax.Expr]) -> tuple[list[Value], bool]:
         """The values of a list, up to any `*items` that cannot be counted, and whether that is all."""
         found: list[Value] = []
         for node in nodes:
             value = self.evaluate(node)
-            items = self.items(value) if isinstance(node, form.Spread) else [value]
+            items = self.items(value) if isinstance(node, syntax.Spread) else [value]
             if items is None:
                 return found, False
             found += items
@@ -56,14 +56,14 @@ class Expressions(Construction):
 
     # Places
 
-    def place(self, node: form.Expr) -> Pointer:
+    def place(self, node: syntax.Expr) -> Pointer:
         match node:
-            case form.Name(name=name):
+            case syntax.Name(name=name):
                 known = self.find(name) or (self.find(name.rpartition("::")[2]) if "::" in name else None)
                 return known or Pointer(self.globals, name)
-            case form.Member(base=base, name=name):
+            case syntax.Member(base=base, name=name):
                 return self._field(self.pointee(self.evaluate(base)), name)
-            case form.Index(base=base, index=index):
+            case syntax.Index(base=base, index=index):
                 return self.element(self.evaluate(base), self.evaluate(index))
         holder = Record(None)
         holder.slots["value"] = self.evaluate(node)
@@ -77,27 +77,27 @@ class Expressions(Construction):
             return Pointer(base.parent if inherited else base, name)
         return Pointer(base if isinstance(base, Store) else Unknown(), name)
 
-    def assign(self, target: form.Expr, value: Value, at: form.Range) -> Value:
-        if isinstance(target, form.Listing):
+    def assign(self, target: syntax.Expr, value: Value, at: syntax.Range) -> Value:
+        if isinstance(target, syntax.ItemList):
             items = self.items(value)
             for index, part in enumerate(target.items):
                 fits = items is not None and len(items) == len(target.items)
                 known = fits or isinstance(value, Unknown)
                 self.assign(part, self.load(self.element(value, constant(index))) if known else Unknown(), at)
-        elif isinstance(target, form.Slice):
+        elif isinstance(target, syntax.Slice):
             whole = self.evaluate(target.base)
-            self.touch(self._view(whole, target), "written", at)
+            self.use_memory(self._view(whole, target), "written", at)
             self.forget(whole)
         else:
             value = self._put(self._target(target), value, at)
         return value
 
-    def _target(self, node: form.Expr) -> Pointer:
-        if self.is_python and isinstance(node, form.Name) and node.name not in self.scope.slots:
+    def _target(self, node: syntax.Expr) -> Pointer:
+        if self.is_python and isinstance(node, syntax.Name) and node.name not in self.scope.slots:
             return Pointer(self.scope, node.name)
-        return self.place(node.operand if isinstance(node, form.Spread) else node)
+        return self.place(node.operand if isinstance(node, syntax.Spread) else node)
 
-    def _put(self, place: Pointer, value: Value, at: form.Range) -> Value:
+    def _put(self, place: Pointer, value: Value, at: syntax.Range) -> Value:
         if self.is_python:
             self.release(place.store.slots.get(place.key), value)
         else:
@@ -112,13 +112,13 @@ class Expressions(Construction):
 
     # One method for each kind of node
 
-    def _Constant(self, node: form.Constant) -> Value:
+    def _Constant(self, node: syntax.Constant) -> Value:
         return constant(node.value) if isinstance(node.value, int | float) else node.value
 
-    def _Imported(self, node: form.Imported) -> Value:
+    def _Imported(self, node: syntax.Imported) -> Value:
         return External(node.path)
 
-    def _Name(self, node: form.Name) -> Value:
+    def _Name(self, node: syntax.Name) -> Value:
         if place := self.find(node.name):
             return self.load(place, node.at)
         if self.is_python:
@@ -128,19 +128,19 @@ class Expressions(Construction):
         value = self.lookup(node.name)
         return (api_cpp.null_range(node.name) or self._undefined(node)) if value is UNSET else value
 
-    def _undefined(self, node: form.Name) -> Value:
+    def _undefined(self, node: syntax.Name) -> Value:
         if self.is_python and node.name in library_python.FUNCTIONS:
             return External(node.name)
         return self.globals.slots.setdefault(node.name, Unknown(node.name))
 
-    def _TypeName(self, node: form.TypeName) -> Value:
+    def _TypeName(self, node: syntax.TypeName) -> Value:
         """A template's argument, which may name a constant."""
-        return self._Name(form.Name(node.at, node.type.name))
+        return self._Name(syntax.Name(node.at, node.type.name))
 
-    def _Member(self, node: form.Member) -> Value:
+    def _Member(self, node: syntax.Member) -> Value:
         return self.member(self.pointee(self.evaluate(node.base)), node)
 
-    def member(self, base: Value, node: form.Member) -> Value:
+    def member(self, base: Value, node: syntax.Member) -> Value:
         if self.is_python:
             if (special := api_python.attribute(self, base, node.name, node.at)) is not None:
                 return special
@@ -154,7 +154,7 @@ class Expressions(Construction):
         is_data = not isinstance(base, Array)
         return self.load(self._field(base, node.name), node.at if is_data else None)
 
-    def _bound(self, member: Value, instance: Value, at: form.Range) -> Value:
+    def _bound(self, member: Value, instance: Value, at: syntax.Range) -> Value:
         if not isinstance(member, Closure) or member.overloads[0].binding == "static":
             return Unknown() if member is UNSET else member
         method = member._replace(receiver=instance)
@@ -162,7 +162,7 @@ class Expressions(Construction):
             return self.call(method, Invocation(self, "", at, []))
         return method
 
-    def _Index(self, node: form.Index) -> Value:
+    def _Index(self, node: syntax.Index) -> Value:
         base, index = self.evaluate(node.base), self.evaluate(node.index)
         if isinstance(base, External):
             return Unknown()
@@ -175,11 +175,11 @@ class Expressions(Construction):
                 isinstance(i, Number) for i in self.items(index) or ()
             ):
                 return self._view(base, None)
-            self.touch(self._view(base, None), "read", node.at)
+            self.use_memory(self._view(base, None), "read", node.at)
             return Unknown()
         return self.load(self.element(base, index), node.at)
 
-    def _Slice(self, node: form.Slice) -> Value:
+    def _Slice(self, node: syntax.Slice) -> Value:
         base = self.evaluate(node.base)
         if isinstance(base, Array) and base.kind == "numpy":
             return self._view(base, node)
@@ -190,12 +190,12 @@ class Expressions(Construction):
             return Unknown()
         return Array(base.kind if isinstance(base, Array) else "list", items[slice(*ends)])
 
-    def _view(self, array: Value, node: form.Slice | None) -> Array:
+    def _view(self, array: Value, node: syntax.Slice | None) -> Array:
         """Part of a NumPy array. Its length is followed when it is cut from one dimension."""
         whole = array if isinstance(array, Array) else Array("numpy")
         start, stop, step = [self.evaluate(bound) for bound in node.bounds] if node else [None] * 3
         first, last = self.number(start or ZERO), self.number(stop or self.length(whole))
-        self.note_tail(first)
+        self.note_remainder(first)
         is_flat = node and step is None and len(self.items(whole.slots.get("shape")) or ()) == 1
         count = numbers.combine("-", numbers.combine("min", last, self.length(whole)), first)
         is_plain = is_flat and first and last and min(first[0], last[0]) >= 0
@@ -203,31 +203,31 @@ class Expressions(Construction):
         view.whole, view.name = whole, whole.name
         return view
 
-    def _AddressOf(self, node: form.AddressOf) -> Value:
+    def _AddressOf(self, node: syntax.AddressOf) -> Value:
         place = self.place(node.place)
         held = place.store.slots.get(place.key)
         return held if isinstance(held, Closure) or (isinstance(held, Array) and held.kind == "c") else place
 
-    def _Unary(self, node: form.Unary) -> Value:
+    def _Unary(self, node: syntax.Unary) -> Value:
         value = self.evaluate(node.operand)
         operand = self.truth(value) if node.op == "!" else self.number(value)
         return (
             operand and node.op in numbers.UNARY and numbers.compute(numbers.UNARY[node.op], operand)
         ) or Unknown()
 
-    def _Binary(self, node: form.Binary) -> Value:
+    def _Binary(self, node: syntax.Binary) -> Value:
         left = self.evaluate(node.left)
         if node.op == ">>" and self._is_stream(node.left, left):
             self.forget(self.place(node.right))
             return Unknown("cin")
         return self.operate(node.op, left, self.evaluate(node.right), node.at)
 
-    def _is_stream(self, node: form.Expr, value: Value) -> bool:
-        declared = self.type_of(self.place(node)) if isinstance(node, form.Name) else None
+    def _is_stream(self, node: syntax.Expr, value: Value) -> bool:
+        declared = self.type_of(self.place(node)) if isinstance(node, syntax.Name) else None
         is_input = isinstance(value, Unknown) and value.name.endswith("cin")
         return is_input or bool(declared and "stream" in declared.name)
 
-    def _Logical(self, node: form.Logical) -> Value:
+    def _Logical(self, node: syntax.Logical) -> Value:
         left = self.evaluate(node.left)
         test = self.truth(left)
 
@@ -240,12 +240,12 @@ class Expressions(Construction):
 
         return self.branch(test, rest, decided) if node.op == "&&" else self.branch(test, decided, rest)
 
-    def _Choice(self, node: form.Choice) -> Value:
+    def _Conditional(self, node: syntax.Conditional) -> Value:
         test = self.truth(self.evaluate(node.condition))
         return self.branch(test, lambda: self.evaluate(node.then), lambda: self.evaluate(node.otherwise))
 
-    def _Assign(self, node: form.Assign) -> Value:
-        if isinstance(node.value, form.Listing) and not self.is_python and node.op is None:
+    def _Assign(self, node: syntax.Assign) -> Value:
+        if isinstance(node.value, syntax.ItemList) and not self.is_python and node.op is None:
             place = self.place(node.target)
             declared = self.type_of(place)
             made = self.make(declared, node.value, node.at) if declared else Unknown()
@@ -257,7 +257,7 @@ class Expressions(Construction):
         place = self.place(node.target)
         old = self.load(place, node.at)
         if isinstance(old, Array) and old.kind == "numpy":
-            self.touch(old, "written", node.at)
+            self.use_memory(old, "written", node.at)
         elif isinstance(old, Array) and old.kind == "list" and (more := self.items(value)) is not None:
             for item in more:
                 push(self, old, item)
@@ -266,10 +266,10 @@ class Expressions(Construction):
             return old if node.postfix else new
         return old
 
-    def _Spread(self, node: form.Spread) -> Value:
+    def _Spread(self, node: syntax.Spread) -> Value:
         return self.evaluate(node.operand)
 
-    def _Cast(self, node: form.Cast) -> Value:
+    def _Cast(self, node: syntax.Cast) -> Value:
         value = self.evaluate(node.operand)
         # `(n) - 1` may have been parsed as a cast.
         is_variable = (
@@ -285,16 +285,16 @@ class Expressions(Construction):
             scope = scope.parent
         return names
 
-    def _SizeOf(self, node: form.SizeOf) -> Value:
+    def _SizeOf(self, node: syntax.SizeOf) -> Value:
         operand = node.operand
-        if isinstance(operand, form.TypeName):
+        if isinstance(operand, syntax.TypeName):
             if operand.type.pointers or operand.type.lengths or not self.find(operand.type.name):
                 return self.size_of(operand.type)
-            operand = form.Name(node.at, operand.type.name)
+            operand = syntax.Name(node.at, operand.type.name)
         if not isinstance(operand, PLACES):
             return Unknown()
-        if isinstance(operand, form.Name) and arithmetic_type(operand.name) and not self.find(operand.name):
-            return self.size_of(form.CType(operand.name))
+        if isinstance(operand, syntax.Name) and arithmetic_type(operand.name) and not self.find(operand.name):
+            return self.size_of(syntax.CType(operand.name))
         place = self.place(operand)
         declared, held = self.type_of(place), self.load(place)
         if (
@@ -305,11 +305,11 @@ class Expressions(Construction):
             return numbers.combine("*", self.length(held), held.item_size) or Unknown()
         if isinstance(held, Text) and declared and declared.name == "auto":
             return Unknown()
-        if declared is None and isinstance(operand, form.Name):
-            declared = form.CType(operand.name)
+        if declared is None and isinstance(operand, syntax.Name):
+            declared = syntax.CType(operand.name)
         return self.size_of(declared) if declared and declared.name != "auto" else Unknown()
 
-    def _Construct(self, node: form.Construct) -> Value:
+    def _Construct(self, node: syntax.Construct) -> Value:
         made = self.make(node.type, node.initializer, node.at)
         if not node.on_heap:
             return made
@@ -320,7 +320,7 @@ class Expressions(Construction):
         cell.slots["value"] = made
         return Pointer(cell, "value")
 
-    def _Listing(self, node: form.Listing) -> Value:
+    def _ItemList(self, node: syntax.ItemList) -> Value:
         items, whole = self.values(node.items)
         if node.keys:
             record = Record(None)
@@ -330,30 +330,30 @@ class Expressions(Construction):
             return record
         return Array("list" if node.kind == "list" else "tuple", items) if whole else Unknown()
 
-    def _Comprehension(self, node: form.Comprehension) -> Value:
+    def _Comprehension(self, node: syntax.Comprehension) -> Value:
         iterable = self.evaluate(node.iterable)
-        self.touch(iterable, "read", node.at)
+        self.use_memory(iterable, "read", node.at)
         items = self.items(iterable)
         results = []
         with self.inner_scope():
-            if isinstance(node.target, form.Name):
+            if isinstance(node.target, syntax.Name):
                 self.scope.slots[node.target.name] = UNSET
             for item in [Unknown()] if items is None or len(items) > 16 else items:
                 self.assign(node.target, item, node.at)
                 results.append(self.evaluate(node.element))
         return Array("list", results) if items is not None and len(items) <= 16 else Unknown()
 
-    def _Interpolation(self, node: form.Interpolation) -> Value:
+    def _Interpolation(self, node: syntax.Interpolation) -> Value:
         parts: list[Value] = []
         for part in node.parts:
             value = self.evaluate(part)
-            self.touch(value, "read", node.at)
+            self.use_memory(value, "read", node.at)
             parts.append(self.text_of(value) or self.as_text(value, part.at[0]))
         return self.concatenate(parts, node.at[0])
 
-    def _Lambda(self, node: form.Lambda) -> Value:
+    def _Lambda(self, node: syntax.Lambda) -> Value:
         return Closure((node.function,), self.scope)
 
-    def _Series(self, node: form.Series) -> Value:
+    def _StatementExpr(self, node: syntax.StatementExpr) -> Value:
         self.run(node.first)
         return self.evaluate(node.result) if node.result else Unknown()

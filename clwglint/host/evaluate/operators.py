@@ -9,23 +9,33 @@ from clwglint.host.models import formatting
 from clwglint.host.models.library_python import named_values, same_shape
 from clwglint.host.models.opencl import CONSTANTS
 from clwglint.host.numbers import COMPARISONS, Division, LimitCheck, Mark, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.state.machine import Machine
 from clwglint.host.state.paths import is_null
-from clwglint.host.state.values import TEXT, Array, Contents, External, Pointer, Record, Store, Unknown, Value
+from clwglint.host.state.values import (
+    TEXT,
+    Array,
+    External,
+    FileContents,
+    Pointer,
+    Record,
+    Store,
+    Unknown,
+    Value,
+)
 from clwglint.host.text import Text
 
 _DIVISIONS = {"/", "//", "true/", "%", ">>", "&"}
 
 
-def operate(machine: Machine, op: str, left: Value, right: Value, at: form.Range) -> Value:
+def operate(machine: Machine, op: str, left: Value, right: Value, at: syntax.Range) -> Value:
     if isinstance(left, Number | Unknown) and isinstance(right, Number | Unknown):
         a, b = machine.number(left), machine.number(right)
         return (a and b and _arithmetic(machine, op, a, b, at)) or Unknown()
     arrays = [side for side in (left, right) if isinstance(side, Array) and side.kind == "numpy"]
     if arrays and left is not None and right is not None:
         for array in arrays:
-            machine.touch(array, "read", at)
+            machine.use_memory(array, "read", at)
         return same_shape(machine, arrays[0], Unknown()) if len(arrays) == 1 else Unknown()
     if op in ("==", "!="):
         equal = _equal(machine, left, right, at)
@@ -33,7 +43,7 @@ def operate(machine: Machine, op: str, left: Value, right: Value, at: form.Range
     if op == "<<" and isinstance(left, Record) and TEXT in left.slots:
         machine.write(left, TEXT, machine.concatenate([left, right], at[0]))
         return left
-    if isinstance(left, Text | Contents) or isinstance(right, Text | Contents):
+    if isinstance(left, Text | FileContents) or isinstance(right, Text | FileContents):
         return _on_strings(machine, op, left, right, at)
     return (
         _on_sequences(machine, op, left, right)
@@ -42,7 +52,7 @@ def operate(machine: Machine, op: str, left: Value, right: Value, at: form.Range
     )
 
 
-def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> Number | None:
+def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: syntax.Range) -> Number | None:
     result = numbers.combine(op, left, right)
     if result is None:
         return None
@@ -53,7 +63,7 @@ def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: form
         marks += _division(machine, op, left, right, at)
     elif op in COMPARISONS or op in ("min", "-"):
         for whole, part in ((left, right), (right, left)) if op != "min" else ():
-            machine.note_tail(part, whole)
+            machine.note_remainder(part, whole)
         if op != "-":
             marks += _limit_checks(machine, op, left, right, at)
     return result.marked(marks) if marks else result
@@ -65,7 +75,7 @@ def _is_multiple(left: Number, right: Number, quotient: Number) -> bool:
     return bool(left.symbols) and left.symbols == right.symbols and whole is not None and whole.same(left)
 
 
-def _division(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[Division]:
+def _division(machine: Machine, op: str, left: Number, right: Number, at: syntax.Range) -> list[Division]:
     divisor: Number | None = right
     takes_remainder = op == "%" or (op == "&" and right[0] > 0 and right[0] < 1 << 16)
     if op == ">>":
@@ -81,14 +91,16 @@ def _division(machine: Machine, op: str, left: Number, right: Number, at: form.R
     return [division]
 
 
-def _limit_checks(machine: Machine, op: str, left: Number, right: Number, at: form.Range) -> list[LimitCheck]:
+def _limit_checks(
+    machine: Machine, op: str, left: Number, right: Number, at: syntax.Range
+) -> list[LimitCheck]:
     checks = []
     for value, bound in ((left, right), (right, left)):
         if value.constant == CONSTANTS["CL_INVALID_WORK_GROUP_SIZE"]:
             machine.tests_for_refusal = True
             machine.program.retries |= machine.loop_depth > 0
         if value.marks and value.limits("kernel") and bound.limits("group", "item"):
-            machine.program.weighs_kernel_limit = True
+            machine.program.compares_kernel_limit = True
         for limit in bound.limits("group", "item")[:1] if bound.marks and op not in ("==", "!=") else ():
             if bound.same(numbers.limit(limit.kind, limit.span)) and not value.same(bound):
                 checks.append(LimitCheck(value, limit, bound, machine.unit.locate(at)))
@@ -96,21 +108,21 @@ def _limit_checks(machine: Machine, op: str, left: Number, right: Number, at: fo
     return checks
 
 
-def _equal(machine: Machine, left: Value, right: Value, at: form.Range) -> Number:
+def _equal(machine: Machine, left: Value, right: Value, at: syntax.Range) -> Number:
     if is_null(left) or is_null(right):
         other = right if is_null(left) else left
-        if other is None or isinstance(other, Unknown | Contents):
+        if other is None or isinstance(other, Unknown | FileContents):
             return numbers.negation(machine.truth(other))
         return machine.unknown_number() if isinstance(other, External) else constant(False)
     if isinstance(left, Text) and isinstance(right, Text) and left.whole and right.whole:
         return constant(left.value == right.value)
     for side in (left, right):
         if isinstance(side, Array) and side.kind == "vector":
-            machine.touch(side, "read", at)
+            machine.use_memory(side, "read", at)
     return machine.unknown_number()
 
 
-def _on_strings(machine: Machine, op: str, left: Value, right: Value, at: form.Range) -> Value:
+def _on_strings(machine: Machine, op: str, left: Value, right: Value, at: syntax.Range) -> Value:
     is_offset = isinstance(left, Number) or isinstance(right, Number) or isinstance(left, Pointer)
     if op == "+" and not is_offset and not (isinstance(left, Array) and left.kind in ("heap", "list")):
         return machine.concatenate([left, right], at[0])
@@ -120,7 +132,7 @@ def _on_strings(machine: Machine, op: str, left: Value, right: Value, at: form.R
         is_tuple = isinstance(right, Array) and right.kind == "tuple"
         values = (machine.items(right) or []) if is_tuple else [right]
         return formatting.percent(machine, left, values, named_values(right))
-    if op == "%" and isinstance(left, Contents):
+    if op == "%" and isinstance(left, FileContents):
         return replace(left, altered=True)
     return machine.element(left, Unknown()) if isinstance(left, Array) else Unknown()
 

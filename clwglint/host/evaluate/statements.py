@@ -15,7 +15,7 @@ from clwglint.host import numbers
 from clwglint.host.evaluate.calls import Calls
 from clwglint.host.evaluate.expressions import PLACES
 from clwglint.host.numbers import ONE, ZERO, LimitKind, Number
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.records import Argument
 from clwglint.host.state.paths import HANDLES, common_start, is_null
 from clwglint.host.state.values import (
@@ -25,8 +25,8 @@ from clwglint.host.state.values import (
     Array,
     Class,
     Closure,
-    Contents,
     Event,
+    FileContents,
     Pointer,
     Scope,
     Unknown,
@@ -35,7 +35,7 @@ from clwglint.host.state.values import (
 from clwglint.host.text import Text
 
 # A loop is unrolled while it is within one of these (rounds, steps). The last is for one that calls OpenCL.
-_ALLOWANCES = ((4, 1000), (80, 300), (16, 4000))
+_UNROLL_BUDGETS = ((4, 1000), (80, 300), (16, 4000))
 _COUNTING_STEPS = 700  # for `while (size % 64) size++`
 _LIMIT_ROUNDS = 12
 _SIZE_LIMITS: tuple[LimitKind, ...] = ("group", "item", "kernel")
@@ -44,69 +44,69 @@ _DEEPEST_LOOP = 2  # further in, each loop would multiply the work
 
 
 class Statements(Calls):
-    def run(self, body: Sequence[form.Stmt]) -> None:
+    def run(self, body: Sequence[syntax.Stmt]) -> None:
         for statement in body:
             if not self.alive:
                 return
-            if isinstance(statement, form.Expr):
+            if isinstance(statement, syntax.Expr):
                 value = self.evaluate(statement)
-                if type(statement) is form.Call:
+                if type(statement) is syntax.Call:
                     self.release(value)
             else:
-                self.tick()
+                self.spend()
                 self._execute(statement)
 
-    def _execute(self, node: form.Stmt) -> None:
+    def _execute(self, node: syntax.Stmt) -> None:
         match node:
-            case form.Declare():
+            case syntax.Declare():
                 self._declare(node)
-            case form.If(condition=condition, then=then, otherwise=otherwise):
+            case syntax.If(condition=condition, then=then, otherwise=otherwise):
                 self.branch(self._test(condition), partial(self.run, then), partial(self.run, otherwise))
-            case form.Block(body=body, end=end):
+            case syntax.Block(body=body, end=end):
                 with self.inner_scope():
                     self.run(body)
                     if end and self.alive and self.timeline.transfers:
                         self._free_arrays(end)
-            case form.Jump(label=label, value=value):
+            case syntax.Jump(label=label, value=value):
                 result = value and self.evaluate(value)
                 if self.alive:
                     self.jump(label, result)
-            case form.Region(label=label, body=body):
+            case syntax.Region(label=label, body=body):
                 self.region(label, partial(self.run, body))
-            case form.Loop():
+            case syntax.Loop():
                 self.region("break", partial(self._loop, node))
-            case form.ForEach():
+            case syntax.ForEach():
                 self.region("break", partial(self._for_each, node))
-            case form.Function():
+            case syntax.Function():
                 self._define(node)
-            case form.Class():
+            case syntax.Class():
                 self._define_class(node)
-            case form.Share(names=names):
+            case syntax.Nonlocal(names=names):
                 for name in names:
                     outer = self.scope.parent and self.find(name, self.scope.parent)
                     if self.scope is not self.globals:
                         self.scope.slots[name] = Alias(outer or Pointer(self.globals, name))
 
-    def _free_arrays(self, end: form.Range) -> None:
+    def _free_arrays(self, end: syntax.Range) -> None:
         """At the end of `main` the whole process goes. A vector that may be moved from is left alone."""
         function = self.frames[-1].function
         if function is None or (function.name == "main" and end[1] == function.at[1]):
             return
         if not _MOVES.search(self.unit.text, *function.at):
             for held in self.scope.slots.values():
-                if isinstance(held, Array) and held.is_automatic and held.born > self.scope.born:
-                    self.touch(held, "freed", end)
+                if isinstance(held, Array) and held.is_automatic and held.created_at > self.scope.created_at:
+                    self.use_memory(held, "freed", end)
 
-    def _test(self, condition: form.Expr) -> Number:
+    def _test(self, condition: syntax.Expr) -> Number:
         return self.truth(self.evaluate(condition))
 
-    def _declare(self, node: form.Declare) -> None:
+    def _declare(self, node: syntax.Declare) -> None:
         if node.type.reference and isinstance(node.initializer, PLACES):
             self.scope.slots[node.name] = Alias(self.place(node.initializer))
         else:
             self.declare(node)
 
-    def _define(self, function: form.Function) -> None:
+    def _define(self, function: syntax.Function) -> None:
         scope = self.scope
         if function.owner:
             owner = self.lookup(function.owner)
@@ -125,7 +125,7 @@ class Statements(Calls):
         self.write(self.scope, name, made)
         return made
 
-    def _define_class(self, node: form.Class) -> None:
+    def _define_class(self, node: syntax.Class) -> None:
         bases = [base for base in map(self.lookup, node.bases) if isinstance(base, Class)]
         made = self._new_class(node.name)
         for base in reversed(bases):
@@ -136,20 +136,20 @@ class Statements(Calls):
 
     # Loops
 
-    def _loop(self, node: form.Loop) -> None:
+    def _loop(self, node: syntax.Loop) -> None:
         def one_round() -> None:
             self.region("continue", partial(self.run, node.body))
             self.run(node.step)
 
         if not node.tests_first:
             one_round()
-        if isinstance(node.condition, form.Constant) and node.condition.value == 0:
+        if isinstance(node.condition, syntax.Constant) and node.condition.value == 0:
             return
         self._repeat(partial(self._test, node.condition), one_round)
 
-    def _for_each(self, node: form.ForEach) -> None:
+    def _for_each(self, node: syntax.ForEach) -> None:
         iterable = self.evaluate(node.iterable)
-        if isinstance(iterable, Contents):
+        if isinstance(iterable, FileContents):
             self.assign(node.target, iterable, node.target.at)
             self.region("continue", partial(self.run, node.body))
             return
@@ -163,7 +163,7 @@ class Statements(Calls):
         def one_round() -> None:
             index = self.number(self.load(counter))
             item = self.element(iterable, index)
-            if declared and declared.reference and isinstance(node.target, form.Name):
+            if declared and declared.reference and isinstance(node.target, syntax.Name):
                 self.scope.slots[node.target.name] = Alias(item)
             else:
                 self.assign(node.target, self.load(item, node.iterable.at), node.target.at)
@@ -177,13 +177,15 @@ class Statements(Calls):
         try:
             going = self._unroll(test, one_round)
             if self.alive and any(going.samples if going.limits(*_SIZE_LIMITS) else (going.constant != 0,)):
-                self.branch(going, partial(self._sum_up, test, one_round, going), lambda: None, is_loop=True)
+                self.branch(
+                    going, partial(self._summarize_rest, test, one_round, going), lambda: None, is_loop=True
+                )
         finally:
             self.loop_depth -= 1
 
     def _unroll(self, test: Callable[[], Number], one_round: Callable[[], None]) -> Number:
         """Gives the test of the first round that was not run."""
-        start, queried, rounds, going = self.steps, self.queried, 0, ZERO
+        start, queried, rounds, going = self.steps, self.opencl_call_count, 0, ZERO
         commands = len(self.program.commands)
         while self.alive and any((going := test()).samples):
             spent = self.steps - start
@@ -192,7 +194,7 @@ class Statements(Calls):
                 is_busy = len(self.program.commands) > commands
                 goes_on = bool(going.limits(*_SIZE_LIMITS)) and not is_busy and rounds < _LIMIT_ROUNDS
             else:
-                allowed = _ALLOWANCES[: 3 if self.queried > queried else 2]
+                allowed = _UNROLL_BUDGETS[: 3 if self.opencl_call_count > queried else 2]
                 goes_on = any(rounds < most and spent < steps for most, steps in allowed)
                 goes_on |= spent < min(_COUNTING_STEPS, 11 * rounds)
             if not goes_on or (self.loop_depth > _DEEPEST_LOOP and rounds):
@@ -201,31 +203,35 @@ class Statements(Calls):
             rounds += 1
         return going
 
-    def _sum_up(self, test: Callable[[], Number], one_round: Callable[[], None], going: Number) -> None:
-        assumed = self.assumed
+    def _summarize_rest(
+        self, test: Callable[[], Number], one_round: Callable[[], None], going: Number
+    ) -> None:
+        assumed = self.conditions
         for is_last in (False, True) if self.loop_depth <= _DEEPEST_LOOP else (True,):
-            with self.remembering() as point:
+            with self.checkpoint() as point:
                 if is_last:
-                    self.assumed += (test(),)
+                    self.conditions += (test(),)
                 one_round()
-                changed = self.earlier(point)
+                changed = self.old_values(point)
             if not self.alive:
                 return
             for (store, key), old in changed.items():
                 self.write(store, key, _after_loop(old, store.slots[key], going, is_last))
                 if isinstance(store, Array) and not isinstance(key, str):
                     self.write(store, FILL, None)
-        self.assumed = assumed
+        self.conditions = assumed
 
 
 def _after_loop(old: Value, new: Value, going: Number, is_last: bool) -> Value:
     """What a slot holds after any number of further rounds. Buffers that swap are followed for one more."""
-    if new is old or new is None or isinstance(new, Event | Contents | Closure):
+    if new is old or new is None or isinstance(new, Event | FileContents | Closure):
         return new
     if isinstance(new, Number):
         # A device's limit that is being brought down stays a size that follows from it.
         shrinks = (
-            isinstance(old, Number) and new.limits(*_SIZE_LIMITS) and all(map(le, new.spread, old.spread))
+            isinstance(old, Number)
+            and new.limits(*_SIZE_LIMITS)
+            and all(map(le, new.per_world, old.per_world))
         )
         unchanged = isinstance(old, Number) and old.same(new)
         return new if unchanged or shrinks else Unknown(new.name, new.marks | going.marks)

@@ -11,7 +11,7 @@ from clwglint.host.models.opencl import Ranges, as_buffer, as_queue
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.records import BufferUse, LocalBytes, SizeList
 from clwglint.host.state.machine import Invocation
-from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import is_null
 from clwglint.host.state.values import Array, Event, Pointer, Record, Unknown, Value
 
@@ -22,28 +22,28 @@ def _is_c(call: Invocation) -> bool:
     return call.name.startswith("cl") and not call.name.startswith("cl::")
 
 
-def give(call: Invocation, position: int, value: Value) -> None:
+def store_output(call: Invocation, position: int, value: Value) -> None:
     """Store through an output pointer, if there is one."""
     if not is_null(target := call.get(position)):
         call.machine.store(call.machine.element(target, ZERO), value)
 
 
-def _creating(make: Handler) -> Handler:
+def _with_error_code(make: Handler) -> Handler:
     """A function of the C API whose last argument takes the error code."""
 
     def create(call: Invocation) -> Value:
-        give(call, max(len(call.arguments) - 1, 0), ZERO)
+        store_output(call, max(len(call.arguments) - 1, 0), ZERO)
         return make(call)
 
     return create
 
 
-def succeed(call: Invocation) -> Value:
+def other_function(call: Invocation) -> Value:
     """Any other function of the C API."""
     if call.name.startswith("clCreate"):
-        return _creating(lambda _: Record(None))(call)
+        return _with_error_code(lambda _: Record(None))(call)
     if call.name.startswith("clEnqueue"):
-        call.machine.timeline.wait(EVERYTHING)
+        call.machine.timeline.wait(ALL_COMMANDS)
     for argument in call.arguments:
         if isinstance(argument, Pointer | Array) and call.name.startswith(("clGet", "clEnqueue")):
             call.machine.forget(argument)
@@ -82,7 +82,7 @@ def _get_info(position: int, call: Invocation) -> Value:
     call.machine.forget(target)
     call.machine.forget(call.get(position + 3))
     if isinstance(answer, Number):
-        give(call, position + 2, answer)
+        store_output(call, position + 2, answer)
     for index, limit in enumerate(call.machine.items(answer) or ()):
         call.machine.store(call.machine.element(target, constant(index)), limit)
     return ZERO
@@ -98,7 +98,7 @@ def wait_list(call: Invocation, position: int) -> int:
 
 
 def enqueued(call: Invocation, waits_position: int, event: Event) -> Value:
-    give(call, waits_position + (2 if _is_c(call) else 1), event)
+    store_output(call, waits_position + (2 if _is_c(call) else 1), event)
     return ZERO
 
 
@@ -135,7 +135,7 @@ def _map_buffer(call: Invocation) -> Value:
     memory.bytes = call.number(5)
     use = BufferUse(as_buffer(call.get(1)), bool((call.integer(3) or 0) & 6), call.number(4), memory.bytes)
     enqueued(call, 6, opencl.transfer(call, "map", call.get(0), use, memory, call.get(2), wait_list(call, 6)))
-    give(call, 9 if _is_c(call) else 8, ZERO)
+    store_output(call, 9 if _is_c(call) else 8, ZERO)
     return memory
 
 
@@ -160,7 +160,7 @@ def _marker(is_barrier: bool, position: int, call: Invocation) -> Value:
 
 
 def _old_marker(call: Invocation) -> Value:
-    give(call, 1, call.machine.timeline.marker(as_queue(call.get(0)), 0, is_barrier=False))
+    store_output(call, 1, call.machine.timeline.marker(as_queue(call.get(0)), 0, is_barrier=False))
     return ZERO
 
 
@@ -195,19 +195,19 @@ COMMANDS: dict[str, Handler] = {
 
 
 FUNCTIONS: dict[str, Handler] = {
-    "clCreateCommandQueue": _creating(lambda call: opencl.new_queue(call, call.get(2))),
-    "clCreateCommandQueueWithProperties": _creating(lambda call: opencl.new_queue(call, call.get(2))),
-    "clCreateBuffer": _creating(lambda call: opencl.new_buffer(call, call.integer(1), call.number(2))),
-    "clCreateProgramWithSource": _creating(lambda call: opencl.new_program(call, _listed(call, 1))),
+    "clCreateCommandQueue": _with_error_code(lambda call: opencl.new_queue(call, call.get(2))),
+    "clCreateCommandQueueWithProperties": _with_error_code(lambda call: opencl.new_queue(call, call.get(2))),
+    "clCreateBuffer": _with_error_code(lambda call: opencl.new_buffer(call, call.integer(1), call.number(2))),
+    "clCreateProgramWithSource": _with_error_code(lambda call: opencl.new_program(call, _listed(call, 1))),
     **dict.fromkeys(
         (f"clCreateProgramWith{form}" for form in ("Binary", "IL", "ILKHR", "BuiltInKernels")),
-        _creating(lambda _: opencl.precompiled_program()),
+        _with_error_code(lambda _: opencl.precompiled_program()),
     ),
-    "clLinkProgram": _creating(lambda call: opencl.linked_program(_listed(call, 4))),
-    "clCreateKernel": _creating(lambda call: opencl.new_kernel(call, call.get(0), call.get(1))),
+    "clLinkProgram": _with_error_code(lambda call: opencl.linked_program(_listed(call, 4))),
+    "clCreateKernel": _with_error_code(lambda call: opencl.new_kernel(call, call.get(0), call.get(1))),
     **dict.fromkeys(
         ("clCreateImage", "clCreateImage2D", "clCreateImage3D", "clCreateSubBuffer"),
-        _creating(lambda call: opencl.new_buffer(call, call.integer(1), None)),
+        _with_error_code(lambda call: opencl.new_buffer(call, call.integer(1), None)),
     ),
     **dict.fromkeys(("clBuildProgram", "clCompileProgram"), _build_program),
     "clSetKernelArg": set_kernel_arg,

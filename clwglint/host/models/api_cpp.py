@@ -12,17 +12,17 @@ from clwglint.host.models.api_c import (
     Handler,
     enqueued,
     finish,
-    give,
     set_kernel_arg,
+    store_output,
     wait,
     wait_list,
 )
 from clwglint.host.models.opencl import Ranges, as_buffer
 from clwglint.host.numbers import ONE, ZERO, Number
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
 from clwglint.host.state.machine import Invocation
-from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.values import Array, Event, Kernel, Pointer, Program, Record, Unknown, Value
 
 _HANDLE_TYPES = ("cl_command_queue", "cl_mem", "cl_kernel")
@@ -83,7 +83,7 @@ def _enqueue_args(call: Invocation) -> Value:
     if isinstance(call.get(first), Unknown) and len(arguments) > first + 1:
         # An event or a size: there is no telling which argument is which.
         unknown = SizeList(None, call.site.span)
-        return EnqueueArgs(Unknown(), Ranges(None, unknown, unknown, unknown), EVERYTHING)
+        return EnqueueArgs(Unknown(), Ranges(None, unknown, unknown, unknown), ALL_COMMANDS)
     positions = (first, first + 1, first + 2) if len(arguments) - first > 2 else (None, first, first + 1)
     return EnqueueArgs(arguments[0] if has_queue else Unknown(), _ranges(call, *positions), waits)
 
@@ -97,9 +97,9 @@ def call_functor(kernel: Value, call: Invocation) -> Value:
     return opencl.launch(call, how.queue, kernel, how.ranges, how.waits)
 
 
-def _declared_type(call: Invocation, position: int) -> form.CType:
+def _declared_type(call: Invocation, position: int) -> syntax.CType:
     place = call.places[position] if position < len(call.places) else None
-    return (place and call.machine.type_of(place)) or form.CType("")
+    return (place and call.machine.type_of(place)) or syntax.CType("")
 
 
 def _wraps_handle(call: Invocation) -> bool:
@@ -121,7 +121,7 @@ def _or_wrapping(construct: Handler) -> Handler:
 def _new_kernel(call: Invocation) -> Value:
     if len(call.arguments) == 1:
         return call.get(0)
-    give(call, 2, ZERO)
+    store_output(call, 2, ZERO)
     return opencl.new_kernel(call, call.get(0), call.get(1))
 
 
@@ -129,7 +129,7 @@ def _new_program(call: Invocation) -> Value:
     """`([context], source or sources or IL, [build])`, or `(context, devices, binaries)`."""
     machine = call.machine
     if _is_precompiled(call):
-        _succeed_by_pointer(call)
+        _store_success(call)
         return opencl.precompiled_program()
     position = 0 if machine.text_of(call.get(0)) else 1
     sources = call.get(position)
@@ -141,7 +141,7 @@ def _new_program(call: Invocation) -> Value:
         unit = machine.unit
         is_1_2 = "cl.hpp" in unit.included or "CL_HPP_CL_1_2_DEFAULT_BUILD" in unit.macros
         program.record.options = "" if is_1_2 else "-cl-std=CL2.0"
-    _succeed_by_pointer(call)
+    _store_success(call)
     return program
 
 
@@ -150,7 +150,7 @@ def _is_precompiled(call: Invocation) -> bool:
     for position in range(min(len(call.arguments), 2)):
         declared = _declared_type(call, position)
         element = declared.arguments[0] if declared.name.endswith("vector") and declared.arguments else None
-        if isinstance(element, form.TypeName) and element.type.name.endswith(("char", "Device")):
+        if isinstance(element, syntax.TypeName) and element.type.name.endswith(("char", "Device")):
             return not (element.type.pointers or call.machine.text_of(call.get(position)))
     third = call.get(2)
     return isinstance(third, Array) or _declared_type(call, 2).name.endswith(("Binaries", "vector"))
@@ -161,7 +161,7 @@ def _link_programs(call: Invocation) -> Value:
     return opencl.linked_program(call.machine.items(call.get(0)) or call.arguments[:2])
 
 
-def _succeed_by_pointer(call: Invocation) -> None:
+def _store_success(call: Invocation) -> None:
     last = call.arguments[-1] if call.arguments else None
     declared = call.machine.type_of(last) if isinstance(last, Pointer) else None
     if (
@@ -174,7 +174,7 @@ def _succeed_by_pointer(call: Invocation) -> None:
 
 
 def _new_context(call: Invocation) -> Value:
-    _succeed_by_pointer(call)
+    _store_success(call)
     return Record(None)
 
 
@@ -182,7 +182,7 @@ def _new_queue(call: Invocation) -> Value:
     first = call.get(0)
     if isinstance(first, Unknown) and "queue" in first.name.lower():
         return first
-    _succeed_by_pointer(call)
+    _store_success(call)
     return opencl.new_queue(call, next((a for a in call.arguments[:3] if isinstance(a, Number)), None))
 
 
@@ -200,7 +200,7 @@ def _new_buffer(call: Invocation) -> Value:
         return buffer
     first = 0 if isinstance(call.get(0), Number) else 1
     if len(call.arguments) == first + 4:
-        _succeed_by_pointer(call)
+        _store_success(call)
     size = call.get(first + 1)
     return opencl.new_buffer(call, call.integer(first), size if isinstance(size, Number) else None)
 
@@ -252,7 +252,7 @@ def _info(call: Invocation) -> Value:
     if call.template:
         return opencl.query(machine, machine.evaluate(call.template[0]), call.at)
     last = len(call.arguments) - 1
-    give(call, last, opencl.query(machine, call.get(max(last - 1, 0)), call.at))
+    store_output(call, last, opencl.query(machine, call.get(max(last - 1, 0)), call.at))
     return ZERO
 
 
@@ -309,5 +309,5 @@ METHODS: dict[str, Handler] = {
 }
 
 
-def is_binding(declared: form.CType) -> bool:
+def is_binding(declared: syntax.CType) -> bool:
     return declared.name.startswith("cl::") and declared.name in FUNCTIONS

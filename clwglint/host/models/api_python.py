@@ -11,10 +11,10 @@ from clwglint.host.models import command_line, opencl
 from clwglint.host.models.library_python import array_bytes, new_array, transposed
 from clwglint.host.models.opencl import Ranges, as_buffer, as_queue
 from clwglint.host.numbers import ONE, ZERO, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
 from clwglint.host.state.machine import Invocation, Machine
-from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import is_null
 from clwglint.host.state.values import (
     LENGTH,
@@ -41,7 +41,7 @@ _PREFIXES = {
 }
 
 
-def attribute(machine: Machine, base: Value, name: str, at: form.Range) -> Value | None:
+def attribute(machine: Machine, base: Value, name: str, at: syntax.Range) -> Value | None:
     """`base.name`, if that is something of PyOpenCL's."""
     if base == External("sys") and name == "argv" and machine.has_no_arguments:
         return command_line.no_arguments()
@@ -230,7 +230,7 @@ def download(array: Unknown, call: Invocation) -> Value | None:
     if call.name != "get" or not isinstance(buffer, Buffer):
         return None
     queue = call.get(0, "queue", array.slots.get("queue"))
-    waits = EVERYTHING if "events" in array.slots else 0
+    waits = ALL_COMMANDS if "events" in array.slots else 0
     blocking = ZERO if "async_" in call.keywords else ONE
     opencl.transfer(call, "read", queue, BufferUse(buffer, False, ZERO, None), None, blocking, waits)
     return Unknown()
@@ -250,7 +250,7 @@ def _build(call: Invocation) -> Value:
     return call.receiver if isinstance(call.receiver, Program) else Unknown()
 
 
-def _leave(call: Invocation) -> None:
+def _exit_context(call: Invocation) -> None:
     """A queue is finished at the end of its `with` block."""
     if isinstance(call.receiver, Queue):
         call.machine.timeline.finish(call.receiver)
@@ -298,5 +298,5 @@ METHODS: dict[str, Callable[[Invocation], Value]] = {
     "flush": lambda call: None,
     "finish": lambda call: call.machine.timeline.finish(as_queue(call.receiver)),
     "wait": lambda call: call.machine.timeline.wait(opencl.events(call.machine, call.receiver)),
-    "__exit__": _leave,
+    "__exit__": _exit_context,
 }

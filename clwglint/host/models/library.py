@@ -13,7 +13,7 @@ from clwglint.host.state.values import Unknown, Value
 
 
 def apply(function: Callable[[Sample], Sample], call: Invocation) -> Value:
-    call.machine.touch(call.get(0), "read", call.at)
+    call.machine.use_memory(call.get(0), "read", call.at)
     operand = call.number(0)
     return (operand and numbers.compute(function, operand)) or Unknown()
 
@@ -22,7 +22,7 @@ def fold(op: str, call: Invocation) -> Value:
     """An operation over the arguments, or over the items of the only one."""
     machine = call.machine
     operands = call.arguments if len(call.arguments) > 1 else machine.items(call.get(0))
-    machine.touch(call.get(0), "read", call.at)
+    machine.use_memory(call.get(0), "read", call.at)
     if not operands:
         return Unknown()
     return reduce(lambda left, right: machine.operate(op, left, right, call.at), operands)

@@ -11,14 +11,14 @@ from typing import Literal
 from clwglint.host import numbers, text
 from clwglint.host.models import formatting, library
 from clwglint.host.numbers import ONE, ZERO, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.state.machine import Invocation, Machine
 from clwglint.host.state.values import (
     FILL,
     LENGTH,
     TEXT,
     Array,
-    Contents,
+    FileContents,
     Pointer,
     Record,
     Store,
@@ -74,12 +74,12 @@ def _format(call: Invocation) -> Value:
 def _use_memory(reads: tuple[int, ...], writes: tuple[int, ...], call: Invocation) -> Value:
     machine = call.machine
     for position in reads:
-        machine.touch(call.get(position), "read", call.at)
+        machine.use_memory(call.get(position), "read", call.at)
     for position in writes:
-        machine.touch(call.get(position), "written", call.at)
+        machine.use_memory(call.get(position), "written", call.at)
         machine.forget(call.get(position))
     file = next(filter(None, map(machine.text_of, call.arguments[1:])), None)
-    if writes and isinstance(file, Contents) and (store := _buffer_of(call.get(0))):
+    if writes and isinstance(file, FileContents) and (store := _buffer_of(call.get(0))):
         machine.write(store, TEXT, file)
     return Unknown()
 
@@ -88,7 +88,7 @@ def _assert(call: Invocation) -> None:
     """One that cannot hold is left alone: it may be compiled out."""
     test = call.machine.truth(call.get(0))
     if test.constant is None:
-        call.machine.assumed += (test,)
+        call.machine.conditions += (test,)
 
 
 def _swap(call: Invocation) -> None:
@@ -98,7 +98,7 @@ def _swap(call: Invocation) -> None:
 
 
 def _make_shared(call: Invocation) -> Value:
-    if not call.template or not isinstance(made := call.template[0], form.TypeName):
+    if not call.template or not isinstance(made := call.template[0], syntax.TypeName):
         return Unknown()
     callee = call.machine.lookup(made.type.name)
     cell = Record(None)
@@ -113,7 +113,7 @@ def _end(machine: Machine, container: Value) -> Value:
 
 
 def _string(call: Invocation) -> Value:
-    files = [file for file in map(call.machine.text_of, call.arguments) if isinstance(file, Contents)]
+    files = [file for file in map(call.machine.text_of, call.arguments) if isinstance(file, FileContents)]
     if files or not call.arguments:
         return files[0] if files else text.EMPTY
     return call.machine.text_of(call.get(0)) or Unknown()
@@ -132,7 +132,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     **dict.fromkeys(("malloc", "alloca", "_aligned_malloc"), lambda call: _allocate(call.number(0), call)),
     **dict.fromkeys(("aligned_alloc", "memalign"), lambda call: _allocate(call.number(1), call)),
     "calloc": lambda call: _allocate(numbers.combine("*", call.number(0), call.number(1)), call),
-    "free": lambda call: call.machine.touch(_buffer_of(call.get(0)), "freed", call.at),
+    "free": lambda call: call.machine.use_memory(_buffer_of(call.get(0)), "freed", call.at),
     "assert": _assert,
     "swap": _swap,
     "sprintf": partial(_sprintf, 1),
@@ -195,7 +195,7 @@ def array_method(array: Array, call: Invocation) -> Value | None:
             pass
         case "clear" | "resize" | "assign":
             action: Literal["freed", "written"] = "written" if call.name == "assign" else "freed"
-            machine.touch(array, action, call.at)
+            machine.use_memory(array, action, call.at)
             machine.forget(array)
             machine.write(array, FILL, None)
             machine.write(array, LENGTH, call.number(0) or (Unknown() if call.arguments else constant(0)))
@@ -214,7 +214,7 @@ def unknown_method(call: Invocation) -> Value | None:
     return call.receiver if call.name in ("data", "get", "begin", "c_str") else None
 
 
-def string_method(written: text.Text | Contents, call: Invocation) -> Value:
+def string_method(written: text.Text | FileContents, call: Invocation) -> Value:
     machine = call.machine
     if call.name in ("c_str", "data", "str", "string", "rdbuf"):
         return written
@@ -223,14 +223,14 @@ def string_method(written: text.Text | Contents, call: Invocation) -> Value:
     if call.name == "empty":
         return numbers.negation(machine.length(written))
     if call.holder and call.name in ("append", "assign", "replace", "insert", "erase", "clear", "resize"):
-        kept: Value = written if isinstance(written, Contents) else Unknown()
-        files = [file for file in map(machine.text_of, call.arguments) if isinstance(file, Contents)]
+        kept: Value = written if isinstance(written, FileContents) else Unknown()
+        files = [file for file in map(machine.text_of, call.arguments) if isinstance(file, FileContents)]
         if call.name == "append":
             kept = machine.concatenate([written, call.get(0)], call.at[0])
-        elif call.name in ("replace", "insert", "erase") and isinstance(kept, Contents):
+        elif call.name in ("replace", "insert", "erase") and isinstance(kept, FileContents):
             kept = replace(kept, altered=True)
         machine.store(call.holder, files[0] if files and call.name != "append" else kept)
         return machine.load(call.holder)
-    if isinstance(written, Contents) and call.name == "read":
+    if isinstance(written, FileContents) and call.name == "read":
         _use_memory((), (0,), replace(call, arguments=[call.get(0), written]))
     return Unknown()

@@ -13,17 +13,17 @@ from clwglint.host.models import formatting, library
 from clwglint.host.models.library_c import push
 from clwglint.host.models.opencl import as_program, new_kernel
 from clwglint.host.numbers import ONE, ZERO, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_types import arithmetic_type
 from clwglint.host.state.machine import Invocation, Machine
-from clwglint.host.state.values import LENGTH, Array, Class, Contents, External, Record, Unknown, Value
+from clwglint.host.state.values import LENGTH, Array, Class, External, FileContents, Record, Unknown, Value
 from clwglint.host.text import Text
 
 _FLOAT_NAMES = {"float16": "half", "float32": "float", "float64": "double", "single": "float"}
 _NUMPY_NAMES = {**_FLOAT_NAMES, "intc": "int", "uintc": "uint", "intp": "long", "uintp": "ulong"}
 _FLOAT, _INTEGER = External("numpy.float64"), External("numpy.int64")
 # Functions that look at an array's shape and type, and not at its data.
-_METADATA = re.compile(r"(?:empty|zeros|ones|full)_like|len|shape|size|id|type|isinstance")
+_METADATA = re.compile(r"(?:empty|zeros|ones|full)_array_like|len|shape|size|id|type|isinstance")
 
 
 def _type_name(dtype: Value) -> str:
@@ -71,7 +71,7 @@ def same_shape(machine: Machine, array: Array, dtype: Value = None) -> Array:
     return new_array(machine, array.slots.get("shape"), dtype or array.slots.get("dtype"))
 
 
-def _filled(position: int, call: Invocation) -> Value:
+def _array_of_shape(position: int, call: Invocation) -> Value:
     default = _FLOAT if position == 1 else Unknown()
     return new_array(call.machine, _shape(call, call.get(0, "shape")), call.get(position, "dtype", default))
 
@@ -82,7 +82,7 @@ def _shape(call: Invocation, shape: Value) -> Value:
     return call.machine.number(shape) if is_count else shape
 
 
-def _like(call: Invocation) -> Value:
+def _array_like(call: Invocation) -> Value:
     model = call.get(0)
     if isinstance(model, Array) and model.kind == "numpy":
         return same_shape(call.machine, model, call.keywords.get("dtype"))
@@ -104,7 +104,7 @@ def _random(call: Invocation) -> Value:
     return new_array(call.machine, Array("tuple", call.arguments), _FLOAT) if call.arguments else Unknown()
 
 
-def _drawn(position: int, dtype: Value, call: Invocation) -> Value:
+def _random_array(position: int, dtype: Value, call: Invocation) -> Value:
     """`position` is that of the size, without which a single number is drawn."""
     size = call.get(position, "size", call.keywords.get("num"))
     return (
@@ -118,7 +118,7 @@ def _from_data(call: Invocation) -> Value:
     machine, data, dtype = call.machine, call.get(0), call.get(1, "dtype")
     if isinstance(data, Array) and data.kind == "numpy":
         if call.name == "numpy.array":
-            machine.touch(data, "read", call.at)
+            machine.use_memory(data, "read", call.at)
         return same_shape(machine, data, dtype)
     is_flat = isinstance(data, Array) and isinstance(machine.load(machine.element(data, ZERO)), Number)
     return new_array(machine, machine.length(data) if is_flat else Unknown(), dtype)
@@ -127,7 +127,7 @@ def _from_data(call: Invocation) -> Value:
 def _range(call: Invocation) -> Value:
     given = [call.machine.number(bound) for bound in call.arguments]
     start, stop, step = (*([ZERO] if len(given) == 1 else []), *given, ONE, ONE, ONE)[:3]
-    call.machine.note_tail(start)
+    call.machine.note_remainder(start)
     count = numbers.combine("//", numbers.combine("-", start, stop), step)
     steps = Array(
         "tuple",
@@ -158,14 +158,14 @@ def _enumerate(call: Invocation) -> Value:
 
 
 def _sequence(is_list: bool, step: int, call: Invocation) -> Value:
-    call.machine.touch(call.get(0), "read", call.at)
+    call.machine.use_memory(call.get(0), "read", call.at)
     items = call.machine.items(call.get(0)) if call.arguments else []
     return Unknown() if items is None else Array("list" if is_list else "tuple", items[::step])
 
 
 def _read_all(call: Invocation) -> Value:
     for argument in call.arguments:
-        call.machine.touch(argument, "read", call.at)
+        call.machine.use_memory(argument, "read", call.at)
     return Unknown()
 
 
@@ -181,7 +181,7 @@ def _named_tuple(call: Invocation) -> Value:
         return Unknown()
     made = Class(None)
     names = re.findall(r"\w+", " ".join(word.value for word in words))
-    made.fields = tuple(form.Declare(call.at, name, form.CType("auto")) for name in names)
+    made.fields = tuple(syntax.Declare(call.at, name, syntax.CType("auto")) for name in names)
     return made
 
 
@@ -200,9 +200,9 @@ def _getattr(call: Invocation) -> Value:
 
 # Of `numpy.random`, and of a generator.
 RANDOM: dict[str, Callable[[Invocation], Value]] = {
-    **dict.fromkeys(("random", "random_sample", "standard_normal"), partial(_drawn, 0, _FLOAT)),
-    **dict.fromkeys(("uniform", "normal"), partial(_drawn, 2, _FLOAT)),
-    **dict.fromkeys(("randint", "integers"), partial(_drawn, 2, _INTEGER)),
+    **dict.fromkeys(("random", "random_sample", "standard_normal"), partial(_random_array, 0, _FLOAT)),
+    **dict.fromkeys(("uniform", "normal"), partial(_random_array, 2, _FLOAT)),
+    **dict.fromkeys(("randint", "integers"), partial(_random_array, 2, _INTEGER)),
     **dict.fromkeys(("rand", "randn"), _random),
 }
 
@@ -235,11 +235,11 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     **dict.fromkeys(("exit", "quit", "sys.exit", "os._exit"), library.stop),
     **dict.fromkeys(("textwrap.dedent", "string.Template", "numpy.dtype", "os.path.abspath"), library.first),
     **dict.fromkeys(("pathlib.Path", "os.path.join"), _path),
-    **{f"numpy.{name}": partial(_filled, 1) for name in ("empty", "zeros", "ones")},
-    "numpy.full": partial(_filled, 2),
-    **{f"numpy.{name}_like": _like for name in ("empty", "zeros", "ones", "full")},
+    **{f"numpy.{name}": partial(_array_of_shape, 1) for name in ("empty", "zeros", "ones")},
+    "numpy.full": partial(_array_of_shape, 2),
+    **{f"numpy.{name}_like": _array_like for name in ("empty", "zeros", "ones", "full")},
     "numpy.arange": _arange,
-    "numpy.linspace": partial(_drawn, 2, _FLOAT),
+    "numpy.linspace": partial(_random_array, 2, _FLOAT),
     **{f"numpy.{name}": _from_data for name in ("array", "asarray", "ascontiguousarray")},
     **{f"numpy.random.{name}": handler for name, handler in RANDOM.items()},
 }
@@ -280,7 +280,7 @@ def array_method(array: Array, call: Invocation) -> Value | None:
         )
         view.whole = array
         return view
-    machine.touch(array, "written" if call.name in ("fill", "sort") else "read", call.at)
+    machine.use_memory(array, "written" if call.name in ("fill", "sort") else "read", call.at)
     if call.name in ("astype", "copy"):
         return same_shape(machine, array, call.get(0, "dtype") if call.name == "astype" else None)
     return Unknown()
@@ -308,13 +308,13 @@ def unknown_method(call: Invocation) -> Value | None:
     return RANDOM[call.name](call) if call.name in RANDOM else None
 
 
-def string_method(written: Text | Contents, call: Invocation) -> Value | None:
+def string_method(written: Text | FileContents, call: Invocation) -> Value | None:
     machine = call.machine
     if call.name in ("strip", "lstrip", "rstrip", "decode", "encode", "resolve", "read") and not (
         call.arguments and "strip" in call.name
     ):
         return written
-    if isinstance(written, Contents):
+    if isinstance(written, FileContents):
         return replace(written, altered=True) if call.name != "readlines" else written
     named = {**named_values(call.get(0)), **call.keywords}
     match call.name:

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from clwglint.host import numbers, text
 from clwglint.host.numbers import ZERO, LimitKind, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_types import is_size_type
 from clwglint.host.records import (
     Argument,
@@ -22,12 +22,12 @@ from clwglint.host.records import (
     SizeList,
 )
 from clwglint.host.state.machine import Invocation, Machine
-from clwglint.host.state.ordering import EVERYTHING
+from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import is_null
 from clwglint.host.state.values import (
     Array,
-    Contents,
     Event,
+    FileContents,
     Kernel,
     Pointer,
     Program,
@@ -81,7 +81,7 @@ class Ranges(NamedTuple):
     local_size: SizeList | None
 
 
-def query(machine: Machine, parameter: Value, at: form.Range) -> Value:
+def query(machine: Machine, parameter: Value, at: syntax.Range) -> Value:
     """The answer to clGetDeviceInfo or clGetKernelWorkGroupInfo."""
     kind = _LIMITS.get(parameter.integer if isinstance(parameter, Number) else None)
     if kind is None:
@@ -122,7 +122,7 @@ def new_program(call: Invocation, parts: Sequence[Value] | None) -> Program:
     machine = call.machine
     source = machine.concatenate(parts, call.at[0]) if parts else None
     record = KernelProgram()
-    if isinstance(source, Contents):
+    if isinstance(source, FileContents):
         record = KernelProgram(file=source.path, whole=not source.altered)
     elif isinstance(source, Text) and text.KERNEL_START.search(source.value):
         record = embedded_program(machine, source)
@@ -144,11 +144,11 @@ def linked_program(inputs: Sequence[Value] | None) -> Value:
 
 def embedded_program(machine: Machine, written: Text) -> KernelProgram:
     """A `Source` has one host file, so a character from another file is placed with its neighbour."""
-    machine.built.update(written.places)
+    machine.built_places.update(written.places)
     kernel = text.without_outer_holes(written)
     if not kernel.value:
         return KernelProgram()
-    machine.tick(len(kernel.value) >> 4)
+    machine.spend(len(kernel.value) >> 4)
     spans = [machine.unit.locate((place, place + 1)) for place in kernel.places]
     host = Counter(span.source for span in spans).most_common(1)[0][0]
     offsets = [next(span.start for span in spans if span.source is host)]
@@ -159,7 +159,7 @@ def embedded_program(machine: Machine, written: Text) -> KernelProgram:
 
 
 def as_program(value: Value) -> KernelProgram | None:
-    if isinstance(value, Contents):
+    if isinstance(value, FileContents):
         return KernelProgram(file=value.path)
     return value.record if isinstance(value, Program) else None
 
@@ -182,7 +182,7 @@ def as_kernel(value: Value) -> Kernel:
     if isinstance(value, Unknown):
         if value.role is None:
             value.role = Kernel(None)
-            value.role.born = value.born
+            value.role.created_at = value.created_at
         value = value.role
     return value if isinstance(value, Kernel) else Kernel(None)
 
@@ -215,7 +215,7 @@ def events(machine: Machine, listed: Value, count: Value = None) -> int:
         items = None
     commands = 0
     for item in [None] if items is None else items:
-        commands |= item.commands if isinstance(item, Event) else EVERYTHING
+        commands |= item.commands if isinstance(item, Event) else ALL_COMMANDS
     return commands
 
 
@@ -223,7 +223,7 @@ def event_of(command: Command) -> Event:
     return Event(command.bit | command.after)
 
 
-def size_list(call: Invocation, value: Value, at: form.Range, count: int | None) -> SizeList | None:
+def size_list(call: Invocation, value: Value, at: syntax.Range, count: int | None) -> SizeList | None:
     """`count` sizes from a C pointer, a tuple or an NDRange."""
     machine = call.machine
     if is_null(value):
@@ -268,9 +268,9 @@ def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits:
         local_size=ranges.local_size,
         arguments={i: a for i, a in target.slots.items() if isinstance(i, int) and isinstance(a, Argument)},
         has_unseen_caller=machine.has_unseen_caller,
-        conditions=machine.assumed,
+        conditions=machine.conditions,
     )
-    machine.tick(len(machine.program.launches) >> 1)  # the rules compare launches in pairs
+    machine.spend(len(machine.program.launches) >> 1)  # the rules compare launches in pairs
     machine.program.launches.append(record)
     return event_of(
         machine.timeline.enqueue("launch", record.site, as_queue(queue), waits, machine.branches, (), record)
@@ -302,7 +302,7 @@ def transfer(
         if kind == "write":
             machine.timeline.use(memory, "read", lambda: site, machine.branches, command.after)
         if is_null(blocking):
-            machine.timeline.hold(command, memory, ZERO if use.start is None else use.size)
+            machine.timeline.start_transfer(command, memory, ZERO if use.start is None else use.size)
     if kind == "read":
         machine.forget(machine.element(memory, ZERO) if isinstance(memory, Array) else memory)
     if not is_null(blocking):
@@ -314,7 +314,7 @@ def may_wait(machine: Machine, values: Iterable[Value]) -> None:
     """Code out of sight is given these. It may wait on a queue or an event, and set a kernel's arguments."""
     for value in values:
         if isinstance(value, Queue | Event):
-            machine.timeline.wait(EVERYTHING)
+            machine.timeline.wait(ALL_COMMANDS)
         elif isinstance(value, Kernel):
             for position in list(value.slots):
                 machine.write(value, position, None)

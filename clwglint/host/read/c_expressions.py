@@ -9,9 +9,9 @@ from collections.abc import Callable
 from tree_sitter import Node, Parser
 
 from clwglint.host import text
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.read.c_macros import parse_number
-from clwglint.host.read.form import CType, Expr, Range
+from clwglint.host.read.syntax import CType, Expr, Range
 
 _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 _WORD_OPERATORS = {"and": "&&", "or": "||", "not": "!", "not_eq": "!=", "bitand": "&", "bitor": "|"}
@@ -36,10 +36,10 @@ class ExpressionReader(ABC):
         self._shift = 0  # of the tree being read, if it is of a part of the text
 
     @abstractmethod
-    def statements(self, node: Node | None) -> tuple[form.Stmt, ...]: ...
+    def statements(self, node: Node | None) -> tuple[syntax.Stmt, ...]: ...
 
     @abstractmethod
-    def parameters(self, declarator: Node | None) -> tuple[form.Parameter, ...]: ...
+    def parameters(self, declarator: Node | None) -> tuple[syntax.Parameter, ...]: ...
 
     def at(self, node: Node) -> Range:
         return node.start_byte + self._shift, node.end_byte + self._shift
@@ -120,7 +120,7 @@ class ExpressionReader(ABC):
 
     def field(self, node: Node, name: str) -> Expr:
         child = node.child_by_field_name(name)
-        return self.expression(child) if child else form.Series(self.at(node), ())
+        return self.expression(child) if child else syntax.StatementExpr(self.at(node), ())
 
     def expression(self, node: Node) -> Expr:
         read: Callable[[Node, Range], Expr] | None = getattr(self, "_" + node.type, None)
@@ -128,7 +128,7 @@ class ExpressionReader(ABC):
             raise RecursionError
         self._depth += 1
         try:
-            return read(node, self.at(node)) if read else form.Series(self.at(node), ())
+            return read(node, self.at(node)) if read else syntax.StatementExpr(self.at(node), ())
         finally:
             self._depth -= 1
 
@@ -140,37 +140,37 @@ class ExpressionReader(ABC):
         node = tree.root_node.descendant_for_byte_range(len(prefix), len(prefix) + end - start)
         shift, self._shift = self._shift, start - len(prefix)
         try:
-            return self.expression(node) if node else form.Series((start, end), ())
+            return self.expression(node) if node else syntax.StatementExpr((start, end), ())
         finally:
             self._shift = shift
 
     def _identifier(self, node: Node, at: Range) -> Expr:
         name = self.text[at[0] : at[1]]
-        return form.Name(at, self.qualified(node)[0] if self.uses_cl_namespace else name)
+        return syntax.Name(at, self.qualified(node)[0] if self.uses_cl_namespace else name)
 
     _this = _field_identifier = _type_identifier = _identifier
 
     def _qualified_identifier(self, node: Node, at: Range) -> Expr:
-        return form.Name(at, self.qualified(node)[0])
+        return syntax.Name(at, self.qualified(node)[0])
 
     def _type_descriptor(self, node: Node, at: Range) -> Expr:
-        return form.TypeName(at, self.full_type(node))
+        return syntax.TypeName(at, self.full_type(node))
 
     def _number_literal(self, node: Node, at: Range) -> Expr:
         digits = self.spelling(node)
         value = parse_number(digits.lstrip("+-"))
         if value is None:
-            return form.Series(at, ())
-        return form.Constant(at, -value if digits[0] == "-" else value)
+            return syntax.StatementExpr(at, ())
+        return syntax.Constant(at, -value if digits[0] == "-" else value)
 
     def _true(self, node: Node, at: Range) -> Expr:
-        return form.Constant(at, int(node.type == "true"))
+        return syntax.Constant(at, int(node.type == "true"))
 
     _false = _null = _true
 
     def _string_literal(self, node: Node, at: Range) -> Expr:
         parts = node.named_children if node.type == "concatenated_string" else [node]
-        return form.Constant(at, text.join(map(self._string_part, parts)))
+        return syntax.Constant(at, text.join(map(self._string_part, parts)))
 
     _raw_string_literal = _concatenated_string = _string_literal
 
@@ -188,25 +188,25 @@ class ExpressionReader(ABC):
             body = [statement for child in inner.named_children for statement in self.statements(child)]
             last = body[-1] if body else None
             if isinstance(last, Expr):
-                return form.Series(at, tuple(body[:-1]), last)
-            return form.Series(at, tuple(body))
-        return self.expression(inner) if inner else form.Series(at, ())
+                return syntax.StatementExpr(at, tuple(body[:-1]), last)
+            return syntax.StatementExpr(at, tuple(body))
+        return self.expression(inner) if inner else syntax.StatementExpr(at, ())
 
     _extension_expression = _subscript_argument_list = _parenthesized_expression
 
     def _parameter_pack_expansion(self, node: Node, at: Range) -> Expr:
-        return form.Spread(at, self._over_pack(node, self.field(node, "pattern")))
+        return syntax.Spread(at, self._over_pack(node, self.field(node, "pattern")))
 
     def _over_pack(self, node: Node, pattern: Expr) -> Expr:
         name = next((word for word in re.findall(r"\w+", self.spelling(node)) if word in self.packs), "")
-        pack = form.Name(self.at(node), name)
-        return form.Comprehension(self.at(node), pattern, pack, pack)
+        pack = syntax.Name(self.at(node), name)
+        return syntax.Comprehension(self.at(node), pattern, pack, pack)
 
     def _fold_expression(self, node: Node, at: Range) -> Expr:
-        return form.Series(at, tuple(self._over_pack(node, part) for part in self.expressions(node)))
+        return syntax.StatementExpr(at, tuple(self._over_pack(node, part) for part in self.expressions(node)))
 
     def _comma_expression(self, node: Node, at: Range) -> Expr:
-        return form.Series(at, (self.field(node, "left"),), self.field(node, "right"))
+        return syntax.StatementExpr(at, (self.field(node, "left"),), self.field(node, "right"))
 
     def _operator(self, node: Node) -> str:
         op = self.spelling(node.child_by_field_name("operator"))
@@ -215,96 +215,102 @@ class ExpressionReader(ABC):
     def _binary_expression(self, node: Node, at: Range) -> Expr:
         op, left, right = self._operator(node), self.field(node, "left"), self.field(node, "right")
         if op in ("&&", "||"):
-            return form.Logical(at, "&&" if op == "&&" else "||", left, right)
-        return form.Binary(at, op, left, right)
+            return syntax.Logical(at, "&&" if op == "&&" else "||", left, right)
+        return syntax.Binary(at, op, left, right)
 
     def _unary_expression(self, node: Node, at: Range) -> Expr:
         op, operand = self._operator(node), self.field(node, "argument")
         if op == "&":
-            return form.AddressOf(at, operand)
-        return form.Index(at, operand, form.Constant(at, 0)) if op == "*" else form.Unary(at, op, operand)
+            return syntax.AddressOf(at, operand)
+        return (
+            syntax.Index(at, operand, syntax.Constant(at, 0)) if op == "*" else syntax.Unary(at, op, operand)
+        )
 
     _pointer_expression = _unary_expression
 
     def _update_expression(self, node: Node, at: Range) -> Expr:
         postfix = node.children[0].is_named
         target = self.field(node, "argument")
-        return form.Assign(at, target, form.Constant(at, 1), self._operator(node)[:1], postfix)
+        return syntax.Assign(at, target, syntax.Constant(at, 1), self._operator(node)[:1], postfix)
 
     def _assignment_expression(self, node: Node, at: Range) -> Expr:
         op = self._operator(node)[:-1] or None
-        return form.Assign(at, self.field(node, "left"), self.field(node, "right"), op)
+        return syntax.Assign(at, self.field(node, "left"), self.field(node, "right"), op)
 
     def _conditional_expression(self, node: Node, at: Range) -> Expr:
         parts = (self.field(node, name) for name in ("condition", "consequence", "alternative"))
-        return form.Choice(at, *parts)
+        return syntax.Conditional(at, *parts)
 
     def _field_expression(self, node: Node, at: Range) -> Expr:
         name = self.qualified(node.child_by_field_name("field"))[0]
-        return form.Member(at, self.field(node, "argument"), name.rpartition("::")[2])
+        return syntax.Member(at, self.field(node, "argument"), name.rpartition("::")[2])
 
     def _subscript_expression(self, node: Node, at: Range) -> Expr:
         index = self.field(node, "index" if node.child_by_field_name("index") else "indices")
-        return form.Index(at, self.field(node, "argument"), index)
+        return syntax.Index(at, self.field(node, "argument"), index)
 
     def _cast_expression(self, node: Node, at: Range) -> Expr:
-        return form.Cast(at, self.base_type(node), self.field(node, "value"))
+        return syntax.Cast(at, self.base_type(node), self.field(node, "value"))
 
     def _sizeof_expression(self, node: Node, at: Range) -> Expr:
         operand = self.field(node, "type" if node.child_by_field_name("type") else "value")
-        if isinstance(operand, form.Name) and operand.name in self.aliases:
-            operand = form.TypeName(at, self.aliases[operand.name])
-        return form.SizeOf(at, operand)
+        if isinstance(operand, syntax.Name) and operand.name in self.aliases:
+            operand = syntax.TypeName(at, self.aliases[operand.name])
+        return syntax.SizeOf(at, operand)
 
-    def _argument_list(self, node: Node, at: Range) -> form.Listing:
-        return form.Listing(at, "parentheses", self.expressions(node))
+    def _argument_list(self, node: Node, at: Range) -> syntax.ItemList:
+        return syntax.ItemList(at, "parentheses", self.expressions(node))
 
-    def _initializer_list(self, node: Node, at: Range) -> form.Listing:
+    def _initializer_list(self, node: Node, at: Range) -> syntax.ItemList:
         items: list[Expr] = []
         keys: list[Expr | None] = []
         for child in node.named_children:
             designator = child.child_by_field_name("designator")
             items.append(self.field(child, "value") if designator else self.expression(child))
             keys.append(designator and self._designator(designator))
-        return form.Listing(at, "braces", tuple(items), tuple(keys) if any(keys) else ())
+        return syntax.ItemList(at, "braces", tuple(items), tuple(keys) if any(keys) else ())
 
     def _designator(self, node: Node) -> Expr:
         if node.type == "subscript_designator":
             return self._parenthesized_expression(node, self.at(node))
-        return form.Constant(self.at(node), text.generated(self.spelling(node).strip(". "), self.at(node)[0]))
+        return syntax.Constant(
+            self.at(node), text.generated(self.spelling(node).strip(". "), self.at(node)[0])
+        )
 
-    def _listing(self, node: Node | None, at: Range) -> form.Listing:
+    def _listing(self, node: Node | None, at: Range) -> syntax.ItemList:
         listing = node and self.expression(node)
-        return listing if isinstance(listing, form.Listing) else form.Listing(at, "parentheses", ())
+        return listing if isinstance(listing, syntax.ItemList) else syntax.ItemList(at, "parentheses", ())
 
     def _compound_literal_expression(self, node: Node, at: Range) -> Expr:
-        return form.Construct(at, self.base_type(node), self._listing(node.child_by_field_name("value"), at))
+        return syntax.Construct(
+            at, self.base_type(node), self._listing(node.child_by_field_name("value"), at)
+        )
 
     def _new_expression(self, node: Node, at: Range) -> Expr:
         made = self.base_type(node)
         if declarator := node.child_by_field_name("declarator"):
             made = made._replace(lengths=(self.field(declarator, "length"),))
-        return form.Construct(at, made, self._listing(node.child_by_field_name("arguments"), at), True)
+        return syntax.Construct(at, made, self._listing(node.child_by_field_name("arguments"), at), True)
 
     def _delete_expression(self, node: Node, at: Range) -> Expr:
-        return form.Call(at, form.Name(at, "free"), self.expressions(node))
+        return syntax.Call(at, syntax.Name(at, "free"), self.expressions(node))
 
     def _lambda_expression(self, node: Node, at: Range) -> Expr:
         body = self.statements(node.child_by_field_name("body"))
         parameters = self.parameters(node.child_by_field_name("declarator"))
-        return form.Lambda(at, form.Function(at=at, name="", parameters=parameters, lower=lambda: body))
+        return syntax.Lambda(at, syntax.Function(at=at, name="", parameters=parameters, lower=lambda: body))
 
     def _call_expression(self, node: Node, at: Range) -> Expr:
         function = node.child_by_field_name("function")
         arguments = self._listing(node.child_by_field_name("arguments"), at)
         if function and function.type == "field_expression":
             template = self.qualified(function.child_by_field_name("field"))[1]
-            return form.Call(at, self.expression(function), arguments.items, (), template)
+            return syntax.Call(at, self.expression(function), arguments.items, (), template)
         if function is None or function.type.endswith("_expression"):
-            return form.Call(at, self.field(node, "function"), arguments.items)
+            return syntax.Call(at, self.field(node, "function"), arguments.items)
         name, template = self.qualified(function)
-        if name in _CASTS and template and isinstance(template[0], form.TypeName) and arguments.items:
-            return form.Cast(at, template[0].type, arguments.items[0])
+        if name in _CASTS and template and isinstance(template[0], syntax.TypeName) and arguments.items:
+            return syntax.Cast(at, template[0].type, arguments.items[0])
         if name in self.aliases:
-            return form.Construct(at, self.aliases[name], arguments)
-        return form.Call(at, form.Name(self.at(function), name), arguments.items, (), template)
+            return syntax.Construct(at, self.aliases[name], arguments)
+        return syntax.Call(at, syntax.Name(self.at(function), name), arguments.items, (), template)

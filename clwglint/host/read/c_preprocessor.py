@@ -17,10 +17,10 @@ from typing import TypeAlias
 from clwglint.host.detect import is_khronos_header
 from clwglint.host.read import c_macros
 from clwglint.host.read.c_macros import Macro, Macros, Token, read_arguments, read_definition, tokens
-from clwglint.host.read.form import Range
+from clwglint.host.read.syntax import Range
 from clwglint.source import Source, SourceError, Span, load_source
 
-_LANDMARK = re.compile(
+_NEXT_ITEM = re.compile(
     r"(?P<directive>^[ \t]*+\#)|(?=[\w/\"'.])"
     rf"(?:(?P<comment>{c_macros.COMMENT})|{c_macros.STRING}|{c_macros.CHARACTER}|{c_macros.NUMBER}"
     r"|(?P<name>\w+))",
@@ -90,7 +90,7 @@ class Preprocessor:
     def _read(self, source: Source) -> None:
         groups: list[_Group] = []
         copied = position = 0
-        while match := _LANDMARK.search(source.text, position):
+        while match := _NEXT_ITEM.search(source.text, position):
             position, kind = match.end(), match.lastgroup
             active = not groups or groups[-1].active
             if kind == "name" and active and match[0] in self._macros.table:
@@ -170,7 +170,7 @@ class Preprocessor:
         names = {token.text for token in rest if token.text.isidentifier()} - {"defined"}
         if holds or all(name in self._macros.table for name in names):
             return holds
-        return _hides_the_work(word)
+        return _guards_all_opencl(word)
 
     def _include(self, name: str, includer: Source) -> None:
         """Each header is read once, which also ends a cycle."""
@@ -209,7 +209,7 @@ def _looks_like_cast(before: str, _opening: str, name: str, closing: str, after:
     )
 
 
-def _hides_the_work(directive: Token) -> bool:
+def _guards_all_opencl(directive: Token) -> bool:
     """Whether the arm that starts here uses OpenCL, and the later arms of its group do not."""
     text, depth, arm_end = directive.source.text, 0, None
     for match in islice(_CONDITIONAL.finditer(text, directive.end), _MOST_INNER_DIRECTIVES):

@@ -9,10 +9,10 @@ from functools import cache, reduce
 
 from tree_sitter import Language, Node, Parser
 
-from clwglint.host.read import c_repairs, form
+from clwglint.host.read import c_repairs, syntax
 from clwglint.host.read.c_expressions import STRING_NODES, ExpressionReader
 from clwglint.host.read.c_preprocessor import Preprocessor
-from clwglint.host.read.form import CType, Expr, Stmt
+from clwglint.host.read.syntax import CType, Expr, Stmt
 from clwglint.host.text import KERNEL_START
 from clwglint.ir.program import Gap
 from clwglint.source import Source
@@ -39,13 +39,13 @@ def _parser(cplusplus: bool) -> Parser:
     return Parser(Language(language()))
 
 
-def read_c(source: Source, include_dirs: Sequence[str]) -> form.Unit:
+def read_c(source: Source, include_dirs: Sequence[str]) -> syntax.Unit:
     cplusplus = not source.path.endswith(".c")
     expanded = Preprocessor(source, include_dirs, cplusplus)
     root, cplusplus = _parse(expanded.text, cplusplus)
     reader = _StatementReader(expanded.text, _parser(cplusplus))
     writes = Counter(match[1] or match[2] for match in _WRITE.finditer(expanded.text))
-    return form.Unit(
+    return syntax.Unit(
         source=source,
         language="c++" if cplusplus else "c",
         text=expanded.text,
@@ -146,7 +146,7 @@ class _StatementReader(ExpressionReader):
 
     # Declarations
 
-    def parameters(self, declarator: Node | None) -> tuple[form.Parameter, ...]:
+    def parameters(self, declarator: Node | None) -> tuple[syntax.Parameter, ...]:
         listed = declarator and declarator.child_by_field_name("parameters")
         found = []
         for node in listed.named_children if listed else ():
@@ -155,10 +155,10 @@ class _StatementReader(ExpressionReader):
             if node.type.startswith("variadic"):
                 words = re.findall(r"\w+", self.spelling(node))
                 self.packs.update(words[-1:])
-                found.append(form.Parameter("".join(words[-1:]), gathers="*"))
+                found.append(syntax.Parameter("".join(words[-1:]), gathers="*"))
             elif declared != CType("void"):
                 found.append(
-                    form.Parameter(self.spelling(name), declared, default and self.expression(default))
+                    syntax.Parameter(self.spelling(name), declared, default and self.expression(default))
                 )
         return tuple(found)
 
@@ -168,7 +168,7 @@ class _StatementReader(ExpressionReader):
         if declarator is None or not bodies:
             return
         owner, _, name = self.qualified(declarator.child_by_field_name("declarator"))[0].rpartition("::")
-        yield form.Function(
+        yield syntax.Function(
             at=self.at(node),
             name=name,
             parameters=self.parameters(declarator),
@@ -184,8 +184,8 @@ class _StatementReader(ExpressionReader):
             for item in part.named_children if part.type == "field_initializer_list" else ():
                 at, children = self.at(item), item.named_children
                 if len(children) > 1:
-                    member = form.Member(at, form.Name(at, "this"), self.spelling(children[0]))
-                    initializers.append(form.Assign(at, member, self.expression(children[-1])))
+                    member = syntax.Member(at, syntax.Name(at, "this"), self.spelling(children[0]))
+                    initializers.append(syntax.Assign(at, member, self.expression(children[-1])))
         return (*initializers, *self.statements(body))
 
     def _read_declaration(self, node: Node) -> Iterator[Stmt]:
@@ -205,17 +205,17 @@ class _StatementReader(ExpressionReader):
                     continue
                 name, initializer = name.child_by_field_name("declarator"), self.arguments_of(listed)
             if name and name.type == "structured_binding_declarator":
-                targets = form.Listing(self.at(name), "tuple", self.expressions(name))
+                targets = syntax.ItemList(self.at(name), "tuple", self.expressions(name))
                 yield from (self._variable(child, CType("auto")) for child in name.named_children)
-                yield form.Assign(self.at(node), targets, initializer or targets)
+                yield syntax.Assign(self.at(node), targets, initializer or targets)
             elif name:
                 variable = self.spelling(name).rpartition("::")[2]
-                yield form.Declare(self.at(name), variable, declared, initializer, "".join(storage[:1]))
+                yield syntax.Declare(self.at(name), variable, declared, initializer, "".join(storage[:1]))
 
     _read_field_declaration = _read_declaration
 
-    def _variable(self, name: Node, declared: CType) -> form.Declare:
-        return form.Declare(self.at(name), self.spelling(name), declared)
+    def _variable(self, name: Node, declared: CType) -> syntax.Declare:
+        return syntax.Declare(self.at(name), self.spelling(name), declared)
 
     def _constructs(self, declared: CType, listed: Node, declaration: Node) -> bool:
         """Whether `T x(...)` makes an object, rather than declaring a function."""
@@ -245,13 +245,13 @@ class _StatementReader(ExpressionReader):
 
     def _read_enum_specifier(self, node: Node) -> Iterator[Stmt]:
         body = node.child_by_field_name("body")
-        value: Expr = form.Constant(self.at(node), 0)
+        value: Expr = syntax.Constant(self.at(node), 0)
         for enumerator in body.named_children if body else ():
             at, name = self.at(enumerator), self.spelling(enumerator.child_by_field_name("name"))
             if enumerator.child_by_field_name("value"):
                 value = self.field(enumerator, "value")
-            yield form.Declare(at, name, CType("int", const=True), value, "static")
-            value = form.Binary(at, "+", form.Name(at, name), form.Constant(at, 1))
+            yield syntax.Declare(at, name, CType("int", const=True), value, "static")
+            value = syntax.Binary(at, "+", syntax.Name(at, name), syntax.Constant(at, 1))
 
     def _read_struct_specifier(self, node: Node) -> Iterator[Stmt]:
         body = node.child_by_field_name("body")
@@ -259,14 +259,14 @@ class _StatementReader(ExpressionReader):
             return
         self.classes.add(self.tag(node))
         members = [statement for child in body.named_children for statement in self.statements(child)]
-        fields = tuple(m for m in members if isinstance(m, form.Declare) and m.storage != "static")
+        fields = tuple(m for m in members if isinstance(m, syntax.Declare) and m.storage != "static")
         bases = [
             self.qualified(base)[0].rpartition("::")[2]
             for clause in node.named_children
             if clause.type == "base_class_clause"
             for base in clause.named_children
         ]
-        yield form.Class(self.tag(node), tuple(bases), fields, tuple(m for m in members if m not in fields))
+        yield syntax.Class(self.tag(node), tuple(bases), fields, tuple(m for m in members if m not in fields))
 
     _read_class_specifier = _read_struct_specifier
 
@@ -276,9 +276,9 @@ class _StatementReader(ExpressionReader):
         body: list[Stmt] = []
         for child in node.named_children:
             if child.type == "labeled_statement":
-                body = [form.Region(self.spelling(child.child_by_field_name("label")), tuple(body))]
+                body = [syntax.Region(self.spelling(child.child_by_field_name("label")), tuple(body))]
             body += self.statements(child)
-        yield form.Block(tuple(body), (node.end_byte - 1, node.end_byte))
+        yield syntax.Block(tuple(body), (node.end_byte - 1, node.end_byte))
 
     def _read_labeled_statement(self, node: Node) -> Iterator[Stmt]:
         for child in node.named_children[1:]:
@@ -290,47 +290,51 @@ class _StatementReader(ExpressionReader):
     def _condition(self, node: Node) -> Expr:
         clause = node.child_by_field_name("condition")
         if clause is None:
-            return form.Constant(self.at(node), 1)
+            return syntax.Constant(self.at(node), 1)
         if clause.type != "condition_clause":
             return self.expression(clause)
         first, value = self._part(clause, "initializer"), clause.child_by_field_name("value")
         if value and value.type == "declaration":
-            return form.Series(
+            return syntax.StatementExpr(
                 self.at(clause), (*first, *self.statements(value)), self.field(value, "declarator")
             )
         test = self.field(clause, "value")
-        return form.Series(self.at(clause), first, test) if first else test
+        return syntax.StatementExpr(self.at(clause), first, test) if first else test
 
     def _read_if_statement(self, node: Node) -> Iterator[Stmt]:
-        yield form.If(self._condition(node), self._part(node, "consequence"), self._part(node, "alternative"))
+        yield syntax.If(
+            self._condition(node), self._part(node, "consequence"), self._part(node, "alternative")
+        )
 
     def _read_while_statement(self, node: Node) -> Iterator[Stmt]:
         update = node.child_by_field_name("update")
         step = (self.expression(update),) if update else ()
-        loop = form.Loop(self._condition(node), self._part(node, "body"), step, node.type != "do_statement")
-        yield form.Block((*self._part(node, "initializer"), loop))
+        loop = syntax.Loop(self._condition(node), self._part(node, "body"), step, node.type != "do_statement")
+        yield syntax.Block((*self._part(node, "initializer"), loop))
 
     _read_do_statement = _read_for_statement = _read_while_statement
 
     def _read_for_range_loop(self, node: Node) -> Iterator[Stmt]:
         name, _ = self.declarator(node.child_by_field_name("declarator"), CType("auto"))
         if name:
-            target = form.Name(self.at(name), self.spelling(name))
-            loop = form.ForEach(target, self.field(node, "right"), self._part(node, "body"))
-            yield form.Block((self._variable(name, self.full_type(node)), loop))
+            target = syntax.Name(self.at(name), self.spelling(name))
+            loop = syntax.ForEach(target, self.field(node, "right"), self._part(node, "body"))
+            yield syntax.Block((self._variable(name, self.full_type(node)), loop))
 
     def _read_switch_statement(self, node: Node) -> Iterator[Stmt]:
         """Each label is a region that ends where its statements start, so that control falls through."""
         at, block = self.at(node), node.child_by_field_name("body")
-        subject = form.Name(at, "switch value")
+        subject = syntax.Name(at, "switch value")
         cases = [child for child in block.named_children if child.type == "case_statement"] if block else []
-        dispatch: list[Stmt] = [form.Declare(at, subject.name, CType("auto"), self._condition(node))]
+        dispatch: list[Stmt] = [syntax.Declare(at, subject.name, CType("auto"), self._condition(node))]
         default = "break"
         for case in cases:
             label = f"case {case.start_byte}"
             if case.child_by_field_name("value"):
                 dispatch.append(
-                    form.If(form.Binary(at, "==", subject, self.field(case, "value")), (form.Jump(label),))
+                    syntax.If(
+                        syntax.Binary(at, "==", subject, self.field(case, "value")), (syntax.Jump(label),)
+                    )
                 )
             else:
                 default = label
@@ -338,26 +342,26 @@ class _StatementReader(ExpressionReader):
         def add_case(before: tuple[Stmt, ...], case: Node) -> tuple[Stmt, ...]:
             children = case.named_children[1 if case.child_by_field_name("value") else 0 :]
             own = [statement for child in children for statement in self.statements(child)]
-            return (form.Region(f"case {case.start_byte}", before), *own)
+            return (syntax.Region(f"case {case.start_byte}", before), *own)
 
         if len(cases) <= 40:
-            start: tuple[Stmt, ...] = (*dispatch, form.Jump(default))
-            yield form.Block((form.Region("break", reduce(add_case, cases, start)),))
+            start: tuple[Stmt, ...] = (*dispatch, syntax.Jump(default))
+            yield syntax.Block((syntax.Region("break", reduce(add_case, cases, start)),))
             return
         # Too many to nest: take each on its own, under a condition that is unknown.
         for case in cases:
-            yield form.If(form.Series(at, ()), (form.Region("break", add_case((), case)),))
+            yield syntax.If(syntax.StatementExpr(at, ()), (syntax.Region("break", add_case((), case)),))
 
     def _read_return_statement(self, node: Node) -> Iterator[Stmt]:
-        yield form.Jump("return", *self.expressions(node)[:1])
+        yield syntax.Jump("return", *self.expressions(node)[:1])
 
     def _read_break_statement(self, node: Node) -> Iterator[Stmt]:
-        yield form.Jump(node.type.removesuffix("_statement"))
+        yield syntax.Jump(node.type.removesuffix("_statement"))
 
     _read_continue_statement = _read_throw_statement = _read_break_statement
 
     def _read_goto_statement(self, node: Node) -> Iterator[Stmt]:
-        yield form.Jump(self.spelling(node.child_by_field_name("label")))
+        yield syntax.Jump(self.spelling(node.child_by_field_name("label")))
 
     def _read_try_statement(self, node: Node) -> Iterator[Stmt]:
         yield from self._part(node, "body")

@@ -6,7 +6,7 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from clwglint.host.read.form import CType
+from clwglint.host.read.syntax import CType
 from clwglint.ir.types import SCALARS, Vector
 
 _OPENCL_TYPE = re.compile(r"cl_([a-z]+)(2|3|4|8|16)?")

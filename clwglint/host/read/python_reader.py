@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 
 from clwglint.host import text
-from clwglint.host.read import form
-from clwglint.host.read.form import Expr, Range, Stmt
+from clwglint.host.read import syntax
 from clwglint.host.read.python_strings import literal_parts
+from clwglint.host.read.syntax import Expr, Range, Stmt
 from clwglint.source import Source, Span
 
 _OPERATORS: dict[type[ast.AST], str] = {
@@ -40,7 +40,7 @@ _OPERATORS: dict[type[ast.AST], str] = {
     ast.Invert: "~",
     ast.Not: "!",
 }
-_BINDINGS: dict[str, form.Binding] = {
+_BINDINGS: dict[str, syntax.Binding] = {
     "staticmethod": "static",
     "classmethod": "class",
     "property": "property",
@@ -48,7 +48,7 @@ _BINDINGS: dict[str, form.Binding] = {
 }
 
 
-def read_python(source: Source) -> form.Unit:
+def read_python(source: Source) -> syntax.Unit:
     """Raises `SyntaxError` or `ValueError` for a file that is not Python 3."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -60,7 +60,7 @@ def read_python(source: Source) -> form.Unit:
         if isinstance(node, ast.Name | ast.Attribute) and isinstance(node.ctx, ast.Store)
     )
     shared = {name for node in ast.walk(module) if isinstance(node, ast.Global) for name in node.names}
-    return form.Unit(
+    return syntax.Unit(
         source=source,
         language="python",
         text=source.text,
@@ -124,79 +124,87 @@ class _Reader:
             case ast.Assign(targets, value):
                 result = self.expression(value)
                 for target in targets:
-                    result = form.Assign(at, self.expression(target), result)
+                    result = syntax.Assign(at, self.expression(target), result)
                 yield result
             case ast.AnnAssign(target=target, value=ast.expr() as value):
-                yield form.Assign(at, self.expression(target), self.expression(value))
+                yield syntax.Assign(at, self.expression(target), self.expression(value))
             case ast.AugAssign(target, op, value):
-                yield form.Assign(at, self.expression(target), self.expression(value), _operator(op))
+                yield syntax.Assign(at, self.expression(target), self.expression(value), _operator(op))
             case ast.Import(names):
                 for alias in names:
                     path = alias.name if alias.asname else alias.name.partition(".")[0]
-                    yield form.Assign(at, form.Name(at, alias.asname or path), form.Imported(at, path))
+                    yield syntax.Assign(at, syntax.Name(at, alias.asname or path), syntax.Imported(at, path))
             case ast.ImportFrom(module, names):
                 for alias in names:
-                    imported = form.Imported(at, f"{module}.{alias.name}")
-                    yield form.Assign(at, form.Name(at, alias.asname or alias.name), imported)
+                    imported = syntax.Imported(at, f"{module}.{alias.name}")
+                    yield syntax.Assign(at, syntax.Name(at, alias.asname or alias.name), imported)
             case ast.FunctionDef() | ast.AsyncFunctionDef():
                 yield self._function(node)
             case ast.ClassDef(name, bases):
                 named = tuple(base.id for base in bases if isinstance(base, ast.Name))
-                yield form.Class(name, named, tuple(self._fields(node)), self.statements(node.body))
+                yield syntax.Class(name, named, tuple(self._fields(node)), self.statements(node.body))
             case ast.Global(names) | ast.Nonlocal(names):
-                yield form.Share(tuple(names))
+                yield syntax.Nonlocal(tuple(names))
             case _:
                 yield from self._control(node, at)
 
     def _control(self, node: ast.stmt, at: Range) -> Iterator[Stmt]:
         match node:
             case ast.If(test, body, otherwise):
-                yield form.If(self.expression(test), self.statements(body), self.statements(otherwise))
+                yield syntax.If(self.expression(test), self.statements(body), self.statements(otherwise))
             case ast.Assert(test):
-                yield form.If(self.expression(test), (), (form.Jump(form.STOP),))
+                yield syntax.If(self.expression(test), (), (syntax.Jump(syntax.STOP),))
             case ast.While(test, body):
-                yield form.Loop(self.expression(test), self.statements(body))
+                yield syntax.Loop(self.expression(test), self.statements(body))
             case ast.For(target, iterable, body) | ast.AsyncFor(target, iterable, body):
-                yield form.ForEach(self.expression(target), self.expression(iterable), self.statements(body))
+                yield syntax.ForEach(
+                    self.expression(target), self.expression(iterable), self.statements(body)
+                )
             case ast.With(items, body) | ast.AsyncWith(items, body):
                 yield from self._with(items, body, at)
             case ast.Try(body, _, otherwise, final):
                 yield from self.statements([*body, *otherwise, *final])
             case ast.Match(subject, cases):
                 yield self.expression(subject)
-                yield from (form.If(form.Series(at, ()), self.statements(case.body)) for case in cases)
+                yield from (
+                    syntax.If(syntax.StatementExpr(at, ()), self.statements(case.body)) for case in cases
+                )
             case ast.Return(value):
-                yield form.Jump("return", self._optional(value, at))
+                yield syntax.Jump("return", self._optional(value, at))
             case ast.Break() | ast.Continue():
-                yield form.Jump(type(node).__name__.lower())
+                yield syntax.Jump(type(node).__name__.lower())
             case ast.Raise():
-                yield form.Jump(form.STOP)
+                yield syntax.Jump(syntax.STOP)
             case ast.Delete(targets):
-                yield from (form.Assign(at, self.expression(t), form.Series(at, ())) for t in targets)
+                yield from (
+                    syntax.Assign(at, self.expression(t), syntax.StatementExpr(at, ())) for t in targets
+                )
 
     def _with(self, items: list[ast.withitem], body: list[ast.stmt], at: Range) -> Iterator[Stmt]:
-        held = [form.Name(at, f"with {at[0]} {position}") for position in range(len(items))]
+        held = [syntax.Name(at, f"with {at[0]} {position}") for position in range(len(items))]
         for name, item in zip(held, items, strict=True):
-            value = form.Assign(at, name, self.expression(item.context_expr))
-            yield form.Assign(at, self.expression(item.optional_vars), value) if item.optional_vars else value
-        leave = tuple(form.Call(at, form.Member(at, name, "__exit__"), ()) for name in held)
+            value = syntax.Assign(at, name, self.expression(item.context_expr))
+            yield (
+                syntax.Assign(at, self.expression(item.optional_vars), value) if item.optional_vars else value
+            )
+        leave = tuple(syntax.Call(at, syntax.Member(at, name, "__exit__"), ()) for name in held)
         statements = self.statements(body)
-        if statements and isinstance(jump := statements[-1], form.Jump) and jump.value:
-            result = form.Name(at, f"with {at[0]}")
-            yield from (*statements[:-1], form.Assign(at, result, jump.value), *leave)
-            yield form.Jump(jump.label, result)
+        if statements and isinstance(jump := statements[-1], syntax.Jump) and jump.value:
+            result = syntax.Name(at, f"with {at[0]}")
+            yield from (*statements[:-1], syntax.Assign(at, result, jump.value), *leave)
+            yield syntax.Jump(jump.label, result)
         else:
             yield from (*statements, *leave)
 
-    def _fields(self, node: ast.ClassDef) -> Iterator[form.Declare]:
+    def _fields(self, node: ast.ClassDef) -> Iterator[syntax.Declare]:
         """The annotated names, which a dataclass or a named tuple takes as arguments."""
         for member in node.body:
             if isinstance(member, ast.AnnAssign) and isinstance(member.target, ast.Name):
-                yield form.Declare(self.at(member), member.target.id, form.CType("auto"))
+                yield syntax.Declare(self.at(member), member.target.id, syntax.CType("auto"))
 
-    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> form.Function:
+    def _function(self, node: ast.FunctionDef | ast.AsyncFunctionDef) -> syntax.Function:
         decorators = {ast.unparse(decorator).rpartition(".")[2] for decorator in node.decorator_list}
-        return form.Function(
+        return syntax.Function(
             at=self.at(node),
             name=node.name,
             parameters=tuple(self._parameters(node.args)),
@@ -204,20 +212,20 @@ class _Reader:
             binding=next((_BINDINGS[name] for name in sorted(decorators & _BINDINGS.keys())), "instance"),
         )
 
-    def _parameters(self, node: ast.arguments) -> Iterator[form.Parameter]:
+    def _parameters(self, node: ast.arguments) -> Iterator[syntax.Parameter]:
         positional = [*node.posonlyargs, *node.args]
         defaults = [*[None] * (len(positional) - len(node.defaults)), *node.defaults]
         for argument, default in zip(positional, defaults, strict=True):
-            yield form.Parameter(argument.arg, default=self.expression(default) if default else None)
+            yield syntax.Parameter(argument.arg, default=self.expression(default) if default else None)
         if node.vararg:
-            yield form.Parameter(node.vararg.arg, gathers="*")
+            yield syntax.Parameter(node.vararg.arg, gathers="*")
         for argument, default in zip(node.kwonlyargs, node.kw_defaults, strict=True):
-            yield form.Parameter(argument.arg, default=self.expression(default) if default else None)
+            yield syntax.Parameter(argument.arg, default=self.expression(default) if default else None)
         if node.kwarg:
-            yield form.Parameter(node.kwarg.arg, gathers="**")
+            yield syntax.Parameter(node.kwarg.arg, gathers="**")
 
     def _optional(self, node: ast.expr | None, at: Range) -> Expr:
-        return self.expression(node) if node else form.Constant(at, None)
+        return self.expression(node) if node else syntax.Constant(at, None)
 
     def _all(self, nodes: Iterable[ast.expr]) -> tuple[Expr, ...]:
         return tuple(map(self.expression, nodes))
@@ -226,69 +234,73 @@ class _Reader:
         at = self.at(node)
         match node:
             case ast.Name(name):
-                return form.Name(at, name)
+                return syntax.Name(at, name)
             case ast.Attribute(base, name):
-                return form.Member(at, self.expression(base), name)
+                return syntax.Member(at, self.expression(base), name)
             case ast.Call(callee, arguments, keywords):
                 named = tuple((keyword.arg or "**", self.expression(keyword.value)) for keyword in keywords)
-                return form.Call(at, self.expression(callee), self._all(arguments), named)
+                return syntax.Call(at, self.expression(callee), self._all(arguments), named)
             case ast.Constant(str() | bytes()) | ast.JoinedStr():
                 return self._string(node, at)
             case ast.Constant(int() | float() as number) if abs(number) < 1e20:
-                return form.Constant(at, number)
+                return syntax.Constant(at, number)
             case ast.Constant(None):
-                return form.Constant(at, None)
+                return syntax.Constant(at, None)
             case ast.Subscript(base, ast.Slice(start, stop, step)):
                 bounds = self._optional(start, at), self._optional(stop, at), self._optional(step, at)
-                return form.Slice(at, self.expression(base), bounds)
+                return syntax.Slice(at, self.expression(base), bounds)
             case ast.Subscript(base, index):
-                return form.Index(at, self.expression(base), self.expression(index))
+                return syntax.Index(at, self.expression(base), self.expression(index))
             case ast.Tuple(items) | ast.List(items):
-                return form.Listing(at, "tuple" if isinstance(node, ast.Tuple) else "list", self._all(items))
+                return syntax.ItemList(
+                    at, "tuple" if isinstance(node, ast.Tuple) else "list", self._all(items)
+                )
             case ast.Dict(keys, values):
-                written = tuple(self.expression(key) if key else form.Series(at, ()) for key in keys)
-                return form.Listing(at, "dict", self._all(values), written)
+                written = tuple(self.expression(key) if key else syntax.StatementExpr(at, ()) for key in keys)
+                return syntax.ItemList(at, "dict", self._all(values), written)
             case ast.Starred(operand):
-                return form.Spread(at, self.expression(operand))
+                return syntax.Spread(at, self.expression(operand))
             case ast.Lambda(parameters, result):
-                body = (form.Jump("return", self.expression(result)),)
+                body = (syntax.Jump("return", self.expression(result)),)
                 listed = tuple(self._parameters(parameters))
-                return form.Lambda(at, form.Function(at=at, name="", parameters=listed, lower=lambda: body))
+                return syntax.Lambda(
+                    at, syntax.Function(at=at, name="", parameters=listed, lower=lambda: body)
+                )
             case ast.ListComp(element, [loop]) | ast.GeneratorExp(element, [loop]) if not loop.ifs:
-                return form.Comprehension(at, *self._all((element, loop.target, loop.iter)))
+                return syntax.Comprehension(at, *self._all((element, loop.target, loop.iter)))
             case (
                 ast.ListComp(element, loops) | ast.GeneratorExp(element, loops) | ast.SetComp(element, loops)
             ):
-                return form.Series(at, (form.Block(self._nested(loops, element)),))
+                return syntax.StatementExpr(at, (syntax.Block(self._nested(loops, element)),))
         return self._operation(node, at)
 
     def _nested(self, loops: list[ast.comprehension], element: ast.expr) -> tuple[Stmt, ...]:
-        body: tuple[Stmt, ...] = (form.Series(self.at(element), (), self.expression(element)),)
+        body: tuple[Stmt, ...] = (syntax.StatementExpr(self.at(element), (), self.expression(element)),)
         for loop in reversed(loops):
             for test in reversed(loop.ifs):
-                body = (form.If(self.expression(test), body),)
-            body = (form.ForEach(self.expression(loop.target), self.expression(loop.iter), body),)
+                body = (syntax.If(self.expression(test), body),)
+            body = (syntax.ForEach(self.expression(loop.target), self.expression(loop.iter), body),)
         return body
 
     def _operation(self, node: ast.expr, at: Range) -> Expr:
         match node:
             case ast.BinOp(left, op, right):
-                return form.Binary(at, _operator(op), *self._all((left, right)))
+                return syntax.Binary(at, _operator(op), *self._all((left, right)))
             case ast.UnaryOp(sign, operand):
-                return form.Unary(at, _operator(sign), self.expression(operand))
+                return syntax.Unary(at, _operator(sign), self.expression(operand))
             case ast.BoolOp(word, values):
                 return _chain("&&" if isinstance(word, ast.And) else "||", self._all(values), at)
             case ast.Compare(left, ops, others):
                 sides = self._all([left, *others])
                 tests = zip(map(_operator, ops), sides, sides[1:], strict=False)
-                return _chain("&&", tuple(form.Binary(at, *test) for test in tests), at)
+                return _chain("&&", tuple(syntax.Binary(at, *test) for test in tests), at)
             case ast.IfExp(test, then, otherwise):
-                return form.Choice(at, *self._all((test, then, otherwise)))
+                return syntax.Conditional(at, *self._all((test, then, otherwise)))
             case ast.NamedExpr(target, value):
-                return form.Assign(at, self.expression(target), self.expression(value))
+                return syntax.Assign(at, self.expression(target), self.expression(value))
             case ast.Await(value):
                 return self.expression(value)
-        return form.Series(at, ())
+        return syntax.StatementExpr(at, ())
 
     def _string(self, node: ast.expr, at: Range) -> Expr:
         values = node.values if isinstance(node, ast.JoinedStr) else []
@@ -296,26 +308,26 @@ class _Reader:
         parts: list[Expr] = []
         for part in literal_parts(self.source.text, *at):
             if isinstance(part, text.Text):
-                parts.append(form.Constant(at, part))
+                parts.append(syntax.Constant(at, part))
             elif field := next(fields, None):
-                parts.append(form.Series((part, part + 1), (), self._field(field, at)))
+                parts.append(syntax.StatementExpr((part, part + 1), (), self._field(field, at)))
         if isinstance(node, ast.JoinedStr):
-            return form.Interpolation(at, tuple(parts))
-        pieces = (part.value for part in parts if isinstance(part, form.Constant))
-        return form.Constant(at, text.join(piece for piece in pieces if isinstance(piece, text.Text)))
+            return syntax.Interpolation(at, tuple(parts))
+        pieces = (part.value for part in parts if isinstance(part, syntax.Constant))
+        return syntax.Constant(at, text.join(piece for piece in pieces if isinstance(piece, text.Text)))
 
     def _field(self, field: ast.FormattedValue, at: Range) -> Expr:
         """Python 3.11 misplaces the nodes inside a field, so strings there are read from their values."""
         if any(isinstance(node, ast.JoinedStr) for node in ast.walk(field.value)):
-            return form.Series(at, ())
+            return syntax.StatementExpr(at, ())
         value = _FieldReader(self.source).expression(field.value)
         plain = field.format_spec is None or ast.unparse(field.format_spec) == "f'd'"
-        return value if plain else form.Series(at, (form.Interpolation(at, (value,)),))
+        return value if plain else syntax.StatementExpr(at, (syntax.Interpolation(at, (value,)),))
 
 
 class _FieldReader(_Reader):
     def _string(self, node: ast.expr, at: Range) -> Expr:
-        return form.Constant(at, text.generated(str(ast.literal_eval(node)), at[0]))
+        return syntax.Constant(at, text.generated(str(ast.literal_eval(node)), at[0]))
 
 
 def _operator(op: ast.AST) -> str:
@@ -325,5 +337,5 @@ def _operator(op: ast.AST) -> str:
 def _chain(op: str, operands: tuple[Expr, ...], at: Range) -> Expr:
     result = operands[-1]
     for operand in reversed(operands[:-1]):
-        result = form.Logical(at, "&&" if op == "&&" else "||", operand, result)
+        result = syntax.Logical(at, "&&" if op == "&&" else "||", operand, result)
     return result

@@ -10,7 +10,7 @@ from typing import Literal
 from clwglint.host import numbers, text
 from clwglint.host.detect import KERNEL_SUFFIXES
 from clwglint.host.numbers import ONE, ZERO, Division, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.records import HostProgram, Site
 from clwglint.host.state.ordering import Timeline
 from clwglint.host.state.paths import HANDLES, Paths
@@ -23,7 +23,7 @@ from clwglint.host.state.values import (
     Array,
     Class,
     Closure,
-    Contents,
+    FileContents,
     Pointer,
     Record,
     Scope,
@@ -39,8 +39,8 @@ _MOST_ITEMS = 64
 @dataclass
 class Frame:
     scope: Scope
-    function: form.Function | None = None
-    called_at: form.Range | None = None
+    function: syntax.Function | None = None
+    called_at: syntax.Range | None = None
 
 
 @dataclass
@@ -49,11 +49,11 @@ class Invocation:
 
     machine: Machine
     name: str
-    at: form.Range
+    at: syntax.Range
     arguments: list[Value]
-    written_at: Sequence[form.Range] = ()
+    written_at: Sequence[syntax.Range] = ()
     keywords: dict[str, Value] = field(default_factory=dict)
-    template: Sequence[form.Expr] = ()
+    template: Sequence[syntax.Expr] = ()
     receiver: Value = None
     holder: Pointer | None = None  # where the receiver is kept
     places: Sequence[Pointer | None] = ()  # of the arguments that C++ might pass by reference
@@ -74,7 +74,7 @@ class Invocation:
         value = self.machine.text_of(self.get(position, keyword))
         return value if isinstance(value, Text) else None
 
-    def place_of(self, position: int) -> form.Range:
+    def place_of(self, position: int) -> syntax.Range:
         return self.written_at[position] if position < len(self.written_at) else self.at
 
     @property
@@ -83,7 +83,7 @@ class Invocation:
 
 
 class Machine(Paths, ABC):
-    def __init__(self, unit: form.Unit) -> None:
+    def __init__(self, unit: syntax.Unit) -> None:
         super().__init__()
         self.unit = unit
         self.is_python = unit.language == "python"
@@ -93,31 +93,33 @@ class Machine(Paths, ABC):
         self.frames = [Frame(self.globals)]
         self.has_unseen_caller = False
         self.has_no_arguments = False  # the command line is taken to be empty
-        self.moved: Value = None  # a vector that was just returned, which its next holder does not copy
+        self.returned_vector: Value = (
+            None  # a vector that was just returned, which its next holder does not copy
+        )
         self.loop_depth = 0
         self.tests_for_refusal = False  # it compares an error code with CL_INVALID_WORK_GROUP_SIZE
-        self.built: set[int] = set()  # the places of the characters that went into programs
-        self.queried = 0  # counts OpenCL calls, to tell the loops that are worth following
+        self.built_places: set[int] = set()  # the places of the characters that went into programs
+        self.opencl_call_count = 0  # counts OpenCL calls, to tell the loops that are worth following
 
     @abstractmethod
-    def evaluate(self, node: form.Expr) -> Value: ...
+    def evaluate(self, node: syntax.Expr) -> Value: ...
 
     @abstractmethod
-    def run(self, body: Sequence[form.Stmt]) -> None: ...
+    def run(self, body: Sequence[syntax.Stmt]) -> None: ...
 
     @abstractmethod
     def call(self, callee: Value, call: Invocation) -> Value: ...
 
     @abstractmethod
-    def operate(self, op: str, left: Value, right: Value, at: form.Range) -> Value: ...
+    def operate(self, op: str, left: Value, right: Value, at: syntax.Range) -> Value: ...
 
     @abstractmethod
-    def make(self, declared: form.CType, initializer: form.Expr | None, at: form.Range) -> Value: ...
+    def make(self, declared: syntax.CType, initializer: syntax.Expr | None, at: syntax.Range) -> Value: ...
 
     @abstractmethod
-    def size_of(self, declared: form.CType) -> Number: ...
+    def size_of(self, declared: syntax.CType) -> Number: ...
 
-    def site(self, at: form.Range) -> Site:
+    def site(self, at: syntax.Range) -> Site:
         callers = (frame.called_at for frame in reversed(self.frames))
         return Site(self.unit.locate(at), tuple(self.unit.locate(caller) for caller in callers if caller))
 
@@ -147,7 +149,7 @@ class Machine(Paths, ABC):
 
     # Places
 
-    def load(self, place: Pointer, at: form.Range | None = None) -> Value:
+    def load(self, place: Pointer, at: syntax.Range | None = None) -> Value:
         """With `at`, this is a read that the program makes there."""
         key = _slot(place.key)
         value = self.read(place.store, key)
@@ -155,12 +157,12 @@ class Machine(Paths, ABC):
             value = Unknown(key if isinstance(key, str) else "")
             self.write(place.store, key, value)
         if at and self.timeline.transfers and not isinstance(value, Array | Record):
-            self.touch(place, "read", at)
+            self.use_memory(place, "read", at)
         return value
 
-    def store(self, place: Pointer, value: Value, at: form.Range | None = None) -> None:
+    def store(self, place: Pointer, value: Value, at: syntax.Range | None = None) -> None:
         if at and self.timeline.transfers:
-            self.touch(place, "written", at)
+            self.use_memory(place, "written", at)
         key = _slot(place.key)
         if isinstance(key, tuple):
             self.forget_elements(place.store)
@@ -172,12 +174,14 @@ class Machine(Paths, ABC):
             setattr(value, "name", name)  # noqa: B010
         self.write(place.store, key, value)
 
-    def touch(self, memory: Value, action: Literal["read", "written", "freed"], at: form.Range) -> None:
+    def use_memory(
+        self, memory: Value, action: Literal["read", "written", "freed"], at: syntax.Range
+    ) -> None:
         """Note a use of host memory: of one place, or of all of an array."""
         if self.timeline.transfers and isinstance(memory, Pointer | Store):
             self.timeline.use(memory, action, lambda: self.site(at), self.branches)
 
-    def note_tail(self, done: Number | None, whole: Number | None = None) -> None:
+    def note_remainder(self, done: Number | None, whole: Number | None = None) -> None:
         """`n - done`, `done < n` or `a[done]`: if `done` is `n` rounded down, the rest is dealt with."""
         for mark in done.marks if done else ():
             if isinstance(mark, Division) and (whole is None or mark.dividend.same(whole)):
@@ -199,7 +203,7 @@ class Machine(Paths, ABC):
         if isinstance(index, Text) and index.whole:
             return Pointer(base, index.value)
         position = self.number(index) or self.unknown_number()
-        self.note_tail(position)
+        self.note_remainder(position)
         if self.is_python and (position.integer or 0) < 0:
             position = numbers.combine("+", position, self.length(base)) or position
         return Pointer(base, position)
@@ -226,7 +230,7 @@ class Machine(Paths, ABC):
     def forget_elements(self, store: Store, depth: int = 3) -> None:
         if not depth or _is_fixed(store):
             return
-        self.tick(len(store.slots))
+        self.spend(len(store.slots))
         for key, held in list(store.slots.items()):
             describes_array = isinstance(store, Array) and isinstance(key, str) and key not in (FILL, TEXT)
             if describes_array or isinstance(held, (*HANDLES, Closure)):
@@ -240,7 +244,7 @@ class Machine(Paths, ABC):
         declared = self.type_of(place)
         return bool(declared and declared.const and not declared.pointers)
 
-    def type_of(self, place: Pointer) -> form.CType | None:
+    def type_of(self, place: Pointer) -> syntax.CType | None:
         if isinstance(place.store, Scope) and isinstance(place.key, str):
             return place.store.types.get(place.key)
         return place.store.element if isinstance(place.store, Array) else None
@@ -252,7 +256,7 @@ class Machine(Paths, ABC):
             return number
         if isinstance(value, Array) and value.kind in ("tuple", "list"):
             return self.length(value)
-        if isinstance(value, Contents):
+        if isinstance(value, FileContents):
             return self.unknown_number()
         return (
             ZERO if value is None or (self.is_python and isinstance(value, Text) and not value.value) else ONE
@@ -269,7 +273,7 @@ class Machine(Paths, ABC):
         length = self.length(value).integer if isinstance(value, Array) else None
         if length is None or length > _MOST_ITEMS:
             return None
-        self.tick(max(length, 0))
+        self.spend(max(length, 0))
         return [self.load(self.element(value, constant(index))) for index in range(length)]
 
     def reachable(self, value: Value, depth: int = 2) -> Iterator[Value]:
@@ -279,16 +283,16 @@ class Machine(Paths, ABC):
             held = value.store if isinstance(value.key, Number) else value.store.slots.get(value.key)
             yield from self.reachable(held, depth - 1) if depth >= 0 else ()
         elif isinstance(value, Array | Record | Unknown) and depth > 0:
-            self.tick(len(value.slots))
+            self.spend(len(value.slots))
             for held in list(value.slots.values()):
                 yield from self.reachable(held, depth - 1)
 
-    def text_of(self, value: Value) -> Text | Contents | None:
+    def text_of(self, value: Value) -> Text | FileContents | None:
         if isinstance(value, Pointer) and isinstance(value.key, Number) and value.key.constant == 0:
             value = value.store
         if isinstance(value, Store):
             value = value.slots.get(TEXT)
-        return value if isinstance(value, Text | Contents) else None
+        return value if isinstance(value, Text | FileContents) else None
 
     def as_text(self, value: Value, place: int) -> Text:
         """A value as it would be printed into a string."""
@@ -299,20 +303,22 @@ class Machine(Paths, ABC):
         return text.hole(place, value.name if isinstance(value, Number | Unknown) else "")
 
     def concatenate(self, parts: Sequence[Value], place: int) -> Value:
-        files = [file for file in map(self.text_of, parts) if isinstance(file, Contents)]
-        others = [self.as_text(part, place) for part in parts if not isinstance(self.text_of(part), Contents)]
-        self.tick(sum(len(part.value) for part in others) >> 8)
+        files = [file for file in map(self.text_of, parts) if isinstance(file, FileContents)]
+        others = [
+            self.as_text(part, place) for part in parts if not isinstance(self.text_of(part), FileContents)
+        ]
+        self.spend(sum(len(part.value) for part in others) >> 8)
         if not files:
             return text.join(others)
         altered = any(file != files[0] for file in files) or any(part.value.strip() for part in others)
         return replace(files[0], altered=files[0].altered or altered)
 
-    def file_named(self, value: Value) -> Contents | None:
+    def file_named(self, value: Value) -> FileContents | None:
         """The kernel file that a value holds, or is the path of."""
         found = self.text_of(value)
         if isinstance(found, Text):
             is_path = found.value.endswith(KERNEL_SUFFIXES) and "\n" not in found.value
-            return Contents(found.value) if is_path else None
+            return FileContents(found.value) if is_path else None
         return found
 
 

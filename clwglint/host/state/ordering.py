@@ -13,7 +13,7 @@ from clwglint.host.numbers import WORLDS, ZERO, Number, combine
 from clwglint.host.records import BufferUse, Command, EarlyUse, HostLaunch, HostProgram, Queue, Site
 from clwglint.host.state.values import LENGTH, Array, Event, Pointer, Store
 
-EVERYTHING = -1
+ALL_COMMANDS = -1
 
 
 class _Transfer(NamedTuple):
@@ -80,7 +80,7 @@ class Timeline:
             transfer for transfer in self.transfers if not transfer.command.bit & self._complete
         ]
 
-    def hold(self, command: Command, memory: Pointer | Store, size: Number | None) -> None:
+    def start_transfer(self, command: Command, memory: Pointer | Store, size: Number | None) -> None:
         """The command goes on using this host memory until it is complete."""
         self.transfers = [*self.transfers[-63:], _Transfer(command, memory, size)]
 
@@ -96,7 +96,7 @@ class Timeline:
             command = transfer.command
             if (action == "read" and command.kind == "write") or command.bit & after:
                 continue
-            if command.precedes(branches) and _covers(transfer, memory):
+            if command.was_issued(branches) and _covers(transfer, memory):
                 held = transfer.memory
                 name = held.name if isinstance(held, Store) else _name(held)
                 self._program.early_uses.append(EarlyUse(site(), action, name, command))

@@ -21,8 +21,8 @@ from clwglint.host.state.values import (
     LENGTH,
     UNSET,
     Array,
-    Contents,
     Event,
+    FileContents,
     Kernel,
     Pointer,
     Program,
@@ -35,14 +35,14 @@ from clwglint.host.state.values import (
 from clwglint.host.text import Text
 
 Changes: TypeAlias = dict[tuple[Store, Hashable], Value]
-HANDLES = (Kernel, Program, Buffer, Queue, Event, Contents)
+HANDLES = (Kernel, Program, Buffer, Queue, Event, FileContents)
 
 
 class OutOfStepsError(Exception):
     pass
 
 
-class Point(NamedTuple):
+class Checkpoint(NamedTuple):
     """A moment to come back to. Stores made after it need no trail."""
 
     trail: int
@@ -50,7 +50,7 @@ class Point(NamedTuple):
 
 
 class Exit(NamedTuple):
-    assumed: tuple[Number, ...]
+    conditions: tuple[Number, ...]
     changes: Changes
     value: Value
 
@@ -58,14 +58,14 @@ class Exit(NamedTuple):
 @dataclass
 class _Region:
     label: str
-    point: Point
+    point: Checkpoint
     exits: list[Exit] = field(default_factory=list)
 
 
 class Paths:
     def __init__(self) -> None:
         self.alive = True
-        self.assumed: tuple[Number, ...] = ()  # every test that was passed on the way here
+        self.conditions: tuple[Number, ...] = ()  # every test that was passed on the way here
         self.branches: tuple[Number, ...] = ()  # those of the branches that are still open
         self._trail: list[tuple[Store, Hashable, Value]] = []
         self._floor = -1
@@ -74,7 +74,7 @@ class Paths:
         self.steps = 0
         self.step_limit = 0
 
-    def tick(self, steps: int = 1) -> None:
+    def spend(self, steps: int = 1) -> None:
         self.steps += steps
         if self.steps > self.step_limit:
             raise OutOfStepsError
@@ -104,29 +104,29 @@ class Paths:
         return UNSET
 
     def write(self, store: Store, key: Hashable, value: Value) -> None:
-        if store.born < self._floor:
+        if store.created_at < self._floor:
             self._trail.append((store, key, self.read(store, key)))
         store.slots[key] = value
 
     @contextmanager
-    def remembering(self) -> Iterator[Point]:
+    def checkpoint(self) -> Iterator[Checkpoint]:
         floor = self._floor
         self._floor = next(clock)
         try:
-            yield Point(len(self._trail), self._floor)
+            yield Checkpoint(len(self._trail), self._floor)
         finally:
             self._floor = floor
 
-    def earlier(self, point: Point) -> Changes:
+    def old_values(self, point: Checkpoint) -> Changes:
         """What each slot that changed since then held before."""
         trail = reversed(self._trail[point.trail :])
-        return {(store, key): old for store, key, old in trail if store.born < point.time}
+        return {(store, key): old for store, key, old in trail if store.created_at < point.time}
 
-    def _exit(self, point: Point, value: Value) -> Exit:
-        return Exit(self.assumed, {slot: slot[0].slots[slot[1]] for slot in self.earlier(point)}, value)
+    def _exit(self, point: Checkpoint, value: Value) -> Exit:
+        return Exit(self.conditions, {slot: slot[0].slots[slot[1]] for slot in self.old_values(point)}, value)
 
-    def undo(self, point: Point) -> None:
-        for (store, key), old in self.earlier(point).items():
+    def undo(self, point: Checkpoint) -> None:
+        for (store, key), old in self.old_values(point).items():
             store.slots[key] = old
         del self._trail[point.trail :]
 
@@ -141,10 +141,10 @@ class Paths:
         """Commands in a loop count as issued, so `is_loop` opens no branch."""
         if test.constant is not None:
             return then() if test.constant else otherwise()
-        assumed, branches, exits = self.assumed, self.branches, []
-        with self.remembering() as point:
+        assumed, branches, exits = self.conditions, self.branches, []
+        with self.checkpoint() as point:
             for holds, arm in ((test, then), (numbers.negation(test), otherwise)):
-                self.alive, self.assumed = True, (*assumed, holds)
+                self.alive, self.conditions = True, (*assumed, holds)
                 self.branches = branches if is_loop else (*branches, holds)
                 value = arm()
                 if self.alive:
@@ -157,7 +157,7 @@ class Paths:
         self, label: str, body: Callable[[], object], keep: Callable[[list[Exit]], list[Exit]] = list
     ) -> Value:
         """Run `body`, up to whose end a jump with this label goes. Gives what the jumps carried."""
-        with self.remembering() as point:
+        with self.checkpoint() as point:
             region = _Region(label, point)
             self._regions.append(region)
             try:
@@ -184,10 +184,10 @@ class Paths:
         if not exits:
             return Unknown()
         *others, last = exits
-        columns = zip(*(path.assumed for path in exits), strict=False)
+        columns = zip(*(path.conditions for path in exits), strict=False)
         shared = sum(1 for _ in takewhile(lambda tests: len(set(tests)) == 1, columns))
-        self.tick((shared >> 5) + (sum(len(path.assumed) - shared for path in exits) >> 1))
-        tests = [_fold("&&", path.assumed[shared:]) for path in exits]
+        self.spend((shared >> 5) + (sum(len(path.conditions) - shared for path in exits) >> 1))
+        tests = [_fold("&&", path.conditions[shared:]) for path in exits]
         pairs = list(zip(tests, others, strict=False))[::-1]
         for store, key in dict.fromkeys(slot for path in exits for slot in path.changes):
             now = store.slots[key]
@@ -196,7 +196,7 @@ class Paths:
                 merged = self.merge(test, path.changes.get((store, key), now), merged)
             self.write(store, key, merged)
         either = _fold("||", tests)
-        self.assumed = last.assumed[:shared] + (() if all(either.samples) else (either,))
+        self.conditions = last.conditions[:shared] + (() if all(either.samples) else (either,))
         return reduce(lambda value, pair: self.merge(pair[0], pair[1].value, value), pairs, last.value)
 
     def merge(self, test: Number, then: Value, otherwise: Value) -> Value:
@@ -204,9 +204,9 @@ class Paths:
             return then
         if then is UNSET:
             return otherwise
-        self.tick()
+        self.spend()
         for one, other in ((then, otherwise), (otherwise, then)):
-            if _stands_in_for(one, other):
+            if _wins_merge(one, other):
                 return one
         if isinstance(then, Number | Unknown) and isinstance(otherwise, Number | Unknown):
             return numbers.choose(test, self.number(then) or ONE, self.number(otherwise) or ONE)
@@ -222,7 +222,7 @@ class Paths:
                 size = a.slots[LENGTH]
                 if a.kind == b.kind and isinstance(size, Number) and size.integer == len(a.slots) - 1:
                     return Array(a.kind, (self.merge(test, a.slots[i], b.slots[i]) for i in range(size[0])))
-        return then if isinstance(then, Contents | Pointer) and then == otherwise else Unknown()
+        return then if isinstance(then, FileContents | Pointer) and then == otherwise else Unknown()
 
 
 def is_null(value: Value) -> bool:
@@ -240,13 +240,13 @@ def common_start(one: Text, other: Text) -> Value:
     return text.join([short, text.generated(" ", place), text.hole(place)])
 
 
-def _stands_in_for(value: Value, other: Value) -> bool:
+def _wins_merge(value: Value, other: Value) -> bool:
     """Whether `other` only means that `value` was not made, in which case it would not be used."""
-    if isinstance(value, Kernel | Program | Contents) and isinstance(other, Unknown):
+    if isinstance(value, Kernel | Program | FileContents) and isinstance(other, Unknown):
         return True
     if isinstance(value, Program) and isinstance(other, Program):
         return other.record.is_precompiled  # a cached build of the same source
-    if isinstance(value, Contents) and isinstance(other, Text):
+    if isinstance(value, FileContents) and isinstance(other, Text):
         return not other.value
     is_made = isinstance(value, (*HANDLES, Record)) or (isinstance(value, Array) and value.kind == "heap")
     return is_made and is_null(other)

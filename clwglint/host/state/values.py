@@ -12,7 +12,7 @@ from itertools import count
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.host.numbers import Mark, Number, constant
-from clwglint.host.read import form
+from clwglint.host.read import syntax
 from clwglint.host.records import KernelProgram
 
 Value: TypeAlias = object
@@ -33,7 +33,7 @@ class Store:
     def __init__(self, name: str = "") -> None:
         self.name = name
         self.slots: dict[Hashable, Value] = {}
-        self.born = next(clock)
+        self.created_at = next(clock)
 
 
 class Unknown(Store):
@@ -51,13 +51,13 @@ class Scope(Store):
     def __init__(self, parent: Scope | None, name: str = "") -> None:
         super().__init__(name)
         self.parent = parent
-        self.types: dict[str, form.CType] = {}
+        self.types: dict[str, syntax.CType] = {}
 
 
 class Class(Scope):
     """Its slots hold the methods and the static members."""
 
-    fields: tuple[form.Declare, ...] = ()
+    fields: tuple[syntax.Declare, ...] = ()
 
 
 class Record(Scope):
@@ -71,13 +71,13 @@ class Array(Store):
         self.slots.update(enumerate(items))
         self.slots[LENGTH] = length or constant(len(self.slots))
         self.copied = kind in ("vector", "NDRange")
-        self.element: form.CType | None = None
+        self.element: syntax.CType | None = None
         self.item_size: Number | None = None
         self.bytes: Number | None = None  # for memory that was allocated by size
         self.make: Callable[[Number], Value] | None = None  # gives the elements that were not written
         self.whole: Store | None = None  # the array that this is a row or a view of
         self.is_automatic = False  # it goes at the end of the block that declares it
-        self.declared: form.Range | None = None
+        self.declared: syntax.Range | None = None
 
 
 class Pointer(NamedTuple):
@@ -94,7 +94,7 @@ class Alias(NamedTuple):
 
 
 class Closure(NamedTuple):
-    overloads: tuple[form.Function, ...]
+    overloads: tuple[syntax.Function, ...]
     scope: Scope
     receiver: Value = None
 
@@ -107,7 +107,7 @@ class External:
 
 
 @dataclass(frozen=True)
-class Contents:
+class FileContents:
     """A kernel file: the open file, its text, or whatever a function out of sight made from it."""
 
     path: str

@@ -100,7 +100,7 @@ class Logical(Expr):
 
 
 @dataclass(slots=True, eq=False)
-class Choice(Expr):
+class Conditional(Expr):
     condition: Expr
     then: Expr
     otherwise: Expr
@@ -145,12 +145,12 @@ class Construct(Expr):
     """`T(a, b)`, `T{a, b}` or `(T){a, b}`."""
 
     type: CType
-    initializer: Listing
+    initializer: ItemList
     on_heap: bool = False
 
 
 @dataclass(slots=True, eq=False)
-class Listing(Expr):
+class ItemList(Expr):
     """A tuple, a list, a dictionary, a braced initialiser, or the arguments of a constructor."""
 
     kind: Literal["tuple", "list", "dict", "braces", "parentheses"]
@@ -176,7 +176,7 @@ class Lambda(Expr):
 
 
 @dataclass(slots=True, eq=False)
-class Series(Expr):
+class StatementExpr(Expr):
     """Statements that run for their effects, and then a result; unknown if there is none."""
 
     first: tuple[Stmt, ...]
@@ -237,7 +237,7 @@ class Jump:
 
 
 @dataclass(slots=True, eq=False)
-class Share:
+class Nonlocal:
     """Python's `global` and `nonlocal`."""
 
     names: tuple[str, ...]
@@ -274,7 +274,7 @@ class Class:
     body: tuple[Stmt, ...]  # methods, and whatever else belongs to the class itself
 
 
-Stmt: TypeAlias = Expr | Declare | Block | If | Loop | ForEach | Region | Jump | Share | Function | Class
+Stmt: TypeAlias = Expr | Declare | Block | If | Loop | ForEach | Region | Jump | Nonlocal | Function | Class
 STOP = "stop the program"
 
 

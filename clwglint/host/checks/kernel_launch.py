@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from clwglint.host.checks import kernel_accesses
-from clwglint.host.checks.group_fit import is_one_group
+from clwglint.host.checks.local_sizes import is_one_group
 from clwglint.host.numbers import ONE, ZERO, Number, is_rounded_up
 from clwglint.host.records import Argument, HostLaunch, LocalBytes
 from clwglint.ir.nodes import Function
@@ -15,7 +15,7 @@ from clwglint.ir.types import Pointer, Scalar, Space
 from clwglint.launch import Extent, Launch
 
 
-def describe(launch: HostLaunch, kernel: Function | None) -> Launch:
+def to_kernel_launch(launch: HostLaunch, kernel: Function | None) -> Launch:
     scalars: dict[str, Number] = {}
     values: dict[str, int | float] = {}
     local_bytes: dict[str, int] = {}
@@ -52,7 +52,7 @@ def describe(launch: HostLaunch, kernel: Function | None) -> Launch:
         site=site,
         is_example=launch.is_example,
         is_one_group=is_one_group(launch),
-        callers=tuple(launch.site.trail()),
+        callers=tuple(launch.site.caller_locations()),
         local_argument_sites=tuple(
             argument.value.span.at("sizes a __local argument")
             for argument in launch.arguments.values()
@@ -72,7 +72,7 @@ def _extents(launch: HostLaunch, kernel: Function, scalars: dict[str, Number]) -
     """Of equal arguments, as for a square, each dimension takes the one that guards its id."""
     extents = []
     for dimension in range(len(launch.globals)):
-        fitting = list(_fitting(launch, dimension, scalars))
+        fitting = list(_matching_extents(launch, dimension, scalars))
         guarding = (e for e in fitting if len(fitting) > 1 and _guards(launch, kernel, e.argument, dimension))
         extents.append(next(guarding, fitting[0] if fitting else None))
     return tuple(extents)
@@ -93,7 +93,7 @@ def _guards(launch: HostLaunch, kernel: Function, name: str, dimension: int) -> 
     return narrowed > whole
 
 
-def _fitting(launch: HostLaunch, dimension: int, scalars: dict[str, Number]) -> Iterator[Extent]:
+def _matching_extents(launch: HostLaunch, dimension: int, scalars: dict[str, Number]) -> Iterator[Extent]:
     size = launch.globals[dimension]
     for name, count in scalars.items():
         if not (worlds := launch.worlds(size, count)) or not count.symbols <= size.symbols:
