@@ -71,6 +71,8 @@ class Division(Mark):
 
 
 class Number:
+    """A constant, or a value with one sample for each world, with the marks of what it depends on."""
+
     __slots__ = ("marks", "name", "samples")
 
     def __init__(
@@ -92,10 +94,12 @@ class Number:
 
     @property
     def per_world(self) -> tuple[Sample, ...]:
+        """One sample for each world, even for a constant."""
         return self.samples * WORLDS if len(self.samples) == 1 else self.samples
 
     @property
     def symbols(self) -> frozenset[Symbol]:
+        """The unknowns that this depends on."""
         return frozenset(mark for mark in self.marks if isinstance(mark, Symbol))
 
     def __getitem__(self, world: int) -> int:
@@ -107,9 +111,11 @@ class Number:
         return sorted(found, key=lambda limit: limit.span.start)
 
     def marked(self, marks: Iterable[Mark]) -> Number:
+        """A copy that also depends on these marks."""
         return Number(self.samples, self.marks.union(marks), self.name)
 
     def same(self, other: Number) -> bool:
+        """Whether the two are equal in every world, and so presumably always."""
         return self.per_world == other.per_world
 
 
@@ -133,6 +139,7 @@ def symbol(serial: int, name: str = "", marks: Iterable[Mark] = ()) -> Number:
 
 
 def limit(kind: LimitKind, span: Span) -> Number:
+    """The answer to a query, with the values of real devices as its samples."""
     return Number(_LIMIT_SAMPLES[kind], frozenset((Limit(kind, span),)))
 
 
@@ -203,6 +210,7 @@ def compute(function: Callable[..., Sample], *operands: Number) -> Number | None
 
 
 def combine(op: str, left: Number | None, right: Number | None) -> Number | None:
+    """The result of a binary operator. None if an operand is missing, or the operation fails."""
     if left is None or right is None or op not in OPERATORS:
         return None
     return compute(OPERATORS[op], left, right)
@@ -218,6 +226,7 @@ def negation(condition: Number) -> Number:
 
 
 def choose(condition: Number, then: Number, otherwise: Number) -> Number:
+    """`condition ? then : otherwise`, in every world."""
     if condition.constant is not None:
         return then if condition.constant else otherwise
     if then.samples == otherwise.samples and then.symbols == otherwise.symbols:

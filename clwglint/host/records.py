@@ -44,11 +44,15 @@ class Buffer:
 
 
 class LocalBytes(NamedTuple):
+    """The size given for a `__local` argument."""
+
     size: Number
     span: Span  # where it is given
 
 
 class Argument(NamedTuple):
+    """A kernel argument as the host set it; the value is None if it is unknown."""
+
     value: Number | Buffer | LocalBytes | None
     site: Site  # where it was set
 
@@ -65,6 +69,8 @@ class SizeList(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class HostLaunch:
+    """One evaluation of a call that enqueues a kernel. A call in a loop or a helper gives several."""
+
     site: Site
     kernel_name: str | None
     program: KernelProgram | None
@@ -85,6 +91,7 @@ class HostLaunch:
 
     @property
     def locals(self) -> tuple[Number, ...]:
+        """The local size, or nothing if it is null or cannot be told."""
         return (self.local_size and self.local_size.sizes) or ()
 
     @property
@@ -95,6 +102,7 @@ class HostLaunch:
 
     @property
     def scalars(self) -> list[Number]:
+        """The kernel's arguments that are numbers."""
         return [a.value for a in self.arguments.values() if isinstance(a.value, Number)]
 
     def buffer_size(self, position: int) -> Number | None:
@@ -109,6 +117,8 @@ class HostLaunch:
 
 @dataclass(eq=False)
 class Queue:
+    """A command queue, and what has been enqueued on it so far."""
+
     name: str = ""
     out_of_order: bool = False
     span: Span | None = None  # None: made elsewhere, so it may be any other queue
@@ -117,6 +127,8 @@ class Queue:
 
 
 class BufferUse(NamedTuple):
+    """The part of a buffer that a transfer, copy or fill reads or writes."""
+
     buffer: Buffer
     writes: bool
     start: Number | None  # in bytes; None if the part cannot be told
@@ -125,6 +137,8 @@ class BufferUse(NamedTuple):
 
 @dataclass(eq=False, kw_only=True)
 class Command:
+    """One enqueued command. A set of commands is an integer with one bit for each."""
+
     kind: Literal["launch", "read", "write", "copy", "fill", "map"]
     site: Site
     queue: Queue
@@ -150,6 +164,8 @@ class EarlyUse(NamedTuple):
 
 @dataclass(kw_only=True)
 class HostProgram:
+    """All that the evaluation of one host file found."""
+
     source: Source
     programs: list[KernelProgram] = field(default_factory=list)
     kernel_files: list[str] = field(default_factory=list)  # every one that a string names

@@ -24,11 +24,14 @@ _KERNEL_BODY = re.compile(
 
 
 class Text(NamedTuple):
+    """A string, with the place where each of its characters was written."""
+
     value: str
     places: Sequence[int]  # an offset in the unit for each character
 
     @property
     def whole(self) -> bool:
+        """Whether it has no hole."""
         return HOLE not in self.value
 
     @property
@@ -48,14 +51,17 @@ def written(value: str, start: int) -> Text:
 
 
 def generated(value: str, place: int) -> Text:
+    """Text that the program computes at one place."""
     return Text(value, (place,) * len(value))
 
 
 def hole(place: int, name: str = "") -> Text:
+    """Text that stands for a value which only running the program would tell."""
     return generated(HOLE + (re.sub(r"\W", "_", name, flags=re.ASCII) or str(place)), place)
 
 
 def join(parts: Iterable[Text]) -> Text:
+    """The parts end to end; a hole if that is too long to follow."""
     values: list[str] = []
     places: list[int] = []
     for part in parts:
@@ -67,7 +73,7 @@ def join(parts: Iterable[Text]) -> Text:
 
 
 def substitute(text: Text, pattern: re.Pattern[str], replace: Callable[[re.Match[str], int], Text]) -> Text:
-    """`replace` is given each match, and the place where it was written."""
+    """The text with each match replaced. `replace` is given the match, and the place where it was written."""
     parts, end = [], 0
     for match in pattern.finditer(text.value):
         if match.end() > match.start():
@@ -91,7 +97,7 @@ def _escaped(code: str) -> str:
 
 
 def without_outer_holes(text: Text) -> Text:
-    """Leave out an unknown preamble or ending, which would not parse as a name."""
+    """The text without an unknown preamble or ending, which would not parse as a name."""
     start = re.match(rf"(?:\s*{HOLE}\w+?(?=\s|__kernel\b|kernel\b|#|/))*", text.value)
     end = re.search(rf"(?:{HOLE}\w+\s*){{1,8}}\Z", text.value)
     return text.part(start.end() if start else 0, end.start() if end else None)

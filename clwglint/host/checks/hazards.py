@@ -87,6 +87,7 @@ def _is_unreached(*samples: kernel_accesses.Access) -> bool:
 
 
 def _collide(one: Footprint, other: Footprint) -> bool:
+    """Whether two footprints certainly overlap, with a write among them, and are not both atomic."""
     if one.buffer is not other.buffer or not (one.writes or other.writes) or (one.atomic and other.atomic):
         return False
     if _is_whole(one) or _is_whole(other):

@@ -28,6 +28,8 @@ class Address(NamedTuple):
 
 
 class Access(NamedTuple):
+    """One access through a pointer argument. `offset` and `size` are in bytes."""
+
     position: int
     offset: Number | None
     size: int
@@ -45,7 +47,7 @@ _Value: TypeAlias = Number | Address | None
 
 
 def last_item(launch: HostLaunch, back: Number = ZERO) -> list[Number | None]:
-    """The far corner of a launch, or the item `back` before it in each dimension."""
+    """The id of a launch's last item, or of the one `back` before it in each dimension."""
     return [combine("max", combine("-", combine("-", size, ONE), back), ZERO) for size in launch.globals]
 
 
@@ -84,6 +86,7 @@ def _is_integer(kind: object) -> bool:
 
 
 def _both(one: Number | None, other: Number | None) -> Number | None:
+    """The conjunction: false if either is false, even when the other is unknown."""
     if any(side and not any(side.samples) for side in (one, other)):
         return ZERO
     return combine("&&", one, other)
@@ -130,6 +133,7 @@ class _ItemInterpreter:
     def _branch(
         self, test: Number | None, then: Callable[[], _Value], otherwise: Callable[[], _Value]
     ) -> _Value:
+        """Run both arms, and merge their variables and their results."""
         reached, values = self.reached, self.values
         ends = []
         for holds, arm in ((test, then), (test and numbers.negation(test), otherwise)):

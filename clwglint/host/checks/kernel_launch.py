@@ -1,4 +1,4 @@
-"""Turns a launch that a host shows into what the kernel analyses take. Only constants pass as sizes."""
+"""Turns a launch that a host shows into the `Launch` that kernel analyses take."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from clwglint.launch import Extent, Launch
 
 
 def to_kernel_launch(launch: HostLaunch, kernel: Function | None) -> Launch:
+    """What is certain of a launch. Only constants pass as sizes and arguments."""
     scalars: dict[str, Number] = {}
     values: dict[str, int | float] = {}
     local_bytes: dict[str, int] = {}
@@ -62,6 +63,7 @@ def to_kernel_launch(launch: HostLaunch, kernel: Function | None) -> Launch:
 
 
 def _constants(sizes: Sequence[Number], least: int) -> tuple[int, ...] | None:
+    """The sizes as integers, if all are constants of at least `least`."""
     known = tuple(
         size.integer for size in sizes if size.integer is not None and least <= size.integer < 1 << 62
     )
@@ -69,7 +71,10 @@ def _constants(sizes: Sequence[Number], least: int) -> tuple[int, ...] | None:
 
 
 def _extents(launch: HostLaunch, kernel: Function, scalars: dict[str, Number]) -> tuple[Extent | None, ...]:
-    """Of equal arguments, as for a square, each dimension takes the one that guards its id."""
+    """For each dimension, the argument that its global size follows, if there is one.
+
+    Of equal arguments, as for a square, each dimension takes the one that guards its id.
+    """
     extents = []
     for dimension in range(len(launch.globals)):
         fitting = list(_matching_extents(launch, dimension, scalars))
@@ -94,6 +99,7 @@ def _guards(launch: HostLaunch, kernel: Function, name: str, dimension: int) -> 
 
 
 def _matching_extents(launch: HostLaunch, dimension: int, scalars: dict[str, Number]) -> Iterator[Extent]:
+    """The arguments that the global size equals in a dimension, or is rounded up from."""
     size = launch.globals[dimension]
     for name, count in scalars.items():
         if not (worlds := launch.worlds(size, count)) or not count.symbols <= size.symbols:

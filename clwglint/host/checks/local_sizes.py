@@ -11,6 +11,7 @@ _LARGEST_CHOICE = 1024  # GPUs choose no larger group
 
 
 def is_one_group(launch: HostLaunch) -> bool:
+    """Whether the global size is the local size, whatever the unknowns."""
     sides = zip(launch.globals, launch.locals, strict=False)
     return bool(launch.globals and launch.locals) and all(size.same(local) for size, local in sides)
 
@@ -35,6 +36,7 @@ def ragged_example(launch: HostLaunch) -> HostLaunch | None:
 
 
 def _device_sizes(launch: HostLaunch) -> list[tuple[int, ...]]:
+    """The local size in each world, if it depends on the device's limits and nothing else."""
     symbols = [symbol for side in launch.locals for symbol in side.symbols]
     if not symbols or not all(isinstance(symbol, Limit) for symbol in symbols):
         return []
@@ -42,7 +44,7 @@ def _device_sizes(launch: HostLaunch) -> list[tuple[int, ...]]:
 
 
 def _runtime_sizes(launch: HostLaunch) -> list[tuple[int, ...]]:
-    """Divisors of the first global size. An unknown one counts unless the host keeps it small."""
+    """The sizes that a runtime may choose for a null local size: divisors of the first global size."""
     if not launch.globals:
         return []
     size = launch.globals[0]

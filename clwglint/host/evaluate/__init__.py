@@ -1,1 +1,1 @@
-"""Stage 2: evaluates the common form into sources, launches and commands."""
+"""Stage 2: evaluates the syntax tree into sources, launches and commands."""

@@ -1,4 +1,4 @@
-"""Evaluates calls: follows the program's own functions, and models or distrusts all others."""
+"""Evaluates calls: follows the program's own functions, models known ones, and distrusts the rest."""
 
 from __future__ import annotations
 
@@ -136,6 +136,7 @@ class Calls(Expressions):
         return self._call_library(callee, call)
 
     def _opencl_handler(self, callee: Value, call: Invocation) -> Callable[[Invocation], Value] | None:
+        """The model of this call, if it is one of OpenCL's."""
         functions, methods = (
             (api_python.FUNCTIONS, api_python.METHODS) if self.is_python else (_C_FUNCTIONS, api_cpp.METHODS)
         )
@@ -188,7 +189,7 @@ class Calls(Expressions):
         return option or api_python.download(receiver, call) or library_python.unknown_method(call)
 
     def call_unknown(self, call: Invocation) -> Value:
-        """It may change what it can reach. Given a kernel file, it is taken to read it."""
+        """Model a function that is out of sight. It may change what it reaches, and reads a kernel file."""
         given = [call.receiver, *call.arguments, *call.keywords.values()]
         file = next(filter(None, map(self.file_named, given)), None)
         marks = [mark for value in given if isinstance(value, Number) for mark in value.symbols]
@@ -203,6 +204,7 @@ class Calls(Expressions):
     def _assume_side_effects(
         self, call: Invocation, given: Sequence[Value], file: FileContents | None
     ) -> None:
+        """Wait for what an unseen function may wait for, and forget what it may change."""
         reached = [value for argument in given for value in self.reachable(argument)]
         opencl.may_wait(self, reached)
         is_own = call.receiver is None and "::" not in call.name and "." not in call.name
@@ -258,20 +260,21 @@ class Calls(Expressions):
         return self._skip_call(closure, call)
 
     def _skip_call(self, closure: Closure, call: Invocation) -> Value:
-        """One of the program's own functions that is not followed may also change its globals, and wait."""
+        """Treat one of the program's own functions as unseen. It may also change globals, and wait."""
         self.forget_variables(self.globals)
         if any(map(self.uses_opencl, closure.overloads)):
             self.timeline.wait(ALL_COMMANDS)
         return self.call_unknown(replace(call, receiver=closure.receiver))
 
     def forget_variables(self, scope: Scope) -> None:
+        """Make unknown the variables of a scope that are assigned more than once."""
         self.spend(len(self.unit.rewritten) >> 5)
         for name in sorted(name for name in self.unit.rewritten if name in scope.slots):
             self.forget(Pointer(scope, name))
 
     @contextmanager
     def _step_budget(self, function: syntax.Function) -> Iterator[None]:
-        """Take back a call that runs too long, and go on after it."""
+        """Limit a call's steps. One that runs over is undone, and what it changed is forgotten."""
         limit, assumed, branches = self.step_limit, self.conditions, self.branches
         self.step_limit = min(limit, self.steps + _NON_OPENCL_STEPS)
         with self.checkpoint() as point:
@@ -294,6 +297,7 @@ class Calls(Expressions):
         return None if this is UNSET else self.pointee(this)
 
     def _overload(self, closure: Closure, call: Invocation) -> syntax.Function | None:
+        """The only overload that takes this many arguments, if there is just one."""
         if len(closure.overloads) == 1:
             return closure.overloads[0]
         count = len(call.arguments)
@@ -371,7 +375,7 @@ class Calls(Expressions):
 
 
 def _successful_exits(exits: list[Exit]) -> list[Exit]:
-    """Leave out the returns that give up early with another status than the one that gets furthest."""
+    """The returns of a function, less those that give up early with another status than the furthest."""
     best = max(reversed(exits), key=lambda path: len(path.changes))
 
     def fails(path: Exit) -> bool:

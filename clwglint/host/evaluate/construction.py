@@ -45,7 +45,7 @@ class Construction(Machine):
             frame.scope = outer
 
     def size_of(self, declared: CType) -> Number:
-        """A type whose size is not known has one unknown size throughout."""
+        """The bytes of a type. One that is not known has the same unknown size throughout."""
         known = arithmetic_type(declared.name)
         if declared.pointers or declared.name in _HANDLE_TYPES:
             size: Number | None = constant(8)
@@ -75,6 +75,7 @@ class Construction(Machine):
         self.store(Pointer(scope, node.name), value)
 
     def make(self, declared: CType, initializer: syntax.Expr | None, at: syntax.Range) -> Value:
+        """The value of a new variable of this type."""
         if declared.lengths:
             return self._array(declared, initializer, at)
         if initializer is not None and not isinstance(initializer, syntax.ItemList):
@@ -102,7 +103,7 @@ class Construction(Machine):
     ) -> Invocation: ...
 
     def _listed(self, array: Array, element: CType, initializer: syntax.ItemList) -> int:
-        """Fill an array from braces, and give the number of elements."""
+        """Fill an array from braces, and return the number of elements."""
         if len(initializer.items) > _MOST_INITIALIZERS or initializer.keys:
             return len(initializer.items)
         for index, item in enumerate(initializer.items):
@@ -111,6 +112,7 @@ class Construction(Machine):
         return len(initializer.items)
 
     def _empty(self, array: Array, element: CType, at: syntax.Range) -> Array:
+        """Give an array its element type. Rows and structs are made when they are first used."""
         array.element, array.item_size = element, self.size_of(element)
 
         def make(_index: Number) -> Value:
@@ -164,7 +166,7 @@ class Construction(Machine):
         return array
 
     def new_instance(self, made: Class, *, defaults: bool = True) -> Record:
-        """With `defaults` off, only constant fields get their initialisers."""
+        """An object of a class. With `defaults` off, only constant fields get their initialisers."""
         record = Record(made)
         record.copied = not self.is_python
         with self.inner_scope(record):
@@ -188,6 +190,7 @@ class Construction(Machine):
         return record
 
     def copy(self, value: Value) -> Value:
+        """A copy of a struct or a vector, as assignment makes; any other value is shared."""
         if not isinstance(value, Store) or not (
             value.copied or (isinstance(value, Array) and value.kind == "c")
         ):
@@ -239,7 +242,7 @@ class Construction(Machine):
         return Array("vector", items) if declared.name in _CONTAINERS else value
 
     def _with_element_type(self, memory: Array, declared: CType) -> Value:
-        """Allocated memory takes its element type from the first pointer that holds it."""
+        """Allocated memory as a pointer sees it. The first pointer to hold it gives it its type."""
         element = declared._replace(pointers=declared.pointers - 1, const=False)
         if element.name in ("void", "auto") and not element.pointers:
             return memory

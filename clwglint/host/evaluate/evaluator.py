@@ -40,7 +40,7 @@ _SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with
 
 
 def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
-    """Never raises on bad input: what could not be read is in `gaps`."""
+    """Parse and evaluate a host file. It never raises on bad input: what was not read is in `gaps`."""
     if is_khronos_header(source.path, source.text):
         return HostProgram(source=source)
     line = 1
@@ -72,7 +72,7 @@ def _read_unit(source: Source, include_dirs: Sequence[str]) -> syntax.Unit:
 
 
 def _evaluate(unit: syntax.Unit) -> HostProgram:
-    """A size that the command line may set is unknown, so a second pass tries its default."""
+    """Evaluate a unit; and again with an empty command line, if that may give its sizes their defaults."""
     first = _Evaluator(unit)
     program = first.evaluate_all()
     open_calls = {launch.site for launch in program.launches if not launch.is_constant}
@@ -109,6 +109,7 @@ class _Evaluator(Statements):
         return program
 
     def _note_unreached_launches(self) -> None:
+        """Record the launch calls in the text that the evaluation never came to."""
         unit, program = self.unit, self.program
         reached = {
             m.start() for start, end in self.opencl_calls for m in _LAUNCH.finditer(unit.text, start, end)
@@ -129,6 +130,7 @@ class _Evaluator(Statements):
         program.gaps.append(Gap(program.unreached[0], reason, advice, whole=False))
 
     def _run_within_limits(self, work: Callable[[], object], at: syntax.Range) -> None:
+        """Do the work. If it runs out of steps or stack, record a gap and carry on."""
         try:
             work()
         except (OutOfStepsError, RecursionError) as error:
@@ -152,6 +154,7 @@ class _Evaluator(Statements):
         return self._mentions[function]
 
     def uses_opencl(self, function: syntax.Function) -> bool:
+        """Whether a function, or one that it mentions, seems to call OpenCL."""
         if function not in self._relevant:
             self._relevant[function] = bool(_OPENCL.search(self.unit.text, *function.at))
             if not self._relevant[function]:
@@ -162,7 +165,7 @@ class _Evaluator(Statements):
         return self._relevant[function]
 
     def _roots(self) -> Iterator[Closure]:
-        """`main`; then the functions that no waiting one calls, first of all those that make kernels."""
+        """The functions to start from: `main`, then the uncalled, those that make kernels first."""
         while waiting := [
             root for roots in self.defined.values() for root in roots if self._is_waiting(root.overloads[0])
         ]:
@@ -181,10 +184,12 @@ class _Evaluator(Statements):
         return function.name != "main", function.name in called and not is_constructor, not creates
 
     def _is_waiting(self, function: syntax.Function) -> bool:
+        """Whether a function of this file is worth running, and has not run yet."""
         is_own = function not in self.entered and self.unit.locate(function.at).source is self.unit.source
         return is_own and (function.name == "main" or self.uses_opencl(function))
 
     def _run_root(self, root: Closure) -> None:
+        """Run a function with unknown arguments, as if any other had run before it."""
         function, scope = root.overloads[0], root.scope
         self.entered.add(function)
         self.conditions = ()
@@ -201,12 +206,13 @@ class _Evaluator(Statements):
         self.enter(function, root, Invocation(self, "main", (0, 0), [ONE]) if is_bare else None)
 
     def _forget_mutable_state(self, scope: Scope) -> None:
-        """Any other function may have run by now."""
+        """Make unknown whatever in a scope another function may have changed."""
         self.spend(len(scope.slots) >> 4)
         opencl.may_wait(self, list(scope.slots.values()))
         self.forget_variables(scope)
 
     def _add_unbuilt_kernels(self) -> None:
+        """Add the strings that hold a kernel but were not seen to go into a program."""
         self.step_limit = self.steps + _MOST_STEPS
         for node in self.unit.kernel_strings:
             self._run_within_limits(partial(self._add_unbuilt, node), node.at)

@@ -1,4 +1,4 @@
-"""Evaluates the expressions of the common form, other than calls."""
+"""Evaluates the expressions of the syntax tree, other than calls."""
 
 from __future__ import annotations
 
@@ -35,6 +35,8 @@ PLACES = (syntax.Name, syntax.Member, syntax.Index)
 
 
 class Expressions(Construction):
+    """The method for a node of class `C` is `_C`."""
+
     def evaluate(self, node: syntax.Expr) -> Value:
         self.spend()
         handler: Callable[[Any], Value] = getattr(self, "_" + type(node).__name__)
@@ -57,6 +59,7 @@ class Expressions(Construction):
     # Places
 
     def place(self, node: syntax.Expr) -> Pointer:
+        """The place that an expression names; for any other expression, a temporary that holds its value."""
         match node:
             case syntax.Name(name=name):
                 known = self.find(name) or (self.find(name.rpartition("::")[2]) if "::" in name else None)
@@ -106,7 +109,7 @@ class Expressions(Construction):
         return value
 
     def release(self, value: Value, kept: Value = None) -> None:
-        """PyOpenCL waits for a transfer when its event is freed."""
+        """Drop a value. PyOpenCL waits for a transfer when its event is freed, unless `kept` holds it."""
         if isinstance(value, Event) and value.guards_memory and value not in self.reachable(kept):
             self.timeline.wait(value.commands)
 
@@ -155,6 +158,7 @@ class Expressions(Construction):
         return self.load(self._field(base, node.name), node.at if is_data else None)
 
     def _bound(self, member: Value, instance: Value, at: syntax.Range) -> Value:
+        """A class's member as an instance sees it: a bound method, or the value of a property."""
         if not isinstance(member, Closure) or member.overloads[0].binding == "static":
             return Unknown() if member is UNSET else member
         method = member._replace(receiver=instance)

@@ -1,4 +1,4 @@
-"""Binary operators on any two values, and what they tell of the program's intentions."""
+"""Binary operators on any two values, and the marks that they leave of divisions and tests of limits."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ def operate(machine: Machine, op: str, left: Value, right: Value, at: syntax.Ran
 
 
 def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: syntax.Range) -> Number | None:
+    """The result of an operator on numbers, marked if it drops a remainder or tests a limit."""
     result = numbers.combine(op, left, right)
     if result is None:
         return None
@@ -70,12 +71,13 @@ def _arithmetic(machine: Machine, op: str, left: Number, right: Number, at: synt
 
 
 def _is_multiple(left: Number, right: Number, quotient: Number) -> bool:
-    """`sizeof table / sizeof table[0]`, where the size of an entry is not known."""
+    """Whether this is like `sizeof table / sizeof table[0]`, with an entry of unknown size."""
     whole = numbers.combine("*", right, constant(quotient[0]))
     return bool(left.symbols) and left.symbols == right.symbols and whole is not None and whole.same(left)
 
 
 def _division(machine: Machine, op: str, left: Number, right: Number, at: syntax.Range) -> list[Division]:
+    """A mark for a division, shift or mask, if it can leave a remainder."""
     divisor: Number | None = right
     takes_remainder = op == "%" or (op == "&" and right[0] > 0 and right[0] < 1 << 16)
     if op == ">>":
@@ -94,6 +96,7 @@ def _division(machine: Machine, op: str, left: Number, right: Number, at: syntax
 def _limit_checks(
     machine: Machine, op: str, left: Number, right: Number, at: syntax.Range
 ) -> list[LimitCheck]:
+    """Marks for a comparison with a limit on the group. Also notes how the host deals with limits."""
     checks = []
     for value, bound in ((left, right), (right, left)):
         if value.constant == CONSTANTS["CL_INVALID_WORK_GROUP_SIZE"]:

@@ -1,7 +1,7 @@
-"""Runs the statements of the common form.
+"""Runs the statements of the syntax tree.
 
 A loop is unrolled while its test is a constant and it is cheap, or issues commands. The rest of it is
-summed up: the body runs twice more, so that one round meets the next, and what it changes is forgotten.
+summarized: the body runs twice more, so that one round meets the next, and what it changes is forgotten.
 """
 
 from __future__ import annotations
@@ -88,7 +88,7 @@ class Statements(Calls):
                         self.scope.slots[name] = Alias(outer or Pointer(self.globals, name))
 
     def _free_arrays(self, end: syntax.Range) -> None:
-        """At the end of `main` the whole process goes. A vector that may be moved from is left alone."""
+        """Note that a block's arrays are freed at its end, unless it is all of `main` or any may move."""
         function = self.frames[-1].function
         if function is None or (function.name == "main" and end[1] == function.at[1]):
             return
@@ -184,7 +184,7 @@ class Statements(Calls):
             self.loop_depth -= 1
 
     def _unroll(self, test: Callable[[], Number], one_round: Callable[[], None]) -> Number:
-        """Gives the test of the first round that was not run."""
+        """Run a loop's rounds one by one while that pays. Returns the test of the first that was not run."""
         start, queried, rounds, going = self.steps, self.opencl_call_count, 0, ZERO
         commands = len(self.program.commands)
         while self.alive and any((going := test()).samples):
@@ -206,6 +206,7 @@ class Statements(Calls):
     def _summarize_rest(
         self, test: Callable[[], Number], one_round: Callable[[], None], going: Number
     ) -> None:
+        """Stand for all the later rounds of a loop: run up to two, and forget what they change."""
         assumed = self.conditions
         for is_last in (False, True) if self.loop_depth <= _DEEPEST_LOOP else (True,):
             with self.checkpoint() as point:

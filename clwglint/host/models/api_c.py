@@ -29,7 +29,7 @@ def store_output(call: Invocation, position: int, value: Value) -> None:
 
 
 def _with_error_code(make: Handler) -> Handler:
-    """A function of the C API whose last argument takes the error code."""
+    """Wrap a function whose last argument takes the error code, so that it stores success there."""
 
     def create(call: Invocation) -> Value:
         store_output(call, max(len(call.arguments) - 1, 0), ZERO)
@@ -39,7 +39,7 @@ def _with_error_code(make: Handler) -> Handler:
 
 
 def other_function(call: Invocation) -> Value:
-    """Any other function of the C API."""
+    """Model any other function of the C API: it succeeds, and may fill its outputs or wait."""
     if call.name.startswith("clCreate"):
         return _with_error_code(lambda _: Record(None))(call)
     if call.name.startswith("clEnqueue"):
@@ -78,6 +78,7 @@ def set_kernel_arg(call: Invocation) -> Value:
 
 
 def _get_info(position: int, call: Invocation) -> Value:
+    """Model a query whose parameter name is at `position`."""
     answer, target = opencl.query(call.machine, call.get(position), call.at), call.get(position + 2)
     call.machine.forget(target)
     call.machine.forget(call.get(position + 3))
@@ -92,12 +93,14 @@ def _get_info(position: int, call: Invocation) -> Value:
 
 
 def wait_list(call: Invocation, position: int) -> int:
+    """The commands of a wait list: in C a count and a pointer, in C++ one argument."""
     if _is_c(call):
         return opencl.events(call.machine, call.get(position + 1), call.get(position, default=ZERO))
     return opencl.events(call.machine, call.get(position))
 
 
 def enqueued(call: Invocation, waits_position: int, event: Event) -> Value:
+    """Store a command's event through the argument after its wait list, and return success."""
     store_output(call, waits_position + (2 if _is_c(call) else 1), event)
     return ZERO
 
@@ -117,7 +120,10 @@ def _enqueue_task(call: Invocation) -> Value:
 
 
 def _transfer(kind: Literal["read", "write"], memory: int, call: Invocation) -> Value:
-    """`memory` is the position of the host pointer. Only a plain buffer transfer has an offset and a size."""
+    """Model a read or write whose host pointer is at position `memory`.
+
+    Only a plain buffer transfer has an offset and a size.
+    """
     start, size = (call.number(3), call.number(4)) if memory == 5 else (_image_start(call), None)
     use = BufferUse(as_buffer(call.get(1)), kind == "write", start, size)
     waits = wait_list(call, memory + 1)

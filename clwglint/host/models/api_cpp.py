@@ -115,6 +115,7 @@ def _wraps_handle(call: Invocation) -> bool:
 
 
 def _or_wrapping(construct: Handler) -> Handler:
+    """Wrap a constructor, so that it returns an object that exists if it is given one."""
     return lambda call: call.get(0) if _wraps_handle(call) else construct(call)
 
 
@@ -162,6 +163,7 @@ def _link_programs(call: Invocation) -> Value:
 
 
 def _store_success(call: Invocation) -> None:
+    """Store success through the last argument, if that points to an error code."""
     last = call.arguments[-1] if call.arguments else None
     declared = call.machine.type_of(last) if isinstance(last, Pointer) else None
     if (
@@ -257,6 +259,8 @@ def _info(call: Invocation) -> Value:
 
 
 def _with_receiver(handler: Handler) -> Handler:
+    """Wrap a model of the C API as a method, whose object is the first argument."""
+
     def method(call: Invocation) -> Value:
         arguments = [call.receiver or Unknown(), *call.arguments]
         return handler(replace(call, arguments=arguments, written_at=[call.at, *call.written_at]))
@@ -310,4 +314,5 @@ METHODS: dict[str, Handler] = {
 
 
 def is_binding(declared: syntax.CType) -> bool:
+    """Whether a type is one of the bindings' classes that are modelled."""
     return declared.name.startswith("cl::") and declared.name in FUNCTIONS

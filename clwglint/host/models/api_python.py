@@ -65,7 +65,7 @@ def attribute(machine: Machine, base: Value, name: str, at: syntax.Range) -> Val
 
 
 def looks_like_launch(callee: Value, call: Invocation) -> bool:
-    """`kernel(queue, global, local, ...)`, where the kernel may come from out of sight."""
+    """Whether a call has the shape `kernel(queue, global, local, ...)`; the kernel may be unseen."""
     if isinstance(callee, Kernel):
         return True
     queue, size, local = call.get(0), call.get(1), call.get(2, default=ONE)
@@ -76,6 +76,7 @@ def looks_like_launch(callee: Value, call: Invocation) -> bool:
 
 
 def call_kernel(kernel: Value, call: Invocation) -> Value:
+    """Model `kernel(queue, global, local, *arguments)`."""
     if isinstance(kernel, Unknown) and call.receiver is not None:
         is_field = isinstance(call.receiver, Record)  # `self.kernel(...)` does not name the kernel
         kernel = Kernel(opencl.as_program(call.receiver), None if is_field else call.name)
@@ -90,7 +91,7 @@ def _enqueue_kernel(call: Invocation) -> Value:
 
 
 def _launch(call: Invocation, kernel: Value, ranges: Ranges, waits: int, allows_empty: Value) -> Event:
-    """Where a launch of no items is allowed, PyOpenCL enqueues a marker in its place."""
+    """Record a launch; or a marker, as PyOpenCL does, if it has no items and that is allowed."""
     queue = call.get(0, "queue")
     if not is_null(allows_empty) and any(map(is_null, ranges.global_size.sizes or ())):
         return call.machine.timeline.marker(as_queue(queue), waits, is_barrier=False)
@@ -98,6 +99,7 @@ def _launch(call: Invocation, kernel: Value, ranges: Ranges, waits: int, allows_
 
 
 def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ranges:
+    """The sizes of a launch, from position `first` on. With `g_times_l`, they are given in groups."""
     machine, unknown = call.machine, Unknown()
     size = call.get(first, "global_work_size", call.keywords.get("global_size", unknown))
     local = call.get(first + 1, "local_work_size", call.keywords.get("local_size", unknown))
@@ -127,7 +129,7 @@ def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ra
 
 
 def _flat_length(call: Invocation, shape: Value) -> Number | None:
-    """A launch at `a.shape` in one dimension shows that `a.size`, `len(a)` and `a.shape[0]` are one."""
+    """The array's length that is also passed to the kernel, for a flat launch at `a.shape`."""
     array = shape.shape_of if isinstance(shape, Unknown) else None
     if array is None or not isinstance(shape, Unknown):
         return None
@@ -223,7 +225,7 @@ def _device_array(is_upload: bool, call: Invocation) -> Value:
 
 
 def download(array: Unknown, call: Invocation) -> Value | None:
-    """`array.get()`, which waits for the array's own queue, and for the events that it was told of."""
+    """Model `array.get()`, which waits for the array's own queue and events. None for other methods."""
     buffer = array.slots.get("data")
     if call.name == "add_event":
         array.slots["events"] = Unknown()
@@ -251,7 +253,7 @@ def _build(call: Invocation) -> Value:
 
 
 def _exit_context(call: Invocation) -> None:
-    """A queue is finished at the end of its `with` block."""
+    """Model the end of a `with` block, which finishes a queue."""
     if isinstance(call.receiver, Queue):
         call.machine.timeline.finish(call.receiver)
 

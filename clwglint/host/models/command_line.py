@@ -18,7 +18,7 @@ def no_arguments() -> Array:
 
 
 def parser_method(parser: Unknown, call: Invocation) -> Value | None:
-    """`add_argument` and `parse_args` of argparse. Only a default that is a number is followed."""
+    """Model `add_argument` and `parse_args` of argparse. Only defaults that are numbers are followed."""
     options = parser.slots.get(_OPTIONS)
     if call.name == "parse_args" and not call.arguments and not call.keywords:
         return options

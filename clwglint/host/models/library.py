@@ -13,6 +13,7 @@ from clwglint.host.state.values import Unknown, Value
 
 
 def apply(function: Callable[[Sample], Sample], call: Invocation) -> Value:
+    """A function of the first argument."""
     call.machine.use_memory(call.get(0), "read", call.at)
     operand = call.number(0)
     return (operand and numbers.compute(function, operand)) or Unknown()
@@ -34,6 +35,7 @@ def _clamp(call: Invocation) -> Value:
 
 
 def stop(call: Invocation) -> None:
+    """End the program, as `exit` does."""
     call.machine.alive = False
 
 

@@ -45,7 +45,7 @@ def _buffer_of(target: Value) -> Store | None:
 
 
 def _put_text(call: Invocation, written: Value, *, appends: bool = False) -> Value:
-    """Writing anywhere but at the start of a buffer is taken to add to it."""
+    """Write a string to the first argument. A write anywhere but at its start is taken to append."""
     machine, target = call.machine, call.get(0)
     if store := _buffer_of(target):
         if appends or (isinstance(target, Pointer) and not _is_start(target)):
@@ -72,6 +72,7 @@ def _format(call: Invocation) -> Value:
 
 
 def _use_memory(reads: tuple[int, ...], writes: tuple[int, ...], call: Invocation) -> Value:
+    """Model a function that reads and writes the memory at these positions of its arguments."""
     machine = call.machine
     for position in reads:
         machine.use_memory(call.get(position), "read", call.at)
@@ -85,7 +86,7 @@ def _use_memory(reads: tuple[int, ...], writes: tuple[int, ...], call: Invocatio
 
 
 def _assert(call: Invocation) -> None:
-    """One that cannot hold is left alone: it may be compiled out."""
+    """Take an assertion to hold. One that is constant is ignored, since it may be compiled out."""
     test = call.machine.truth(call.get(0))
     if test.constant is None:
         call.machine.conditions += (test,)
@@ -173,7 +174,7 @@ def push(machine: Machine, array: Array, item: Value) -> None:
 
 
 def array_method(array: Array, call: Invocation) -> Value | None:
-    """A method of a vector, an array or an NDRange; None if it is not one that is followed."""
+    """The result of a method of a vector, an array or an NDRange. None if it is not modelled."""
     machine, length = call.machine, call.machine.length(array)
     match call.name:
         case "size" | "length" | "dimensions":
@@ -206,7 +207,7 @@ def array_method(array: Array, call: Invocation) -> Value | None:
 
 
 def unknown_method(call: Invocation) -> Value | None:
-    """Methods that any container or smart pointer has."""
+    """The result of a method that any container or smart pointer has. None for others."""
     if call.arguments:
         return None
     if call.name in ("size", "length"):
@@ -215,6 +216,7 @@ def unknown_method(call: Invocation) -> Value | None:
 
 
 def string_method(written: text.Text | FileContents, call: Invocation) -> Value:
+    """The result of a method of a string or a stream."""
     machine = call.machine
     if call.name in ("c_str", "data", "str", "string", "rdbuf"):
         return written

@@ -43,7 +43,7 @@ def item_size(dtype: Value) -> Number | None:
 
 
 def convert(callee: External, call: Invocation) -> Value | None:
-    """`np.int32(n)`, if the callee is such a type."""
+    """The result of `np.int32(n)` and the like. None if the callee is no such type."""
     found = arithmetic_type(_type_name(callee))
     if found is None:
         return None
@@ -51,6 +51,7 @@ def convert(callee: External, call: Invocation) -> Value | None:
 
 
 def new_array(machine: Machine, shape: Value, dtype: Value) -> Array:
+    """A NumPy array, of which the shape and the sizes are followed."""
     sides = [shape] if isinstance(shape, Number) else machine.items(shape)
     counts = [machine.number(side) for side in sides or ()]
     size = (numbers.product(counts) if sides else machine.number(shape)) or machine.unknown_number()
@@ -72,12 +73,13 @@ def same_shape(machine: Machine, array: Array, dtype: Value = None) -> Array:
 
 
 def _array_of_shape(position: int, call: Invocation) -> Value:
+    """Model `np.zeros` and the like. `position` is that of the dtype."""
     default = _FLOAT if position == 1 else Unknown()
     return new_array(call.machine, _shape(call, call.get(0, "shape")), call.get(position, "dtype", default))
 
 
 def _shape(call: Invocation, shape: Value) -> Value:
-    """A parameter that is called `n` is a length; one that is called `shape` may be a tuple."""
+    """The value as a shape. An unknown is taken for one length, unless it is named or used as a tuple."""
     is_count = isinstance(shape, Unknown) and not shape.slots and not re.search("shape|dims", shape.name)
     return call.machine.number(shape) if is_count else shape
 
@@ -105,7 +107,7 @@ def _random(call: Invocation) -> Value:
 
 
 def _random_array(position: int, dtype: Value, call: Invocation) -> Value:
-    """`position` is that of the size, without which a single number is drawn."""
+    """Model a function that draws an array whose size is at `position`; with none, one number."""
     size = call.get(position, "size", call.keywords.get("num"))
     return (
         Unknown()
@@ -287,7 +289,7 @@ def array_method(array: Array, call: Invocation) -> Value | None:
 
 
 def _without_minus_one(machine: Machine, sides: list[Value], array: Array) -> list[Value]:
-    """The side that `reshape` is left to work out."""
+    """The sides given to `reshape`, with the one that is -1 worked out."""
     given = [side for side in sides if not (isinstance(side, Number) and side.constant == -1)]
     size = machine.number(array.slots.get("size"))
     rest = numbers.combine("//", size, numbers.product(map(machine.number, given)))
@@ -302,7 +304,7 @@ def transposed(machine: Machine, array: Array) -> Array:
 
 
 def unknown_method(call: Invocation) -> Value | None:
-    """Methods whose names show that they make an array."""
+    """The result of a method whose name shows that it makes an array. None for others."""
     if call.name == "astype":
         return new_array(call.machine, Unknown(), call.get(0, "dtype"))
     return RANDOM[call.name](call) if call.name in RANDOM else None

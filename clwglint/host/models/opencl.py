@@ -75,6 +75,8 @@ _LIMITS: dict[int | None, LimitKind] = {
 
 
 class Ranges(NamedTuple):
+    """The sizes of a launch."""
+
     work_dim: int | None
     offset: SizeList | None
     global_size: SizeList
@@ -94,7 +96,7 @@ def query(machine: Machine, parameter: Value, at: syntax.Range) -> Value:
 
 
 def new_queue(call: Invocation, properties: Value) -> Queue:
-    """`properties` are the flags, or a list of keys and values."""
+    """A queue. `properties` are the flags, or a list of keys and values."""
     listed = call.machine.items(properties) or []
     for key, value in zip(listed[::2], listed[1::2], strict=False):
         if isinstance(key, Number) and key.constant == CONSTANTS["CL_QUEUE_PROPERTIES"]:
@@ -104,6 +106,7 @@ def new_queue(call: Invocation, properties: Value) -> Queue:
 
 
 def as_queue(value: Value) -> Queue:
+    """The value as a queue; if it is unknown, one that may be any queue."""
     return value if isinstance(value, Queue) else Queue()
 
 
@@ -112,6 +115,7 @@ def new_buffer(call: Invocation, flags: int | None, size: Number | None) -> Buff
 
 
 def as_buffer(value: Value) -> Buffer:
+    """The value as a buffer. An unknown becomes the same buffer each time."""
     if isinstance(value, Unknown):
         value.role = value.role or Buffer(value.name)
         value = value.role
@@ -119,6 +123,7 @@ def as_buffer(value: Value) -> Buffer:
 
 
 def new_program(call: Invocation, parts: Sequence[Value] | None) -> Program:
+    """A program made from these strings, or from a kernel file."""
     machine = call.machine
     source = machine.concatenate(parts, call.at[0]) if parts else None
     record = KernelProgram()
@@ -165,6 +170,7 @@ def as_program(value: Value) -> KernelProgram | None:
 
 
 def build(call: Invocation, program: Value, options: Value) -> None:
+    """Record the options that a program is built or compiled with."""
     if not isinstance(program, Program):
         return
     machine, place = call.machine, call.at[0]
@@ -179,6 +185,7 @@ def new_kernel(call: Invocation, program: Value, name: Value) -> Kernel:
 
 
 def as_kernel(value: Value) -> Kernel:
+    """The value as a kernel. An unknown becomes the same nameless kernel each time."""
     if isinstance(value, Unknown):
         if value.role is None:
             value.role = Kernel(None)
@@ -188,6 +195,7 @@ def as_kernel(value: Value) -> Kernel:
 
 
 def set_argument(call: Invocation, kernel: Value, index: int | None, value: Value) -> None:
+    """Set a kernel's argument. If the index is unknown, so are all its arguments from here on."""
     machine, target = call.machine, as_kernel(kernel)
     if index is None:
         for position in list(target.slots):
@@ -224,7 +232,7 @@ def event_of(command: Command) -> Event:
 
 
 def size_list(call: Invocation, value: Value, at: syntax.Range, count: int | None) -> SizeList | None:
-    """`count` sizes from a C pointer, a tuple or an NDRange."""
+    """The first `count` sizes of a C pointer, a tuple or an NDRange. None for a null pointer."""
     machine = call.machine
     if is_null(value):
         return None
@@ -257,6 +265,7 @@ def _entries(machine: Machine, first: Pointer) -> int | None:
 
 
 def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits: int) -> Event:
+    """Record a launch, with the kernel's arguments as they now are."""
     machine, target = call.machine, as_kernel(kernel)
     record = HostLaunch(
         site=call.site,
@@ -278,7 +287,7 @@ def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits:
 
 
 def device_command(call: Invocation, queue: Value, uses: Sequence[BufferUse], waits: int) -> Event:
-    """A copy between two buffers, or the fill of one."""
+    """Record a copy between two buffers, or the fill of one."""
     kind: Literal["copy", "fill"] = "copy" if len(uses) > 1 else "fill"
     machine = call.machine
     return event_of(machine.timeline.enqueue(kind, call.site, as_queue(queue), waits, machine.branches, uses))
@@ -293,7 +302,7 @@ def transfer(
     blocking: Value,
     waits: int,
 ) -> Event:
-    """A transfer between a buffer and host memory. Of a rectangle, only the first element is watched."""
+    """Record a transfer to or from host memory. Of a rectangle, only the first element is watched."""
     machine, site = call.machine, call.site
     command = machine.timeline.enqueue(kind, site, as_queue(queue), waits, machine.branches, [use])
     if isinstance(memory, Pointer) and isinstance(whole := machine.load(memory), Record | Array):
@@ -311,7 +320,7 @@ def transfer(
 
 
 def may_wait(machine: Machine, values: Iterable[Value]) -> None:
-    """Code out of sight is given these. It may wait on a queue or an event, and set a kernel's arguments."""
+    """Assume that unseen code waits on these queues and events, and sets these kernels' arguments."""
     for value in values:
         if isinstance(value, Queue | Event):
             machine.timeline.wait(ALL_COMMANDS)

@@ -1,1 +1,1 @@
-"""Stage 1: reduces C, C++ and Python to one small form."""
+"""Stage 1: parses C, C++ and Python into one small syntax tree."""

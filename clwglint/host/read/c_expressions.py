@@ -1,4 +1,4 @@
-"""Reduces tree-sitter's C and C++ types, declarators and expressions to the common form."""
+"""Reduces tree-sitter's C and C++ types, declarators and expressions to the syntax tree."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ STRING_NODES = ("string_literal", "raw_string_literal", "concatenated_string")
 
 
 class ExpressionReader(ABC):
+    """Reads expressions. The method for a tree-sitter node of type `t` is `_t`."""
+
     def __init__(self, unit_text: str, parser: Parser) -> None:
         self.text = unit_text
         self.parser = parser
@@ -89,6 +91,7 @@ class ExpressionReader(ABC):
         return base._replace(const=True) if const else base
 
     def tag(self, specifier: Node) -> str:
+        """The name of a struct or class; for one that has none, a name made from its place."""
         name = self.qualified(specifier.child_by_field_name("name"))[0]
         return name.rpartition("::")[2] or f"struct at {specifier.start_byte}"
 
@@ -119,6 +122,7 @@ class ExpressionReader(ABC):
         return tuple(map(self.expression, node.named_children)) if node else ()
 
     def field(self, node: Node, name: str) -> Expr:
+        """The expression in one of a node's fields; an unknown if it is missing."""
         child = node.child_by_field_name(name)
         return self.expression(child) if child else syntax.StatementExpr(self.at(node), ())
 
@@ -133,7 +137,7 @@ class ExpressionReader(ABC):
             self._depth -= 1
 
     def arguments_of(self, parameters: Node) -> Expr:
-        """`T x(a, b);` parses as the declaration of a function. Read its parameters again, as a call."""
+        """The arguments of `T x(a, b);`, which parses as a function's declaration, and so is parsed again."""
         start, end = self.at(parameters)
         prefix = "int _=_"
         tree = self.parser.parse(f"{prefix}{self.text[start:end]};".encode("ascii", "replace"))
@@ -198,6 +202,7 @@ class ExpressionReader(ABC):
         return syntax.Spread(at, self._over_pack(node, self.field(node, "pattern")))
 
     def _over_pack(self, node: Node, pattern: Expr) -> Expr:
+        """The pattern, evaluated for each member of the parameter pack that it names."""
         name = next((word for word in re.findall(r"\w+", self.spelling(node)) if word in self.packs), "")
         pack = syntax.Name(self.at(node), name)
         return syntax.Comprehension(self.at(node), pattern, pack, pack)

@@ -58,7 +58,7 @@ class Macro(NamedTuple):
 
 
 def tokens(source: Source, start: int, *, one_line: bool = False) -> Iterator[Token]:
-    """With `one_line`, the last token is the newline that ends the line."""
+    """The tokens from an offset on. With `one_line`, they stop after the newline that ends the line."""
     spaced = False
     for match in _TOKEN.finditer(source.text, start):
         text = match[0]
@@ -83,7 +83,7 @@ def parse_number(text: str) -> int | float | None:
 
 
 def read_definition(line: Sequence[Token]) -> Macro:
-    """`line` is what follows the macro's name."""
+    """The macro that a `#define` gives. `line` is what follows its name."""
     texts = [token.text for token in line]
     if not line or line[0].spaced or texts[0] != "(" or ")" not in texts:
         return Macro(None, tuple(line))
@@ -118,6 +118,8 @@ def read_arguments(stream: Iterable[Token], macro: Macro) -> tuple[list[list[Tok
 
 
 class Macros:
+    """The macros that are defined, and a budget for their expansions."""
+
     def __init__(self, most_tokens: int) -> None:
         self.table: dict[str, Macro] = {}
         self._tokens_left = most_tokens
@@ -132,6 +134,7 @@ class Macros:
         return macro
 
     def expand(self, line: Sequence[Token], active: frozenset[str] = frozenset()) -> list[Token]:
+        """The tokens with their macros expanded, but for the `active` ones, which are being expanded."""
         if self.table.keys().isdisjoint(map(itemgetter(0), line)):
             return list(line)
         result: list[Token] = []
@@ -157,7 +160,7 @@ class Macros:
     def replace(
         self, macro: Macro, use: Token, arguments: list[list[Token]], active: frozenset[str] = frozenset()
     ) -> list[Token]:
-        """Tokens of the body are placed at the use; arguments and strings stay where they were written."""
+        """The expansion of one use. Its tokens are placed at the use, but for arguments and strings."""
         given = {name: list[Token]() for name in macro.parameters or ()}
         given.update(zip(macro.parameters or (), arguments, strict=False))
         texts = ["", *[token.text for token in macro.body], ""]
@@ -211,7 +214,7 @@ class Macros:
 
 
 def _stringified(argument: Sequence[Token], use: Token) -> list[Token]:
-    """Kernel code gives one literal for each token, so that each keeps its place when they are joined."""
+    """The literals for `#argument`. Kernel code gives one for each token, so that each keeps its place."""
     if not any(token.text in _SIGNS_OF_A_KERNEL or token.text[-1] in "\"'\\" for token in argument):
         words = "".join([" " * token.spaced + token.text for token in argument])
         return [use._replace(text=f'"{words.lstrip()}"')]
@@ -232,6 +235,7 @@ def _stringified(argument: Sequence[Token], use: Token) -> list[Token]:
 
 
 def _condition(stack: list[str], lowest: int) -> int | float:
+    """Evaluate the operators of at least this precedence, popping tokens from a reversed list."""
     text = stack.pop()
     if text == "(":
         value = _condition(stack, 1)

@@ -50,6 +50,8 @@ class _Group:
 
 
 class Preprocessor:
+    """Preprocesses a file when it is made. `text` is the result."""
+
     def __init__(self, source: Source, include_dirs: Sequence[str], cplusplus: bool) -> None:
         self.headers: list[Source] = []
         self.dependencies: set[str] = set()
@@ -69,6 +71,7 @@ class Preprocessor:
         self.text = _BARE_MACRO.sub(r"\1;", _NEW_POINTERS.sub(r"\1 ", "".join(self._pieces)))
 
     def locate(self, at: Range) -> Span:
+        """The place in a file where a range of `text` was written."""
         source, start, end = self._place(at[0])
         last_source, _, last_end = self._place(max(at[0], at[1] - 1))
         return Span(source, start, last_end if last_source is source and last_end > start else end)
@@ -111,6 +114,7 @@ class Preprocessor:
             self._copy(source, copied, len(source.text))
 
     def _expand(self, name: Token) -> tuple[list[Token], int] | None:
+        """The expansion of a macro's use, and the offset after it. None if it lacks its arguments."""
         macro = self._macros.resolve(name.text)
         if macro.parameters is None:
             return self._macros.replace(macro, name, []), name.end
@@ -124,6 +128,7 @@ class Preprocessor:
         return next(tokens(token.source, token.end), None) is not None
 
     def _emit_tokens(self, line: Sequence[Token]) -> None:
+        """Add an expansion to the result, less the parentheses that would look like a cast."""
         texts = ["", *[token.text for token in line], "", "", ""]
         for index, (text, source, start, end, _) in enumerate(line, 1):
             if text == "(" and texts[index + 2] == ")" and _looks_like_cast(*texts[index - 1 : index + 4]):
@@ -162,6 +167,7 @@ class Preprocessor:
                     self._include(line[1].text.strip('"'), line[1].source)
 
     def _test(self, line: list[Token]) -> bool:
+        """Whether to enter the arm of a conditional."""
         word, *rest = line
         if word.text in ("ifdef", "ifndef"):
             holds = bool(rest) and (rest[0].text in self._macros.table) == (word.text == "ifdef")
@@ -173,7 +179,7 @@ class Preprocessor:
         return _guards_all_opencl(word)
 
     def _include(self, name: str, includer: Source) -> None:
-        """Each header is read once, which also ends a cycle."""
+        """Read a quoted header, if it is found. Each is read once, which also ends a cycle."""
         if "\0" in name:
             return
         for folder in (os.path.dirname(includer.path), *self._folders):
@@ -198,7 +204,7 @@ class Preprocessor:
 
 
 def _looks_like_cast(before: str, _opening: str, name: str, closing: str, after: str) -> bool:
-    """`(n) - 1`, as macros write it, which a parser that knows no types may take for a cast of `-1`."""
+    """Whether these tokens are like `(n) - 1`, which a parser that knows no types takes for a cast."""
     is_call = before in (")", "]", ">") or (before.isidentifier() and before != "return")
     return (
         closing == ")"

@@ -1,4 +1,4 @@
-"""Reads a C or C++ host file into the common form, with tree-sitter."""
+"""Parses a C or C++ host file into the syntax tree, with tree-sitter."""
 
 from __future__ import annotations
 
@@ -40,6 +40,7 @@ def _parser(cplusplus: bool) -> Parser:
 
 
 def read_c(source: Source, include_dirs: Sequence[str]) -> syntax.Unit:
+    """Preprocess and parse a file. Raises `ExpansionError` if its macros run away."""
     cplusplus = not source.path.endswith(".c")
     expanded = Preprocessor(source, include_dirs, cplusplus)
     root, cplusplus = _parse(expanded.text, cplusplus)
@@ -98,6 +99,7 @@ def _extent(errors: list[tuple[int, int]]) -> int:
 
 
 def _kernel_strings(root: Node, text: str) -> Iterator[Node]:
+    """The string literals that may hold a kernel, adjacent ones as one."""
     end = 0
     for match in KERNEL_START.finditer(text):
         node = (
@@ -113,7 +115,7 @@ def _kernel_strings(root: Node, text: str) -> Iterator[Node]:
 
 
 def _syntax_gaps(root: Node, expanded: Preprocessor, source: Source) -> list[Gap]:
-    """The first error in the file itself."""
+    """A gap for the first syntax error in the file itself, if it has one."""
     pending = [root]
     while pending:
         node = pending.pop()
@@ -129,6 +131,8 @@ def _syntax_gaps(root: Node, expanded: Preprocessor, source: Source) -> list[Gap
 
 
 class _StatementReader(ExpressionReader):
+    """Reads statements. The method for a tree-sitter node of type `t` is `_read_t`."""
+
     _in_function = False
 
     def statements(self, node: Node | None) -> tuple[Stmt, ...]:
@@ -178,6 +182,7 @@ class _StatementReader(ExpressionReader):
         )
 
     def _function_body(self, definition: Node, body: Node) -> tuple[Stmt, ...]:
+        """A function's statements, after the member initialisers if it is a constructor."""
         self._in_function = True
         initializers: list[Stmt] = []
         for part in definition.named_children:
@@ -322,7 +327,7 @@ class _StatementReader(ExpressionReader):
             yield syntax.Block((self._variable(name, self.full_type(node)), loop))
 
     def _read_switch_statement(self, node: Node) -> Iterator[Stmt]:
-        """Each label is a region that ends where its statements start, so that control falls through."""
+        """Lower a switch to jumps. Each label is a region that ends where its statements start."""
         at, block = self.at(node), node.child_by_field_name("body")
         subject = syntax.Name(at, "switch value")
         cases = [child for child in block.named_children if child.type == "case_statement"] if block else []

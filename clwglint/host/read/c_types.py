@@ -21,6 +21,7 @@ class Arithmetic(NamedTuple):
 
 @cache
 def arithmetic_type(name: str) -> Arithmetic | None:
+    """The size and kind of the type with this name, if it is an arithmetic one."""
     name = name.removeprefix("std::")
     if match := _FIXED_WIDTH.fullmatch(name):
         return Arithmetic(int(match[1]) // 8)
@@ -35,6 +36,7 @@ def arithmetic_type(name: str) -> Arithmetic | None:
 
 
 def scalar_type(declared: CType) -> Arithmetic | None:
+    """The size and kind of a declared type, unless it is a pointer, an array, a vector or a class."""
     found = None if declared.pointers or declared.lengths else arithmetic_type(declared.name)
     return None if found and found.is_vector else found
 

@@ -1,4 +1,4 @@
-"""Reads a Python host file into the common form, with `ast`. Nothing is imported or run."""
+"""Parses a Python host file into the syntax tree, with `ast`. Nothing is imported or run."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ _BINDINGS: dict[str, syntax.Binding] = {
 
 
 def read_python(source: Source) -> syntax.Unit:
-    """Raises `SyntaxError` or `ValueError` for a file that is not Python 3."""
+    """Parse a file. Raises `SyntaxError` or `ValueError` if it is not Python 3."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         module = ast.parse(source.text)
@@ -104,6 +104,7 @@ class _Reader:
         self._line_starts = [0, *accumulate(len(line) + 1 for line in source.lines)]
 
     def offset(self, line: int, byte: int) -> int:
+        """The offset in the text of a position as `ast` gives it, in bytes of UTF-8."""
         line = min(line, len(self.source.lines))
         written = self.source.lines[line - 1]
         column = byte if written.isascii() else len(written.encode()[:byte].decode(errors="ignore"))
@@ -181,6 +182,7 @@ class _Reader:
                 )
 
     def _with(self, items: list[ast.withitem], body: list[ast.stmt], at: Range) -> Iterator[Stmt]:
+        """Lower a `with` to assignments, its body, and calls of `__exit__` before any final `return`."""
         held = [syntax.Name(at, f"with {at[0]} {position}") for position in range(len(items))]
         for name, item in zip(held, items, strict=True):
             value = syntax.Assign(at, name, self.expression(item.context_expr))
@@ -275,6 +277,7 @@ class _Reader:
         return self._operation(node, at)
 
     def _nested(self, loops: list[ast.comprehension], element: ast.expr) -> tuple[Stmt, ...]:
+        """Lower a comprehension to loops, for its effects alone."""
         body: tuple[Stmt, ...] = (syntax.StatementExpr(self.at(element), (), self.expression(element)),)
         for loop in reversed(loops):
             for test in reversed(loop.ifs):
@@ -317,7 +320,7 @@ class _Reader:
         return syntax.Constant(at, text.join(piece for piece in pieces if isinstance(piece, text.Text)))
 
     def _field(self, field: ast.FormattedValue, at: Range) -> Expr:
-        """Python 3.11 misplaces the nodes inside a field, so strings there are read from their values."""
+        """The value of an f-string's field; unknown if it is formatted, or holds another f-string."""
         if any(isinstance(node, ast.JoinedStr) for node in ast.walk(field.value)):
             return syntax.StatementExpr(at, ())
         value = _FieldReader(self.source).expression(field.value)
@@ -326,6 +329,8 @@ class _Reader:
 
 
 class _FieldReader(_Reader):
+    """Takes the strings in a field from their values, since Python 3.11 misplaces the nodes there."""
+
     def _string(self, node: ast.expr, at: Range) -> Expr:
         return syntax.Constant(at, text.generated(str(ast.literal_eval(node)), at[0]))
 

@@ -1,4 +1,4 @@
-"""The small common form that C, C++ and Python are reduced to.
+"""The small syntax tree that C, C++ and Python are all reduced to.
 
 Each node's `at` is a range of offsets in its unit: the Python file, or the preprocessed C text.
 """
@@ -19,6 +19,8 @@ Binding: TypeAlias = Literal["instance", "static", "class", "property"]
 
 
 class CType(NamedTuple):
+    """A type of C or C++, as far as sizes depend on it."""
+
     name: str  # without template arguments: "size_t", "unsigned int", "std::vector", "cl::Kernel"
     arguments: tuple[Expr, ...] = ()
     pointers: int = 0
@@ -44,6 +46,8 @@ class Name(Expr):
 
 @dataclass(slots=True, eq=False)
 class Imported(Expr):
+    """A Python module, or a name in one, by its full path."""
+
     path: str
 
 
@@ -167,6 +171,8 @@ class Comprehension(Expr):
 
 @dataclass(slots=True, eq=False)
 class Interpolation(Expr):
+    """An f-string."""
+
     parts: tuple[Expr, ...]
 
 
@@ -177,7 +183,7 @@ class Lambda(Expr):
 
 @dataclass(slots=True, eq=False)
 class StatementExpr(Expr):
-    """Statements that run for their effects, and then a result; unknown if there is none."""
+    """Statements that run for their effects, and then a result. With no result, the value is unknown."""
 
     first: tuple[Stmt, ...]
     result: Expr | None = None
@@ -224,7 +230,7 @@ class ForEach:
 
 @dataclass(slots=True, eq=False)
 class Region:
-    """A `Jump` with this label goes to the end of the body."""
+    """Statements that a `Jump` with this label leaves, for their end."""
 
     label: str
     body: tuple[Stmt, ...]
@@ -262,7 +268,7 @@ class Function:
 
     @cached_property
     def body(self) -> tuple[Stmt, ...]:
-        """Lowered on first use, since most functions of a large file are never needed."""
+        """The statements, lowered on first use, since most functions of a large file are never needed."""
         return self.lower()
 
 
@@ -280,7 +286,7 @@ STOP = "stop the program"
 
 @dataclass(kw_only=True)
 class Unit:
-    """One host file, read."""
+    """One parsed host file. `locate` maps a range of `text` to the place where it was written."""
 
     source: Source
     language: Literal["c", "c++", "python"]

@@ -38,6 +38,8 @@ _MOST_ITEMS = 64
 
 @dataclass
 class Frame:
+    """One running call of a function of the program's own."""
+
     scope: Scope
     function: syntax.Function | None = None
     called_at: syntax.Range | None = None
@@ -45,7 +47,7 @@ class Frame:
 
 @dataclass
 class Invocation:
-    """A call of something that the program does not define."""
+    """A call, with its arguments evaluated."""
 
     machine: Machine
     name: str
@@ -59,6 +61,7 @@ class Invocation:
     places: Sequence[Pointer | None] = ()  # of the arguments that C++ might pass by reference
 
     def get(self, position: int, keyword: str = "", default: Value = None) -> Value:
+        """An argument, given by position or by keyword."""
         if position < len(self.arguments):
             return self.arguments[position]
         return self.keywords.get(keyword, default)
@@ -75,6 +78,7 @@ class Invocation:
         return value if isinstance(value, Text) else None
 
     def place_of(self, position: int) -> syntax.Range:
+        """Where an argument is written; the whole call if it is not."""
         return self.written_at[position] if position < len(self.written_at) else self.at
 
     @property
@@ -83,6 +87,8 @@ class Invocation:
 
 
 class Machine(Paths, ABC):
+    """The evaluator's state. `evaluate/` supplies the abstract methods, which the models call back."""
+
     def __init__(self, unit: syntax.Unit) -> None:
         super().__init__()
         self.unit = unit
@@ -130,6 +136,7 @@ class Machine(Paths, ABC):
         return self.frames[-1].scope
 
     def find(self, name: str, start: Scope | None = None) -> Pointer | None:
+        """The place of a variable, in the nearest scope that has it."""
         scope: Scope | None = start or self.scope
         while scope:
             if name in scope.slots:
@@ -150,7 +157,7 @@ class Machine(Paths, ABC):
     # Places
 
     def load(self, place: Pointer, at: syntax.Range | None = None) -> Value:
-        """With `at`, this is a read that the program makes there."""
+        """The value in a place. With `at`, this is a read that the program makes there."""
         key = _slot(place.key)
         value = self.read(place.store, key)
         if value is UNSET:
@@ -161,6 +168,7 @@ class Machine(Paths, ABC):
         return value
 
     def store(self, place: Pointer, value: Value, at: syntax.Range | None = None) -> None:
+        """Put a value in a place. With `at`, this is a write that the program makes there."""
         if at and self.timeline.transfers:
             self.use_memory(place, "written", at)
         key = _slot(place.key)
@@ -182,7 +190,10 @@ class Machine(Paths, ABC):
             self.timeline.use(memory, action, lambda: self.site(at), self.branches)
 
     def note_remainder(self, done: Number | None, whole: Number | None = None) -> None:
-        """`n - done`, `done < n` or `a[done]`: if `done` is `n` rounded down, the rest is dealt with."""
+        """Note that the program deals with the rest of `n`, if `done` is `n` rounded down.
+
+        The signs of that are `n - done`, `done < n` and `a[done]`.
+        """
         for mark in done.marks if done else ():
             if isinstance(mark, Division) and (whole is None or mark.dividend.same(whole)):
                 rest = numbers.combine("%", mark.dividend, mark.divisor)
@@ -213,7 +224,7 @@ class Machine(Paths, ABC):
         return self.load(value) if isinstance(value, Pointer) else value
 
     def forget(self, value: Value, depth: int = 3) -> None:
-        """Code out of sight may have changed whatever this reaches. It is taken to keep OpenCL objects."""
+        """Make unknown all that a value reaches, since unseen code may change it. OpenCL objects are kept."""
         if isinstance(value, Pointer):
             held = self.read(value.store, _slot(value.key))
             if isinstance(value.key, Number):
@@ -252,6 +263,7 @@ class Machine(Paths, ABC):
     # Views of a value
 
     def truth(self, value: Value) -> Number:
+        """The value as a condition."""
         if number := self.number(value):
             return number
         if isinstance(value, Array) and value.kind in ("tuple", "list"):
@@ -288,6 +300,7 @@ class Machine(Paths, ABC):
                 yield from self.reachable(held, depth - 1)
 
     def text_of(self, value: Value) -> Text | FileContents | None:
+        """The string or the kernel file that a value holds or points to."""
         if isinstance(value, Pointer) and isinstance(value.key, Number) and value.key.constant == 0:
             value = value.store
         if isinstance(value, Store):
@@ -303,6 +316,7 @@ class Machine(Paths, ABC):
         return text.hole(place, value.name if isinstance(value, Number | Unknown) else "")
 
     def concatenate(self, parts: Sequence[Value], place: int) -> Value:
+        """The parts as one string. If one is a kernel file, that file, marked if anything is added."""
         files = [file for file in map(self.text_of, parts) if isinstance(file, FileContents)]
         others = [
             self.as_text(part, place) for part in parts if not isinstance(self.text_of(part), FileContents)
@@ -323,13 +337,14 @@ class Machine(Paths, ABC):
 
 
 def _slot(key: Hashable) -> Hashable:
-    """Two indices that are equal in every world name one slot."""
+    """The key of a slot. Two indices that are equal in every world give the same key."""
     if isinstance(key, Number):
         return key.samples if key.constant is None else int(key.constant)
     return key
 
 
 def _is_fixed(store: Store) -> bool:
+    """Whether no code can change the elements."""
     if not isinstance(store, Array):
         return False
     element = store.element

@@ -23,6 +23,8 @@ class _Transfer(NamedTuple):
 
 
 class Timeline:
+    """Follows the commands as the host issues them and waits for them."""
+
     def __init__(self, program: HostProgram) -> None:
         self._program = program
         self._issued = 0
@@ -40,6 +42,7 @@ class Timeline:
         uses: Iterable[BufferUse] = (),
         launch: HostLaunch | None = None,
     ) -> Command:
+        """Record a command, with the commands that are certain to be complete before it."""
         command = Command(
             kind=kind,
             site=site,
@@ -58,13 +61,14 @@ class Timeline:
         return command
 
     def _start(self, queue: Queue, waits: int) -> int:
+        """The commands that are complete when a new one with this wait list starts."""
         if queue.span is None:
             return self._issued
         earlier = queue.fence if queue.out_of_order else queue.issued
         return (earlier | waits | self._complete | self._on_unknown_queues) & self._issued
 
     def marker(self, queue: Queue, waits: int, *, is_barrier: bool) -> Event:
-        """With nothing to wait for, a marker or barrier waits for all earlier commands of its queue."""
+        """The event of a marker or barrier. With no wait list, it waits for its whole queue."""
         after = self._start(queue, waits or queue.issued)
         queue.issued |= after
         if is_barrier:
@@ -75,13 +79,14 @@ class Timeline:
         self.wait(self._start(queue, queue.issued))
 
     def wait(self, commands: int) -> None:
+        """Note that the host knows these commands to be complete."""
         self._complete |= commands & self._issued
         self.transfers = [
             transfer for transfer in self.transfers if not transfer.command.bit & self._complete
         ]
 
     def start_transfer(self, command: Command, memory: Pointer | Store, size: Number | None) -> None:
-        """The command goes on using this host memory until it is complete."""
+        """Note that the command goes on using this host memory until it is complete."""
         self.transfers = [*self.transfers[-63:], _Transfer(command, memory, size)]
 
     def use(
@@ -92,6 +97,7 @@ class Timeline:
         branches: tuple[Number, ...],
         after: int = 0,
     ) -> None:
+        """Record an early use for each running transfer that this use of host memory conflicts with."""
         for transfer in self.transfers:
             command = transfer.command
             if (action == "read" and command.kind == "write") or command.bit & after:
@@ -108,6 +114,7 @@ def _name(place: Pointer) -> str:
 
 
 def _covers(transfer: _Transfer, used: Pointer | Store) -> bool:
+    """Whether the memory that is used is certainly part of the transfer's."""
     held = transfer.memory
     if isinstance(held, Pointer) and not isinstance(held.key, Number):
         return held == used
@@ -128,6 +135,7 @@ def _covers(transfer: _Transfer, used: Pointer | Store) -> bool:
 
 
 def _is_whole(transfer: _Transfer, store: Store, start: Number) -> bool:
+    """Whether the transfer takes in all of the array."""
     if start.constant != 0 or transfer.size is None:
         return start.constant == 0
     if not isinstance(store, Array):

@@ -39,17 +39,19 @@ HANDLES = (Kernel, Program, Buffer, Queue, Event, FileContents)
 
 
 class OutOfStepsError(Exception):
-    pass
+    """The evaluation has used up its budget."""
 
 
 class Checkpoint(NamedTuple):
-    """A moment to come back to. Stores made after it need no trail."""
+    """A state to come back to. Stores made after it need no trail."""
 
     trail: int
     time: int
 
 
 class Exit(NamedTuple):
+    """One path's arrival at a join: the tests that it passed, what it changed, and its result."""
+
     conditions: tuple[Number, ...]
     changes: Changes
     value: Value
@@ -75,11 +77,13 @@ class Paths:
         self.step_limit = 0
 
     def spend(self, steps: int = 1) -> None:
+        """Count steps against the budget. Raises `OutOfStepsError` when it is used up."""
         self.steps += steps
         if self.steps > self.step_limit:
             raise OutOfStepsError
 
     def number(self, value: Value) -> Number | None:
+        """The value as a number, if it can be one. An unknown becomes the same number each time."""
         if isinstance(value, Unknown):
             value.number = value.number or numbers.symbol(next(self._serials), value.name, value.marks)
             return value.number
@@ -104,12 +108,14 @@ class Paths:
         return UNSET
 
     def write(self, store: Store, key: Hashable, value: Value) -> None:
+        """Set a slot, and note its old value on the trail if a checkpoint may need it."""
         if store.created_at < self._floor:
             self._trail.append((store, key, self.read(store, key)))
         store.slots[key] = value
 
     @contextmanager
     def checkpoint(self) -> Iterator[Checkpoint]:
+        """Note all writes from here on, so that they can be listed or undone."""
         floor = self._floor
         self._floor = next(clock)
         try:
@@ -118,7 +124,7 @@ class Paths:
             self._floor = floor
 
     def old_values(self, point: Checkpoint) -> Changes:
-        """What each slot that changed since then held before."""
+        """For each slot that changed since the checkpoint, what it held there."""
         trail = reversed(self._trail[point.trail :])
         return {(store, key): old for store, key, old in trail if store.created_at < point.time}
 
@@ -138,7 +144,10 @@ class Paths:
         *,
         is_loop: bool = False,
     ) -> Value:
-        """Commands in a loop count as issued, so `is_loop` opens no branch."""
+        """Run the arms that the test allows, and merge their states and results.
+
+        Commands in a loop count as issued, so with `is_loop` the arms are not added to `branches`.
+        """
         if test.constant is not None:
             return then() if test.constant else otherwise()
         assumed, branches, exits = self.conditions, self.branches, []
@@ -156,7 +165,7 @@ class Paths:
     def region(
         self, label: str, body: Callable[[], object], keep: Callable[[list[Exit]], list[Exit]] = list
     ) -> Value:
-        """Run `body`, up to whose end a jump with this label goes. Gives what the jumps carried."""
+        """Run `body`, which a jump with this label leaves. Returns the merged results of the kept jumps."""
         with self.checkpoint() as point:
             region = _Region(label, point)
             self._regions.append(region)
@@ -172,6 +181,7 @@ class Paths:
         return self._join(keep(region.exits))
 
     def jump(self, label: str, value: Value = None) -> None:
+        """End this path, and park its state at the nearest region with this label."""
         for region in reversed(self._regions):
             if region.label == label:
                 region.exits.append(self._exit(region.point, value))
@@ -180,6 +190,7 @@ class Paths:
         self.alive = False
 
     def _join(self, exits: Sequence[Exit]) -> Value:
+        """Merge the states of the paths that meet here, and return the merge of their results."""
         self.alive = bool(exits)
         if not exits:
             return Unknown()
@@ -200,6 +211,7 @@ class Paths:
         return reduce(lambda value, pair: self.merge(pair[0], pair[1].value, value), pairs, last.value)
 
     def merge(self, test: Number, then: Value, otherwise: Value) -> Value:
+        """One value that stands for `then` where the test holds, and for `otherwise` where it does not."""
         if then is otherwise or otherwise is UNSET:
             return then
         if then is UNSET:
@@ -230,7 +242,7 @@ def is_null(value: Value) -> bool:
 
 
 def common_start(one: Text, other: Text) -> Value:
-    """Text that is sometimes added to, as build options are, is its certain start and then a hole."""
+    """The shorter text and then a hole, if the longer only adds to it, as with build options."""
     short, long = sorted((one, other), key=lambda string: len(string.value))
     if short.value == long.value:
         return one
@@ -241,7 +253,7 @@ def common_start(one: Text, other: Text) -> Value:
 
 
 def _wins_merge(value: Value, other: Value) -> bool:
-    """Whether `other` only means that `value` was not made, in which case it would not be used."""
+    """Whether `value` can stand for both: `other` only means that it was not made, or was cached."""
     if isinstance(value, Kernel | Program | FileContents) and isinstance(other, Unknown):
         return True
     if isinstance(value, Program) and isinstance(other, Program):

@@ -26,7 +26,7 @@ clock = count()
 
 
 class Store:
-    """Slots that are made on first use, so that reading an unknown twice gives the same unknown."""
+    """Anything with slots. They are made on first use, so an unknown that is read twice is the same one."""
 
     copied = False  # by assignment, as a struct is
 
@@ -37,7 +37,7 @@ class Store:
 
 
 class Unknown(Store):
-    """Anything at all. It becomes a number, a struct or an OpenCL object by being used as one."""
+    """A value of which nothing is known. It becomes a number, a struct or an OpenCL object by its use."""
 
     def __init__(self, name: str = "", marks: Iterable[Mark] = ()) -> None:
         super().__init__(name)
@@ -48,6 +48,8 @@ class Unknown(Store):
 
 
 class Scope(Store):
+    """The variables of a block, a function or a module."""
+
     def __init__(self, parent: Scope | None, name: str = "") -> None:
         super().__init__(name)
         self.parent = parent
@@ -55,7 +57,7 @@ class Scope(Store):
 
 
 class Class(Scope):
-    """Its slots hold the methods and the static members."""
+    """A class of the program's own. Its slots hold the methods and the static members."""
 
     fields: tuple[syntax.Declare, ...] = ()
 
@@ -65,6 +67,8 @@ class Record(Scope):
 
 
 class Array(Store):
+    """Any sequence. Its slots hold the elements that were used, and `LENGTH`, `FILL` and `TEXT`."""
+
     def __init__(self, kind: ArrayKind, items: Iterable[Value] = (), length: Number | None = None) -> None:
         super().__init__()
         self.kind = kind
@@ -94,6 +98,8 @@ class Alias(NamedTuple):
 
 
 class Closure(NamedTuple):
+    """A function of the program's own, with the scope that defines it and perhaps its object."""
+
     overloads: tuple[syntax.Function, ...]
     scope: Scope
     receiver: Value = None
@@ -115,13 +121,15 @@ class FileContents:
 
 
 class Program(Store):
+    """A `cl_program`."""
+
     def __init__(self, record: KernelProgram) -> None:
         super().__init__()
         self.record = record
 
 
 class Kernel(Store):
-    """Its slots hold the arguments, by position."""
+    """A `cl_kernel`. Its slots hold the arguments, by position."""
 
     def __init__(self, program: KernelProgram | None, function: str | None = None) -> None:
         super().__init__()
