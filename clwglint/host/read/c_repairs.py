@@ -65,6 +65,8 @@ _REPAIRS: list[tuple[re.Pattern[str], Callable[[re.Match[str]], str]]] = [
             r"(?:(?<!-)>[\s*&]+|(?<![\w:]))[A-Za-z_][\w:]*+(?:[\s*&]+[A-Za-z_][\w:]*+){1,8}",
             _without_extra_words,
         ),
+        # `program->operator()()`
+        (r"(?:\.|->)\s*(operator\s*\(\))", lambda match: _blank(match, "_" * len(match[1]))),
         # `int build(Flags flags = {})`: the default becomes an unknown name
         (r"=\s*(\{[^{};]{0,200}\})\s*[,)]", lambda match: _blank(match, "_")),
     )

@@ -32,6 +32,7 @@ IN_CPP = [
     f"struct Runner {{\n    void run() const LIB_NOEXCEPT {BODY}\n}};",
     f"std::vector<int> LIB_CALL run() {BODY}",
     "int build(const std::vector<int> &flags = {}, Options options = {1, 2});" + RUN,
+    "cl_program raw(Program *p) { return p->operator()(); }" + RUN,
     "template <class T> class Pool { T a; };\ntemplate class Pool<float>;" + RUN,
     "extern template class Pool<int>;\ntemplate void fill<int>(int *);" + RUN,
 ]
