@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
-from clwglint.analysis.fit.memory_use import LocalPart
+from clwglint.analysis.fit.results import LocalPart
 from clwglint.devices.profile import Device
 from clwglint.devices.wording import format_bytes
 from clwglint.findings import Location

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
+from clwglint.analysis.fit.results import Excess
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, INVALID_WORK_ITEM_SIZE
 from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device
@@ -12,7 +13,7 @@ from clwglint.devices.wording import join_names
 from clwglint.findings import Finding, Level
 from clwglint.launch import Shape, format_size
 from clwglint.plugin import Rule
-from clwglint.plugin.launch_context import Excess, LaunchContext
+from clwglint.plugin.launch_context import LaunchContext
 
 from ._sizes import at_launch, describe_group, launch_evidence, refused_by, size_source, with_global_size
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit.memory_use import LocalPart, bytes_on, local_parts, overflows, total_bytes
+from clwglint.analysis.fit.memory_use import bytes_on, local_parts, overflows, total_bytes
+from clwglint.analysis.fit.results import LocalPart
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.error_codes import OUT_OF_RESOURCES
 from clwglint.devices.profile import PORTABLE_LOCAL_MEMORY

@@ -7,7 +7,7 @@ from math import prod
 from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit import launch_sizes
-from clwglint.analysis.fit.launch_sizes import Excess as Excess
+from clwglint.analysis.fit.results import Excess
 from clwglint.launch import Launch, Shape, as_shape
 
 if TYPE_CHECKING:
