@@ -11,6 +11,7 @@ from clwglint.driver.catalogue import load_catalogue
 from clwglint.driver.files import Input, find_inputs
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
+from clwglint.driver.stack import with_room
 from clwglint.findings import Finding, Location
 from clwglint.launch import Launch
 from clwglint.report import FOR_PEOPLE, FORMATS, render
@@ -24,15 +25,17 @@ __all__ = ["Finding", "Location", "Report", "SettingsError", "format_report", "l
 
 _Path: TypeAlias = str | os.PathLike[str]
 _Size: TypeAlias = int | str | Sequence[int]
-_Names: TypeAlias = str | Sequence[str]
+_Names: TypeAlias = _Path | Sequence[_Path] | None
 
 
 class _Options(TypedDict, total=False):
+    """None stands for an option that is not given."""
+
     build_options: _Names
     local_size: _Size | None
     global_size: _Size | None
-    args: Mapping[str, int | float]
-    local_args: Mapping[str, int]
+    args: Mapping[str, int | float] | None
+    local_args: Mapping[str, int] | None
     kernels: _Names
     devices: _Names
     select: _Names
@@ -46,9 +49,9 @@ def lint_paths(paths: _Path | Iterable[_Path], **options: Unpack[_Options]) -> R
     return _lint([os.fspath(path) for path in listed], None, options)
 
 
-def lint_string(text: str, *, filename: str = "<string>", **options: Unpack[_Options]) -> Report:
+def lint_string(text: str, *, filename: _Path | None = "<string>", **options: Unpack[_Options]) -> Report:
     """Check `text` as if it were the file `filename`. Raises `SettingsError` for a bad option."""
-    return _lint(["-"], Input(filename, data=text.encode(errors="replace")), options)
+    return _lint(["-"], Input(os.fspath(filename or "<string>"), data=text.encode(errors="replace")), options)
 
 
 def format_report(report: Report, format: str = "text") -> str:
@@ -69,8 +72,14 @@ def _lint(paths: Sequence[str], piped: Input | None, options: _Options) -> Repor
         flags = _flags(options)
     except ValueError as error:
         raise SettingsError(str(error)) from None
-    catalogue, config = load_catalogue(), options.get("config")
-    settings = Settings(flags, catalogue.rules, os.fspath(config) if config else None)
+    config = options.get("config")
+    # All of it on another thread, so that nothing here catches what the caller's signal handler raises.
+    return with_room(lambda: _run(paths, piped, flags, os.fspath(config) if config else None))
+
+
+def _run(paths: Sequence[str], piped: Input | None, flags: Layer, config: str | None) -> Report:
+    catalogue = load_catalogue()
+    settings = Settings(flags, catalogue.rules, config)
     return run_checks(find_inputs(paths, settings, piped), settings, catalogue)
 
 
@@ -81,18 +90,20 @@ def _flags(options: _Options) -> Layer:
         local_size=local_size or None,
         null_local_size=local_size == (),
         global_size=None if whole is None else values.parse_size(_size_text(whole)),
-        arguments={name: values.parse_number(str(value)) for name, value in options.get("args", {}).items()},
+        arguments={
+            name: values.parse_number(str(value)) for name, value in (options.get("args") or {}).items()
+        },
         local_arguments={
-            name: values.parse_count(str(size)) for name, size in options.get("local_args", {}).items()
+            name: values.parse_count(str(size)) for name, size in (options.get("local_args") or {}).items()
         },
     )
     return Layer(
-        build=parse_build_options(" ".join(_names(options.get("build_options", ())))),
-        devices=_names(options.get("devices", ())) or None,
-        select=values.split_names(_names(options.get("select", ()))) or None,
-        ignore=values.split_names(_names(options.get("ignore", ()))),
+        build=parse_build_options(" ".join(_names(options.get("build_options")))),
+        devices=_names(options.get("devices")) or None,
+        select=values.split_names(_names(options.get("select"))) or None,
+        ignore=values.split_names(_names(options.get("ignore"))),
         launch=stated(launch, "the caller"),
-        only_kernels=_names(options.get("kernels", ())),
+        only_kernels=_names(options.get("kernels")),
     )
 
 
@@ -101,4 +112,6 @@ def _size_text(size: _Size) -> str:
 
 
 def _names(names: _Names) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
+    if names is None:
+        return ()
+    return tuple(map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names))

@@ -1,12 +1,15 @@
 """The Python API."""
 
+import os
 import re
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from linting import ROOT
-from projects import CLEAN, FAULTY, FAULTY_IF_GUARD, write
+from linting import ROOT, invoke
+from projects import CLEAN, FAULTY, FAULTY_IF_GUARD, with_plugin, write
 
 import clwglint
 
@@ -51,3 +54,53 @@ def test_bad_options():
         clwglint.lint_string(CLEAN, local_size=(1, 2, 3, 4))
     with pytest.raises(TypeError, match="did you mean 'local_size'"):
         clwglint.lint_string(CLEAN, localsize=1)
+
+
+def test_options_may_be_none_or_paths(tmp_path):
+    profile = write(tmp_path, {"board.yaml": invoke("devices", "amd-tahiti").stdout}) / "board.yaml"
+    unset = dict.fromkeys(["args", "local_args", "build_options", "kernels", "select", "ignore", "config"])
+    for devices in (None, profile, [profile, "apple-m1"]):
+        assert clwglint.lint_string(FAULTY, filename=tmp_path / "a.cl", devices=devices, **unset).findings
+
+
+def test_threads_leave_the_stack_size_alone():
+    with ThreadPoolExecutor(8) as pool:
+        assert all(report.fails() for report in pool.map(clwglint.lint_string, [FAULTY] * 32))
+    assert threading.stack_size() == 0
+
+
+def test_an_exception_from_a_signal_handler_stops_the_work_and_reaches_the_caller(tmp_path):
+    rule = """
+        import os, signal, time
+        class Endless(Rule):
+            name = "endless"
+            def check_file(self, file):
+                os.kill(os.getpid(), signal.SIGUSR1)
+                while file.program.kernels:
+                    time.sleep(0.01)
+                return ()
+    """
+    caller = """
+import signal, sys, clwglint
+def give_up(*_):
+    raise TimeoutError
+signal.signal(signal.SIGUSR1, give_up)
+try:
+    clwglint.lint_string("kernel void k(void) {}")
+except TimeoutError:
+    print(sys.getrecursionlimit(), clwglint.lint_string("kernel void k(void) {}", ignore="endless").kernels)
+"""
+    command, environment = [sys.executable, "-c", caller], with_plugin(tmp_path, rule)
+    assert subprocess.check_output(command, env=environment, text=True, timeout=120) == "1000 1\n"
+
+
+def test_paths_on_another_drive(tmp_path, monkeypatch):
+    def across_drives(path, start=None):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    write(
+        tmp_path, {"a.cl": FAULTY, ".clwglint.yaml": "exclude: b.cl\noverrides: [{paths: a.cl, std: CL1.2}]"}
+    )
+    monkeypatch.setattr(os.path, "relpath", across_drives)
+    assert clwglint.lint_paths(tmp_path).findings
+    assert invoke(tmp_path, "--write-baseline", tmp_path / "base.json").exit_code == 0

@@ -24,9 +24,14 @@ from clwglint.source import SourceError
 
 
 def check_file(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
-    """`kernel_files` are those of the run, to which a host program's launches may be linked."""
+    """The result for one file. A host program's launches may be linked to any of `kernel_files`."""
+    return with_room(partial(_check_or_say_why_not, settings, kernel_files, entry))
+
+
+def _check_or_say_why_not(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
+    # On the work's own thread, where no signal handler's exception can be taken for a failure.
     try:
-        return with_room(partial(_check, settings, kernel_files, entry))
+        return _check(settings, kernel_files, entry)
     except (SourceError, SettingsError) as error:
         message = str(error)
     except (Exception, SystemExit) as error:
