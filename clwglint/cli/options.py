@@ -45,9 +45,9 @@ class Parsed(click.ParamType):  # type: ignore[type-arg, unused-ignore]
 def _assignment(parse: Callable[[str], object]) -> Callable[[str], tuple[str, object]]:
     def read(text: str) -> tuple[str, object]:
         name, equals, value = text.partition("=")
-        if not equals or not name.isidentifier():
+        if not equals or not name:
             raise ValueError(f"'{text}' is not NAME=VALUE")
-        return name, parse(value)
+        return values.parse_argument_name(name), parse(value)
 
     return read
 
@@ -107,7 +107,7 @@ _SOURCE_OPTIONS = (
         "arguments",
         multiple=True,
         type=Parsed("NAME=VALUE", _assignment(values.parse_number)),
-        help="The value of a scalar argument.",
+        help="The value of a scalar argument, or of a struct's field, as in shape.count=256.",
     ),
     click.option(
         "--local-arg",

@@ -1,8 +1,8 @@
 """The baseline: findings that a project has accepted, so that only new ones are reported.
 
 An entry holds no line number and no message, so it survives edits elsewhere and new wording. Each
-entry hides one finding, of its level or below, so a second copy of an old fault is new, and so is one
-that has grown graver.
+entry hides one finding, of its level or below and with no cause that it does not list. So a second
+copy of an old fault is new, and so is one that has grown graver or gained another cause.
 """
 
 from __future__ import annotations
@@ -10,17 +10,21 @@ from __future__ import annotations
 import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from clwglint.driver.results import Report
-from clwglint.findings import SEVERITY, Finding
+from clwglint.findings import SEVERITY, Finding, Location
 from clwglint.settings.values import SettingsError
 from clwglint.source import relative_path
 
 _VERSION = 1
 _OPENING = rb'(?:<{7}.*\s*)?\{\s*(?:<{7}.*\s*)?"version":\s*\d+,\s*(?:<{7}.*\s*)?"findings":'
+_COMMENT = r"//.*|/\*(?s:.*?)(?:\*/|\Z)"
+_COMPARED_TOKENS = 24  # an excerpt holds only the first lines of a long cause
+_LAUNCH_LABEL = "launched here"
 _RANKS: dict[str, int] = {str(level): rank for level, rank in SEVERITY.items()}
 
 
@@ -31,16 +35,24 @@ class _Entry(NamedTuple):
     level: str
     code: str
     cause: str  # a related line, which only tells apart findings that are otherwise alike
+    causes: tuple[str, ...] | None  # the code of the related places; None in older files, for any
 
     @property
     def key(self) -> tuple[str, ...]:
-        return identity(self.path, self.function, self.rule, self.code)
+        return identity(self.path, self.function, self.rule, re.sub(_COMMENT, "", self.code))
 
     def is_same_as(self, alike: _Entry) -> bool:
-        return (self.level, self.cause.split()) == (alike.level, alike.cause.split())
+        is_same_line = self.cause.split() == alike.cause.split()
+        return self.level == alike.level and is_same_line and not self.lacks(alike)
 
     def covers(self, alike: _Entry) -> bool:
-        return _RANKS.get(self.level, -1) >= _RANKS[alike.level]
+        return _RANKS.get(self.level, -1) >= _RANKS[alike.level] and not self.lacks(alike)
+
+    def lacks(self, alike: _Entry) -> bool:
+        """Whether the other entry has a cause that this one does not."""
+        if self.causes is None:
+            return False
+        return bool(Counter(map(_shape, alike.causes or ())) - Counter(map(_shape, self.causes)))
 
 
 def identity(path: str, function: str | None, rule: str, code: str) -> tuple[str, ...]:
@@ -70,6 +82,8 @@ def may_become_baseline(path: str) -> bool:
 
 
 class Baseline:
+    """A baseline file, read. Raises `SettingsError`."""
+
     def __init__(self, path: str) -> None:
         self._path = path
         self._accepted = _read(path)
@@ -101,6 +115,7 @@ def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:
             finding.level,
             finding.location.code,
             _cause(finding),
+            _causes(finding),
         )
         for finding in findings
     ]
@@ -109,6 +124,34 @@ def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:
 def _cause(finding: Finding) -> str:
     others = (at.code for at in (*finding.related, *reversed(finding.flow)))
     return next((code for code in others if code != finding.location.code), "")
+
+
+def _causes(finding: Finding) -> tuple[str, ...]:
+    """The code at each related place, but for the calls that launch the kernel, which are no part of it."""
+    places = (at for at in finding.related if not (finding.kernel and at.label == _LAUNCH_LABEL))
+    return tuple(sorted(map(_marked_code, places)))
+
+
+def _marked_code(at: Location) -> str:
+    lines = list(at.excerpt)
+    if len(lines) == at.end_line - at.line + 1:
+        lines[-1] = lines[-1][: at.end_column - 1]
+    return " ".join(re.sub(_COMMENT, " ", "\n".join(lines)[at.column - 1 :]).split())
+
+
+def _shape(code: str) -> tuple[str, ...]:
+    """The tokens of some code, less what a harmless edit changes: names of variables, brackets and quotes."""
+    unnamed = re.sub(
+        r"\b(?!(?:return|break|continue|goto)\b)[^\W\d]\w*\b(?!\s*\()", "_", code.replace("\\n", " ")
+    )
+    return tuple(re.findall(r"""\w+|[^\w\s(){};"\\]""", unnamed)[:_COMPARED_TOKENS])
+
+
+def _read_entry(row: Any) -> _Entry:
+    """Raises `TypeError` or `KeyError` for anything but an entry."""
+    path, function, rule, level, code, cause = (row[name] + "" for name in _Entry._fields[:-1])
+    causes = tuple(text + "" for text in row["causes"]) if "causes" in row else None
+    return _Entry(path, function, rule, level, code, cause, causes)
 
 
 def _read(path: str) -> list[_Entry]:
@@ -120,7 +163,7 @@ def _read(path: str) -> list[_Entry]:
             document = json.load(file)
         version = document["version"]
         rows = document["findings"] if version == _VERSION else []
-        entries = [_Entry(*(row[name] + "" for name in _Entry._fields)) for row in rows]
+        entries = list(map(_read_entry, rows))
     except OSError as error:
         raise SettingsError(f"cannot read the baseline {path}: {error.strerror}") from None
     except json.JSONDecodeError as error:

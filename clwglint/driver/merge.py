@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -17,9 +17,7 @@ _MOST_KERNELS_NAMED = 4
 _Hosts: TypeAlias = Mapping[tuple[str, str], Mapping[str, str]]
 
 
-def merge_results(
-    results: Sequence[FileResult], is_excluded: Callable[[Finding], bool] = lambda finding: False
-) -> Report:
+def merge_results(results: Sequence[FileResult]) -> Report:
     """One report for all the files. It depends on the order of `results`, not on when each was made."""
     hosts = _launching_hosts(results)
     used = {key for result in results for key in result.used_suppressions}
@@ -37,9 +35,9 @@ def merge_results(
         findings += (finding for key, finding in result.if_unused if key not in used)
         dismissed += (note for note in result.dismissed if (note.kernel, note.rule) not in superseded)
     reported = {_place_and_rule(finding) for finding in (*findings, *suppressed)}
-    notes = _distinct(n for n in dismissed if _place_and_rule(n) not in reported and not is_excluded(n))
+    notes = _distinct(note for note in dismissed if _place_and_rule(note) not in reported)
     return Report(
-        findings=_distinct(finding for finding in findings if not is_excluded(finding)),
+        findings=_distinct(findings),
         dismissed=notes,
         errors=tuple(Failure(message, result.path) for result in results for message in result.errors),
         files=sum(result.is_read for result in results),
@@ -97,8 +95,16 @@ def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def _gravest(findings: list[Finding]) -> Finding:
-    """The gravest of the findings at one place, naming all of their kernels. Excused outranks refuted."""
+    """The gravest finding at one place, with the kernels and causes of all. Excused outranks refuted."""
     first = max(findings, key=lambda finding: (SEVERITY[finding.level], finding.verdict == "excused"))
+    # Another kernel or build may reach the same barrier for a cause of its own.
+    related = {
+        at.place: at for other in findings if other.flow and other.level != "note" for at in other.related
+    }
+    for at in (first.location, *first.related):
+        related.pop(at.place, None)
+    if related:
+        first = replace(first, related=(*first.related, *related.values()))
     kernels = [name for name in dict.fromkeys(other.kernel for other in findings) if name]
     if len(kernels) < 2:
         return first

@@ -11,10 +11,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, TypeAlias
 
 from clwglint.driver.catalogue import Catalogue
+from clwglint.driver.exclusion import without_excluded
 from clwglint.driver.files import Failure, Found, Input
 from clwglint.driver.merge import merge_results
 from clwglint.driver.results import FileResult, Report
-from clwglint.launch import Launch
+from clwglint.driver.unused_settings import warn_of_unused
 from clwglint.settings.lookup import Settings
 from clwglint.settings.values import unknown
 
@@ -52,16 +53,15 @@ def run_checks(
         if cache:
             cache.prune()
     ordered = [results[entry] for entry in inputs]
-    # An excluded file may still be read, as a header or through a host program.
     is_excluded = functools.cache(settings.excludes)
-    report = merge_results(ordered, lambda finding: is_excluded(finding.location.path))
+    report = merge_results([without_excluded(result, is_excluded) for result in ordered])
     errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
     errors += _unmatched_kernels(settings.flags.only_kernels, ordered)
     return replace(
         report,
         dismissed=report.dismissed if list_dismissed else (),
         errors=tuple(errors),
-        warnings=(*found.warnings, *_unmatched_arguments(settings.flags.launch, ordered)),
+        warnings=(*found.warnings, *warn_of_unused(settings, inputs, ordered)),
         excluded=len(found.excluded),
         not_opencl=found.not_opencl,
     )
@@ -88,12 +88,3 @@ def _unmatched_kernels(wanted: Sequence[str], results: Sequence[FileResult]) -> 
         for name in wanted
         if name not in checked
     ]
-
-
-def _unmatched_arguments(launch: Launch, results: Sequence[FileResult]) -> tuple[str, ...]:
-    present = {name for result in results for name in result.parameters}
-    return tuple(
-        unknown("kernel argument", name, sorted(present), "its value was not used")
-        for name in (*launch.arguments, *launch.local_arguments)
-        if name not in present
-    )

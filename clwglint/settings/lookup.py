@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import reduce
 from typing import TYPE_CHECKING
 
@@ -12,13 +13,22 @@ from clwglint.launch import Launch
 from clwglint.settings.layer import ALL_RULES, Layer
 from clwglint.settings.resolved import FileSettings, overlay
 from clwglint.settings.values import SettingsError, parse_rule
+from clwglint.source import relative_path
 
 if TYPE_CHECKING:
     from clwglint.devices.profile import Device
     from clwglint.settings.file import SettingsFile
 
 FILE_NAME = ".clwglint.yaml"
-MISSPELT_FILE_NAMES = (".clwglint.yml", "clwglint.yaml", "clwglint.yml")
+MISSPELT_FILE_NAMES = (
+    ".clwglint.yml",
+    "clwglint.yaml",
+    "clwglint.yml",
+    ".clwglint",
+    ".clwglintrc",
+    ".clwglint.toml",
+)
+_LEAST_LIKENESS = 0.85
 
 
 class Settings:
@@ -73,6 +83,15 @@ class Settings:
         builds = [build for layer in layers for build in (layer.build, *(layer.builds or ()))]
         includes = [path for build in builds for path in build.includes]
         return [*(file.path for file in self.files), *self._devices, *includes]
+
+    def misnamed_files(self) -> list[str]:
+        """The files that look meant as settings, in the folders that were searched and have none."""
+        paths = []
+        for folder, files in self._by_folder.items():
+            if not (files and files[0].folder == folder):
+                with suppress(OSError, ValueError):
+                    paths += (os.path.join(folder, name) for name in os.listdir(folder) if _is_misnamed(name))
+        return sorted(relative_path(path) for path in paths if os.path.isfile(path))
 
     def _files_over(self, folder: str) -> tuple[SettingsFile, ...]:
         """Nearest first."""
@@ -130,3 +149,15 @@ class Settings:
                 selected = expand(layer.select)
             selected -= expand(layer.ignore)
         return tuple(sorted(selected))
+
+
+def _is_misnamed(name: str) -> bool:
+    """Whether a file's name is a slip of the keys away from that of a settings file."""
+    name = name.lower()
+    if name in MISSPELT_FILE_NAMES:
+        return True
+    if not name.startswith(".c") or abs(len(name) - len(FILE_NAME)) > 1 or not name.endswith("l"):
+        return False
+    from difflib import SequenceMatcher
+
+    return SequenceMatcher(None, name, FILE_NAME).ratio() > _LEAST_LIKENESS

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Collection, Iterable
 
 from clwglint.build import macro_name
 
 _LARGEST = 2**64
+_ARGUMENT_NAME = r"(?!\d)\w+(?:\.(?!\d)\w+|\[(?:0|[1-9][0-9]*)\])*"
 
 
 class SettingsError(ValueError):
@@ -68,6 +70,18 @@ def parse_size(text: str) -> tuple[int, ...]:
 def parse_local_size(text: str) -> tuple[int, ...]:
     """As `parse_size`; `none`, for a launch that leaves it to the runtime, gives no numbers."""
     return () if text.lower() == "none" else parse_size(text)
+
+
+def parse_argument_name(text: str) -> str:
+    """A parameter, or a part of one that is a struct or a vector: `n`, `shape.count`, `info.dims[0]`."""
+    if not re.fullmatch(_ARGUMENT_NAME, text):
+        raise ValueError(f"'{text}' is not the name of an argument, such as n or shape.dims[0]")
+    return text
+
+
+def parameter_of(argument_name: str) -> str:
+    """`shape` for `shape.dims[0]`."""
+    return re.split(r"[.\[]", argument_name)[0]
 
 
 def parse_define(text: str) -> str:

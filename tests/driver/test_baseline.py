@@ -79,3 +79,46 @@ def test_an_entry_hides_no_graver_finding(project):
     invoke(".", "--write-baseline", "base.json", cwd=project)
     write(project, {".clwglint.yaml": ""})
     assert new_findings(project, FAULTY) == ["src/a.cl:4"]
+
+
+LEAVING = """\
+__kernel void k(__global int *out, int n)
+{
+    const int lid = get_local_id(0);
+    if (lid >= n) return;
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_new"),
+    [
+        ("    barrier", "    if (lid & 1) return;\n    barrier", True),
+        ("if (lid >= n) return;", "for (int i = 0; i < out[lid]; i++)", True),
+        ("if (lid >= n) return;", "if ((lid) /* idle */\n >= n) {\n return; // done\n }", False),
+        ("lid", "item", False),
+        ("FENCE);", "FENCE); // all meet here", False),
+        ("get_local_id(0);", "(int)get_local_id(0);\n    out[get_global_id(0)] = 0;", False),
+    ],
+)
+def test_an_entry_hides_only_the_causes_that_it_records(tmp_path, old, new, is_new):
+    invoke(".", "--write-baseline", "base.json", *ONE_RULE, cwd=write(tmp_path, {"src/a.cl": LEAVING}))
+    assert bool(new_findings(tmp_path, LEAVING.replace(old, new))) == is_new
+
+
+def test_a_second_kernel_that_diverges_at_a_shared_barrier_is_new(tmp_path):
+    helper = "void sync(void) { barrier(CLK_LOCAL_MEM_FENCE); }\n"
+    caller = "kernel void {}(void) {{ if (get_local_id(0) < 2) sync(); }}\n"
+    write(tmp_path, {"src/a.cl": helper + caller.format("a")})
+    invoke(".", "--write-baseline", "base.json", *ONE_RULE, cwd=tmp_path)
+    assert new_findings(tmp_path, helper + caller.format("a") + caller.format("b")) == ["src/a.cl:1"]
+
+
+def test_an_entry_holds_with_and_without_the_host_program(project):
+    host = """
+        import pyopencl as cl
+        program = cl.Program(context, open("src/a.cl").read()).build()
+        program.k(queue, (128,), (64,), out)
+    """
+    assert new_findings(write(project, {"main.py": host}), FAULTY) == []
