@@ -44,6 +44,8 @@ class LaunchPlan:
         self.size_checks: list[SizeCheck] = []
         self.described: dict[HostLaunch, Launch] = {}  # those that their kernel is checked under
         self.linked_calls: set[Span] = set()
+        # The kernel of each launch that was not linked; "" where it may be any.
+        self.unlinked_names: set[str] = {""} if program.unreached else set()
         self.gaps: list[Gap] = []
         self._program = program
         self._linker = linker
@@ -58,6 +60,7 @@ class LaunchPlan:
         for launch in launches:
             self._add(launch)
         self._add_unlaunched_kernels()
+        self._add_unknown_launches()
 
     def _add(self, call: HostLaunch) -> None:
         asks_device = self._program.retries or any(
@@ -65,6 +68,8 @@ class LaunchPlan:
         )
         if link := self._linker.link(call):
             self.linked_calls.add(call.site.span)
+        else:
+            self.unlinked_names.add(call.kernel_name or "")
         if not link or self._linker.is_fragment(link[0]):
             self.size_checks.append(SizeCheck(call, asks_device, None))
         elif not self._add_to_batch(call, Batch(link[0], asks_device), link[1]):
@@ -122,6 +127,17 @@ class LaunchPlan:
             rest = [name for name in names if (build.source, name) not in launched]
             if rest or not names:
                 self.batches.setdefault(Batch(build, False), {}).update({name: [] for name in rest})
+
+    def _add_unknown_launches(self) -> None:
+        """Also check with nothing known each kernel seen only in one group, if an unlinked call may run it.
+
+        Such a launch is often a quick test, and says nothing of what goes on between groups.
+        """
+        for kernels in self.batches.values():
+            for name, launches in kernels.items():
+                is_tested = launches and all(launch.is_one_group for launch in launches)
+                if is_tested and not self.unlinked_names.isdisjoint(("", name)):
+                    launches.append(Launch())
 
 
 def _group_items(launch: HostLaunch) -> float:

@@ -210,10 +210,7 @@ def test_a_required_size_is_held_to_though_a_default_steers_the_body(tmp_path):
 
 
 def test_a_launch_of_one_group_refutes_a_race_between_groups(tmp_path):
-    kernel = """kernel void k(global int *a, global int *b) {
-        a[get_global_id(0)] = 1; barrier(CLK_GLOBAL_MEM_FENCE); b[get_global_id(0)] = a[get_global_id(0) + 1];
-    }"""
-    assert alarms(tmp_path, {"a.py": python(launch="(n,), (n,), a"), "k.cl": kernel}, ".") == []
+    assert alarms(tmp_path, {"a.py": python(launch="(n,), (n,), a"), "k.cl": NEIGHBOURS}, ".") == []
     (note,) = lint("--show-excused", "--select=cross-group-race", "a.py", cwd=tmp_path)
     assert note["message"].startswith("refuted")
     assert "the host launches a single group" in json.dumps(note)
@@ -239,3 +236,18 @@ def test_a_second_run_in_one_process_sees_a_renamed_kernel(tmp_path):
     files = {"a.py": python(source="load()"), "one.cl": REQUIRES.format(64).replace("k(", "other(")}
     assert alarms(tmp_path, files) == []
     assert summary(alarms(tmp_path, files | {"one.cl": REQUIRES.format(64)})) == MISMATCH
+
+
+NEIGHBOURS = """kernel void k(global int *a, global int *b) {
+    a[get_global_id(0)] = 1; barrier(CLK_GLOBAL_MEM_FENCE); b[get_global_id(0)] = a[get_global_id(0) + 1];
+}"""
+OTHER_LAUNCHES = [
+    ("def step(kernel): cl.enqueue_nd_range_kernel(queue, kernel, (4096,), (64,))", ["cross-group-race"]),
+    ("def step(program): program.another(queue, (4096,), (64,))", []),
+]
+
+
+@pytest.mark.parametrize(("other", "expected"), OTHER_LAUNCHES)
+def test_one_group_refutes_nothing_if_another_call_may_run_the_kernel(tmp_path, other, expected):
+    found = alarms(tmp_path, {"a.py": python(launch="(64,), (64,), a") + other, "k.cl": NEIGHBOURS})
+    assert [finding["rule"] for finding in found] == expected
