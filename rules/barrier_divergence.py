@@ -15,8 +15,7 @@ from clwglint.plugin import KernelContext, Rule
 from . import _divergence as wording
 
 if TYPE_CHECKING:
-    from clwglint.analysis.uniformity.facts import DivergentBranch
-    from clwglint.analysis.uniformity.geometry import Sizes
+    from clwglint.analysis.uniformity.facts import DivergentBranch, Sizes
 
 
 class BarrierDivergence(Rule):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.affine.id_guards import IdleGuard, find_idle_guards
+from clwglint.analysis.affine.facts import IdleGuard
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
@@ -15,7 +15,7 @@ class IneffectiveIdGuard(Rule):
     name = "ineffective-id-guard"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        for first, *others in find_idle_guards(kernel):
+        for first, *others in kernel.idle_guards:
             location = first.test.span.at("off by one" if first.flaw == "admits the end" else _outcome(first))
             related = [each.test.span.at(_outcome(each)) for each in others]
             if first.neighbour is not None:

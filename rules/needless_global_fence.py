@@ -1,6 +1,7 @@
+"""A barrier that fences global memory, though no two work-items share any across it."""
+
 from collections.abc import Iterator
 
-from clwglint.analysis.barriers.fences import needless_global_fences
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
@@ -10,7 +11,7 @@ class NeedlessGlobalFence(Rule):
     level = "note"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        needless = needless_global_fences(kernel)
+        needless = kernel.needless_global_fences
         if not needless:
             return
         mismatched = {

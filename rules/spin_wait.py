@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.barriers.waits import Wait, find_waits
+from clwglint.analysis.barriers.facts import Wait
 from clwglint.findings import Finding, Location
 from clwglint.ir.nodes import Call
 from clwglint.ir.types import Space
@@ -17,7 +17,7 @@ class SpinWait(Rule):
     name = "spin-wait"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        for wait in find_waits(kernel):
+        for wait in kernel.waits:
             message, help_ = _wording(wait)
             location = wait.loop.span.at("nothing in this loop can end it")
             poll = wait.poll.span.at("tries to take the lock" if wait.is_lock else "polls shared memory")

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING
 from clwglint.analysis.kernel import LaunchedKernel
 
 if TYPE_CHECKING:
+    from clwglint.analysis.affine.facts import IdleGuard, NarrowedId
+    from clwglint.analysis.affine.ids import Ids
+    from clwglint.analysis.barriers.facts import Wait
     from clwglint.analysis.fit.resources import Resources
     from clwglint.analysis.tracing.facts import SizeSurvey, Trace
     from clwglint.analysis.uniformity import Uniformity
+    from clwglint.analysis.uniformity.facts import ContendedAtomic
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
-    from clwglint.ir.nodes import Function
+    from clwglint.ir.nodes import BuiltinCall, Function
     from clwglint.ir.program import Program
     from clwglint.launch import Launch
 
@@ -41,6 +45,42 @@ class KernelContext(LaunchedKernel):
     def __init__(self, file: FileContext, function: Function, launch: Launch) -> None:
         super().__init__(file.program, function, launch, file.lock_step, file.sub_group_sizes)
         self.file = file
+
+    @cached_property
+    def ids(self) -> Ids:
+        from clwglint.analysis.affine.ids import Ids
+
+        return self.once(Ids)
+
+    @cached_property
+    def idle_guards(self) -> list[list[IdleGuard]]:
+        from clwglint.analysis.affine.id_guards import find_idle_guards
+
+        return list(find_idle_guards(self))
+
+    @cached_property
+    def narrowed_ids(self) -> list[NarrowedId]:
+        from clwglint.analysis.affine.narrow_ids import find_narrowed_ids
+
+        return find_narrowed_ids(self)
+
+    @cached_property
+    def waits(self) -> list[Wait]:
+        from clwglint.analysis.barriers.waits import find_waits
+
+        return self.once(find_waits)
+
+    @cached_property
+    def needless_global_fences(self) -> list[BuiltinCall]:
+        from clwglint.analysis.barriers.fences import needless_global_fences
+
+        return needless_global_fences(self)
+
+    @cached_property
+    def contended_atomics(self) -> list[ContendedAtomic]:
+        from clwglint.analysis.uniformity.contention import find_contended_atomics
+
+        return list(find_contended_atomics(self, self.uniformity))
 
     @cached_property
     def uniformity(self) -> Uniformity:

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from clwglint.analysis.affine import polynomials
 from clwglint.analysis.affine.polynomials import Form, add, as_constant, constant, is_small, multiply
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.analysis.structure.places import dotted_name, holder
+from clwglint.analysis.structure.places import holder
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.folding import wrap
@@ -212,13 +212,13 @@ class Forms:
         return variable in self._kernel.function.parameters and not is_changed
 
     def _argument(self, place: ir.Expr) -> Form | None:
-        variable, name = holder(place), dotted_name(place)
-        if variable is None or name is None or variable not in self._kernel.function.parameters:
-            return None
-        # Of a type with no definition, an element may as well lie behind a pointer.
-        if not self.is_argument(variable) or name.startswith(f"{variable.name}["):
-            return None
-        return self._atom((variable, name), Atom(Origin.ARGUMENT, name, Scope.LAUNCH, True))
+        if type(place) is ir.VarRef:
+            name = place.variable.name if self.is_argument(place.variable) else None
+        else:
+            name = self._kernel.accesses.argument_field(place)
+            name = name if (whole := holder(place)) and self.is_argument(whole) else None
+        atom = Atom(Origin.ARGUMENT, name or "", Scope.LAUNCH, True)
+        return self._atom((Origin.ARGUMENT, name), atom) if name else None
 
     def _load(self, node: ir.Index, buffer: ir.Variable) -> Form | None:
         accesses = self._kernel.accesses
@@ -245,10 +245,9 @@ class Forms:
         writers = outline.assignments.get(variable, [])
         if variable not in outline.parameters:
             return self._assigned(use, writers) if len(writers) <= _MOST_ASSIGNMENTS else None
-        function, at = outline.parameters[variable]
-        if writers or not (calls := outline.callers[function]):
+        if writers or not (passed := outline.passed_for(variable)):
             return None
-        return self.form_of(calls[0].arguments[at]) if len(calls) == 1 else self._unknown(variable)
+        return self.form_of(passed[0]) if len(passed) == 1 else self._unknown(variable)
 
     def _assigned(self, use: ir.VarRef, writers: Sequence[ir.Declare | ir.Assign]) -> Form | None:
         """The first value of a variable, plus some number of equal steps if it is a counter."""

@@ -10,27 +10,17 @@ from __future__ import annotations
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Literal, NamedTuple, TypeAlias
+from typing import NamedTuple
 
+from clwglint.analysis.affine.facts import Flaw, IdleGuard
 from clwglint.analysis.affine.ids import SIZE_OF_ID, Ids, IdTerm
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Scalar
 from clwglint.ir.walk import walk
 
-Flaw: TypeAlias = Literal["last", "first", "unsigned", "admits the end"]
-
 _NEARBY = 400  # nodes after a test, in which an access shows what it was for
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
-
-
-class IdleGuard(NamedTuple):
-    test: ir.Binary
-    id: ir.Expr
-    bound: ir.Expr
-    flaw: Flaw
-    holds: bool  # for every item; for "admits the end", for those that do the work
-    neighbour: ir.Index | None = None  # the access that it fails to guard
 
 
 class _Test(NamedTuple):
@@ -46,18 +36,18 @@ class _Test(NamedTuple):
         return IdleGuard(self.node, self.id, self.bound, flaw, holds, neighbour)
 
 
-def find_idle_guards(subject: LaunchedKernel) -> Iterator[list[IdleGuard]]:
+def find_idle_guards(kernel: LaunchedKernel) -> Iterator[list[IdleGuard]]:
     """The idle tests of each condition that has some."""
-    comparisons = [node for node in subject.outline.of(ir.Binary) if node.op in _MIRRORED]
+    comparisons = [node for node in kernel.outline.of(ir.Binary) if node.op in _MIRRORED]
     if comparisons:
-        yield from _Finder(subject, comparisons).find()
+        yield from _Finder(kernel, comparisons).find()
 
 
 class _Finder:
-    def __init__(self, subject: LaunchedKernel, comparisons: list[ir.Binary]) -> None:
-        self._subject = subject
-        self._outline = subject.outline
-        self._ids = Ids(subject)
+    def __init__(self, kernel: LaunchedKernel, comparisons: list[ir.Binary]) -> None:
+        self._kernel = kernel
+        self._outline = kernel.outline
+        self._ids = kernel.once(Ids)
         self._tests = {node: test for node in comparisons if (test := self._turned(node))}
 
     def _turned(self, node: ir.Binary) -> _Test | None:
@@ -86,16 +76,16 @@ class _Finder:
         if size := self._ids.term(test.bound):
             return size.offset if (size.name, size.dimension) == (SIZE_OF_ID[name], dimension) else None
         # A constant that merely equals the size may be there for other builds, as in an unrolled reduction.
-        required = self._subject.function.attributes.get("reqd_work_group_size")
-        sizes, bound = self._subject.function.required_size, self._ids.resolve(test.bound)
+        required = self._kernel.function.attributes.get("reqd_work_group_size")
+        sizes, bound = self._kernel.function.required_size, self._ids.resolve(test.bound)
         if name == "get_local_id" and required and sizes and self._ids.constant(bound) == sizes[dimension]:
             return 0 if bound.span.macro and bound.span.text in required.span.text else None
         return None
 
     @cached_property
     def _has_global_offset(self) -> bool:
-        asks = any(call.builtin.name == "get_global_offset" for call in self._subject.builtin_calls)
-        return asks or any(self._subject.launch.global_offset or ())
+        asks = any(call.builtin.name == "get_global_offset" for call in self._kernel.builtin_calls)
+        return asks or any(self._kernel.launch.global_offset or ())
 
     def _against_size(self, test: _Test) -> IdleGuard | None:
         offset = self._size_offset(test)
@@ -126,7 +116,7 @@ class _Finder:
 
     def _against_extent(self, test: _Test) -> IdleGuard | None:
         """`gid <= n`, where the host rounds the global size up from `n`."""
-        extents = self._subject.launch.extents
+        extents = self._kernel.launch.extents
         if test.term.name != "get_global_id" or test.op not in ("<=", ">") or test.term.offset:
             return None
         extent = extents[test.term.dimension] if test.term.dimension < len(extents) else None

@@ -14,7 +14,6 @@ from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Scalar
-from clwglint.ir.walk import walk
 from clwglint.launch import as_shape
 
 SIZE_OF_ID = {
@@ -40,9 +39,9 @@ class IdTerm(NamedTuple):
 
 
 class Ids:
-    def __init__(self, subject: LaunchedKernel) -> None:
-        self._kernel = subject
-        self._forms = subject.once(Forms)
+    def __init__(self, kernel: LaunchedKernel) -> None:
+        self._kernel = kernel
+        self._forms = kernel.once(Forms)
 
     def values(self, variable: ir.Variable) -> list[ir.Expr | None]:
         """Everything that is stored in a variable; None for a value that no one expression gives."""
@@ -54,8 +53,7 @@ class Ids:
             else:
                 values.append(each.value if each.op is None and type(each.target) is ir.VarRef else None)
         if variable in outline.parameters:
-            function, at = outline.parameters[variable]
-            values += [call.arguments[at] for call in outline.callers[function]] or [None]
+            values += outline.passed_for(variable) or [None]
         return values
 
     def resolve(self, node: ir.Expr) -> ir.Expr:
@@ -142,22 +140,3 @@ class Ids:
             "get_group_id": groups - 1,
         }
         return largest.get(term.name)
-
-    def feeding(self, uses: list[ir.Expr]) -> set[ir.Variable]:
-        """The variables that the given expressions are computed from."""
-        found: set[ir.Variable] = set()
-        seen: set[ir.Node] = set()
-        pending: list[ir.Node] = list(uses)
-        while pending:
-            node = pending.pop()
-            if node in seen:
-                continue
-            seen.add(node)
-            pending += node.children()
-            if type(node) is ir.VarRef and node.variable not in found:
-                found.add(node.variable)
-                pending += filter(None, self.values(node.variable))
-            elif type(node) is ir.Call and node.function not in seen:
-                seen.add(node.function)
-                pending += (each for each in walk(node.function) if type(each) is ir.Return)
-        return found

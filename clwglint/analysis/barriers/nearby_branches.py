@@ -10,9 +10,9 @@ from clwglint.ir.walk import walk
 _BRANCHES = (If, Loop, Switch)
 
 
-def branches_beside(subject: LaunchedKernel, barriers: list[BuiltinCall]) -> list[Stmt]:
+def branches_beside(kernel: LaunchedKernel, barriers: list[BuiltinCall]) -> list[Stmt]:
     """The branch around each barrier, the nearest on either side, and those in its block that only assign."""
-    parents = subject.outline.parent
+    parents = kernel.outline.parent
     found: set[Node] = set()
     for barrier in barriers:
         inner: Node = barrier
@@ -24,7 +24,7 @@ def branches_beside(subject: LaunchedKernel, barriers: list[BuiltinCall]) -> lis
                 found.update(s for s in outer.statements if isinstance(s, If) and only_assigns(s))
             inner = outer
         found.update([outer] if outer else [])
-    return [node for node in subject.nodes if node in found and isinstance(node, Stmt)]
+    return [node for node in kernel.nodes if node in found and isinstance(node, Stmt)]
 
 
 def only_assigns(branch: If) -> bool:

@@ -12,11 +12,16 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from clwglint.analysis.barriers.facts import Wait
 from clwglint.analysis.kernel import LaunchedKernel
+from clwglint.analysis.structure.outline import Outline, condition_of
+from clwglint.analysis.structure.places import base_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Space
 from clwglint.ir.walk import walk
+
+__all__ = ["Wait", "find_waits", "only_reads"]
 
 _Guards: TypeAlias = tuple[ir.Expr, ...]  # the conditions around a node, within the loop
 _Holder: TypeAlias = ir.Variable | ir.Function  # a function holds its result
@@ -27,30 +32,26 @@ _STORING = (Kind.VSTORE, Kind.IMAGE_WRITE, Kind.BLOCK_WRITE, Kind.ASYNC_COPY)
 _DEEPEST = 12
 
 
-class Wait(NamedTuple):
-    loop: ir.Loop | ir.Goto
-    poll: ir.Expr  # the read or the atomic
-    space: Space
-    is_lock: bool  # the poll also claims what it finds free
-
-
 class _Definition(NamedTuple):
     value: ir.Expr
     guards: _Guards
 
 
-def find_waits(subject: LaunchedKernel) -> Iterator[Wait]:
-    outline = subject.outline
-    for loop in outline.of(ir.Loop):
-        if not _counts(loop):
-            yield from _Body(loop, [part for part in (loop.condition, loop.body, loop.step) if part]).wait()
+def find_waits(kernel: LaunchedKernel) -> list[Wait]:
+    """Every loop that waits, whether it is written as a loop or with `goto`."""
+    outline = kernel.outline
+    loops: list[tuple[ir.Loop | ir.Goto, Sequence[ir.Node]]] = [
+        (loop, [part for part in (loop.condition, loop.body, loop.step) if part])
+        for loop in outline.of(ir.Loop)
+        if not _counts(loop)
+    ]
     for block in outline.of(ir.Block) if outline.of(ir.Goto) else ():
-        for jump, statements in _backward_jumps(block):
-            yield from _Body(jump, statements).wait()
+        loops += _backward_jumps(block)
+    return [wait for loop, parts in loops if (wait := _Pass(outline, loop, parts).wait())]
 
 
 def _counts(loop: ir.Loop) -> bool:
-    """The usual `for` loop and `do ... while (0)`, which are quickly told from a wait."""
+    """Whether this is the usual `for` loop or a `do ... while (0)`, which are quickly told from a wait."""
     if loop.condition is None or loop.step is None:
         return loop.condition is not None and _is_zero(loop.condition)
     stepped = {_root(each.target) for each in walk(loop.step) if type(each) is ir.Assign and each.op}
@@ -77,12 +78,11 @@ def _root(node: ir.Node) -> ir.Variable | None:
 
 def _memory(place: ir.Expr) -> tuple[Space, bool]:
     """The space that a place lies in, and whether it is volatile."""
-    while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
-        if type(pointer := place.base.type) is Pointer:
+    match base_of(place):
+        case ir.Index(base=ir.Expr(type=Pointer() as pointer)):
             return pointer.space, pointer.volatile
-        place = place.base
-    if type(place) is ir.VarRef:
-        return place.variable.space, "volatile" in place.variable.qualifiers
+        case ir.VarRef(variable=variable):
+            return variable.space, "volatile" in variable.qualifiers
     return Space.PRIVATE, False
 
 
@@ -96,6 +96,7 @@ def _is_zero(node: ir.Expr) -> bool:
 
 
 def only_reads(call: ir.BuiltinCall) -> bool:
+    """Whether an atomic leaves memory as it is: a load, or an update such as `atomic_add(p, 0)`."""
     operation, operands = call.builtin.operation, call.arguments[1:]
     if operation == "cmpxchg":
         return len(operands) == 2 and operands[0].span.text == operands[1].span.text and not call.span.macro
@@ -105,16 +106,17 @@ def only_reads(call: ir.BuiltinCall) -> bool:
 
 
 def _claims(call: ir.BuiltinCall) -> bool:
-    """`atomic_max(p, x)` in a helper may be a plain read, with a 0 passed for `x`."""
+    """Whether an atomic surely takes a lock. In a helper, `atomic_max(p, x)` may be passed a 0."""
     exchanges = call.builtin.operation in ("xchg", "cmpxchg", "compare_exchange")
     return exchanges or any(type(operand) is ir.IntLiteral for operand in call.arguments[1:2])
 
 
-class _Body:
+class _Pass:
     """What one loop does in a pass, helpers included."""
 
-    def __init__(self, loop: ir.Loop | ir.Goto, parts: Sequence[ir.Node]) -> None:
+    def __init__(self, outline: Outline, loop: ir.Loop | ir.Goto, parts: Sequence[ir.Node]) -> None:
         self._loop = loop
+        self._own_exits = outline.exits[loop]
         self._exits: list[_Guards] = []
         self._definitions: dict[_Holder, list[_Definition]] = defaultdict(list)
         self._changing: set[_Holder] = set()  # by `+=`, through a pointer, or in parts
@@ -127,28 +129,25 @@ class _Body:
         if type(loop) is ir.Loop and loop.condition is not None:
             self._exits.append((loop.condition,))
         for part in parts:
-            self._scan(part, (), None, nested=False)
+            self._scan(part, (), None)
 
-    def _scan(self, node: ir.Node, guards: _Guards, helper: ir.Function | None, *, nested: bool) -> None:
-        """`nested` is set where a `break` would not leave the loop."""
-        self._note(node, guards, helper, nested=nested)
-        condition = node.condition if isinstance(node, ir.If | ir.Loop | ir.Conditional) else None
-        condition = node.value if type(node) is ir.Switch else condition
-        nested = nested or isinstance(node, ir.Loop | ir.Switch)
+    def _scan(self, node: ir.Node, guards: _Guards, helper: ir.Function | None) -> None:
+        self._note(node, guards, helper)
+        condition = None if type(node) is ir.Logical else condition_of(node)
         for child in node.children():
             inner = guards if condition is None or child is condition else (*guards[-_DEEPEST:], condition)
-            self._scan(child, inner, helper, nested=nested)
+            self._scan(child, inner, helper)
             if type(node) is ir.Block and type(child) is ir.If and _skips_the_rest(child):
                 guards = (*guards[-_DEEPEST:], child.condition)
 
-    def _note(self, node: ir.Node, guards: _Guards, helper: ir.Function | None, *, nested: bool) -> None:
+    def _note(self, node: ir.Node, guards: _Guards, helper: ir.Function | None) -> None:
         match node:
             case ir.Return() if helper is not None:
                 if node.value is not None:
                     self._definitions[helper].append(_Definition(node.value, guards))
             case ir.Return() | ir.Goto() if helper is None:
                 self._exits.append(guards)
-            case ir.Break() if not nested:
+            case ir.Break() if node in self._own_exits:
                 self._exits.append(guards)
             case ir.Declare() if node.initializer is not None:
                 self._definitions[node.variable].append(_Definition(node.initializer, guards))
@@ -176,7 +175,7 @@ class _Body:
         self._note_addresses(node.arguments)
         if node.function not in self._helpers:
             self._helpers.add(node.function)
-            self._scan(node.function.body, guards, node.function, nested=True)
+            self._scan(node.function.body, guards, node.function)
 
     def _note_addresses(self, arguments: Sequence[ir.Expr]) -> None:
         for argument in arguments:
@@ -192,15 +191,16 @@ class _Body:
         if kind is not Kind.ATOMIC:
             self._note_addresses(node.arguments)
 
-    def wait(self) -> Iterator[Wait]:
+    def wait(self) -> Wait | None:
+        """The wait, if nothing but a change in what the pass polls can end the loop."""
         if self._is_opaque or not all(self._exits):
-            return
+            return None
         self._last_guards.update(guards[-1] for guards in self._exits)
         if (
             not all(self._is_polled(guard, ()) for guards in self._exits for guard in guards)
             or not self._polls
         ):
-            return
+            return None
         locks = [poll for poll in self._polls if type(poll) is ir.BuiltinCall and not only_reads(poll)]
         poll = (locks or self._polls)[0]
         if type(poll) is ir.BuiltinCall:
@@ -209,12 +209,11 @@ class _Body:
         else:
             space, deliberate = _memory(poll)
         if self._has_barrier and space is Space.LOCAL:
-            return  # the group iterates together until a flag of its own says stop
+            return None  # the group iterates together until a flag of its own says stop
         # What is stored on the way out does not bring the end nearer.
         excused = self._last_guards if deliberate and not self._has_barrier else set()
         working = any(store not in locks and excused.isdisjoint(guards) for store, guards in self._stores)
-        if not working:
-            yield Wait(self._loop, poll, space, any(map(_claims, locks)))
+        return None if working else Wait(self._loop, poll, space, any(map(_claims, locks)))
 
     def _is_polled(self, node: ir.Node, within: tuple[_Holder, ...]) -> bool:
         """Whether a value changes from pass to pass only as the polls in it do. Collects those."""

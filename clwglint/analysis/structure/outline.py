@@ -70,6 +70,11 @@ class Outline:
             each: (function, at) for function in self.callers for at, each in enumerate(function.parameters)
         }
 
+    def passed_for(self, variable: ir.Variable) -> list[ir.Expr]:
+        """What each call passes for a helper's parameter; nothing for any other variable."""
+        function, at = self.parameters.get(variable, (self.kernel, 0))
+        return [call.arguments[at] for call in self.callers[function]] if variable in self.parameters else []
+
     @cached_property
     def exits(self) -> dict[ir.Node, list[ir.Stmt]]:
         """Each `break` and `continue`, by the loop or switch that it leaves. Any other key gives none."""
@@ -135,3 +140,12 @@ class Outline:
 
     def _is_top(self, call: ir.Call) -> bool:
         return self.function_of(call) is self.kernel
+
+
+def condition_of(node: ir.Node) -> ir.Expr | None:
+    """The expression that decides which of a node's other parts run, if it is a branch."""
+    if isinstance(node, ir.If | ir.Loop | ir.Conditional):
+        return node.condition
+    if type(node) is ir.Logical:
+        return node.left
+    return node.value if type(node) is ir.Switch else None

@@ -17,18 +17,3 @@ def holder(place: ir.Expr) -> ir.Variable | None:
     """The variable that a place is part of; None if it lies behind a pointer."""
     base = base_of(place)
     return base.variable if type(base) is ir.VarRef else None
-
-
-def dotted_name(place: ir.Expr) -> str | None:
-    """A part of a variable as a launch names it, such as `info.dims[0]`; None if an index is computed."""
-    match place:
-        case ir.VarRef():
-            return place.variable.name
-        case ir.Member():
-            part = place.field.name and f".{place.field.name}"
-        case ir.Index(index=ir.IntLiteral(value=at)) if type(place.base.type) is not Pointer:
-            part = f"[{at}]"
-        case _:
-            return None
-    whole = dotted_name(place.base)
-    return whole and whole + part

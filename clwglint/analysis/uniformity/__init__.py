@@ -2,9 +2,9 @@
 
 All values start out uniform. Ids, atomics and scans vary, and so does whatever is computed from them,
 loaded through them, or chosen by a branch on them. The pass follows the structured tree to a fixed point
-(`flow`, `frame`), with integers kept as polynomials of the ids (`forms`, `geometry`), and analyses a
+(`flow`, `frame`), with integers kept as polynomials of the ids (`arithmetic`, `geometry`), and analyses a
 helper once for each kind of arguments (`engine`). Each varying value remembers why it varies (`causes`).
-Most kernels never need it, as a far cheaper test clears them (`screen`).
+Most kernels never need it, as a far cheaper test clears them (`precheck`).
 
 What cannot be seen is taken to be uniform: the result of a function with no body, or an undefined name.
 """
@@ -15,7 +15,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.analysis.uniformity.geometry import Sizes, known_sizes
+from clwglint.analysis.uniformity.facts import Sizes
+from clwglint.analysis.uniformity.geometry import known_sizes
 from clwglint.analysis.uniformity.likely import likely_sizes
 from clwglint.analysis.uniformity.precheck import may_diverge
 from clwglint.ir.builtins import Scope
@@ -32,47 +33,47 @@ if TYPE_CHECKING:
 class Uniformity:
     """The pass is imported and run when the first answer needs it."""
 
-    def __init__(self, subject: LaunchedKernel, sizes: Sizes) -> None:
-        self._subject = subject
+    def __init__(self, kernel: LaunchedKernel, sizes: Sizes) -> None:
+        self._kernel = kernel
         self.sizes = sizes  # the local size that it goes by; None where that is not known
 
     def assuming(self, sizes: Sizes) -> Uniformity:
-        return Uniformity(self._subject, sizes)
+        return Uniformity(self._kernel, sizes)
 
     @cached_property
     def _engine(self) -> Engine:
         from clwglint.analysis.uniformity.engine import Engine
 
-        return Engine(self._subject, self.sizes)
+        return Engine(self._kernel, self.sizes)
 
     @cached_property
-    def _kernel(self) -> Frame | None:
+    def _top_frame(self) -> Frame | None:
         return self._engine.run()
 
     @cached_property
     def _is_suspect(self) -> bool:
-        calls = self._subject.builtin_calls
+        calls = self._kernel.builtin_calls
         demanding = [call for call in calls if call.builtin.converges or call.builtin.uniform_arguments]
-        return bool(demanding) and may_diverge(self._subject.outline, demanding)
+        return bool(demanding) and may_diverge(self._kernel.outline, demanding)
 
     @cached_property
     def _faults(self) -> Collector | None:
-        if not self._is_suspect or self._kernel is None:
+        if not self._is_suspect or self._top_frame is None:
             return None
         from clwglint.analysis.uniformity.collect import Collector
 
-        return Collector(self._kernel, self._engine.finished)
+        return Collector(self._top_frame, self._engine.finished)
 
     @cached_property
     def _control(self) -> Control | None:
         from clwglint.analysis.uniformity.collect import Control
 
-        return Control(self._kernel, self._engine.finished) if self._kernel else None
+        return Control(self._top_frame, self._engine.finished) if self._top_frame else None
 
     @property
     def gave_up(self) -> bool:
         """Whether the kernel has barriers or collectives that it was too involved to check."""
-        return self._is_suspect and self._kernel is None
+        return self._is_suspect and self._top_frame is None
 
     @property
     def divergent_branches(self) -> list[DivergentBranch]:
@@ -86,17 +87,17 @@ class Uniformity:
     @property
     def indexes_local_memory_by_id(self) -> bool:
         """Whether some local address is computed from an id that varies, rather than from data."""
-        return self._kernel is None or self._engine.indexes_local_memory_by_id
+        return self._top_frame is None or self._engine.indexes_local_memory_by_id
 
     @cached_property
     def as_likely_meant(self) -> Uniformity:
         """The analysis at the local size that the code suggests, for where none is declared."""
-        sizes = likely_sizes(self._subject, self)
+        sizes = likely_sizes(self._kernel, self)
         return self if sizes == self.sizes else self.assuming(sizes)
 
     def scope(self, expression: Expr) -> Scope:
         """The items that agree on a value that is read: the narrowest over all calls."""
-        return self._engine.scopes.get(expression, Scope.LAUNCH) if self._kernel else Scope.ITEM
+        return self._engine.scopes.get(expression, Scope.LAUNCH) if self._top_frame else Scope.ITEM
 
     def control(self, node: Node) -> Scope:
         """The items that reach a statement or expression together, at most the group."""
@@ -110,5 +111,5 @@ class Uniformity:
         return [each for fork in forks for each in fork.value.comparisons]
 
 
-def analyse_uniformity(subject: LaunchedKernel) -> Uniformity:
-    return Uniformity(subject, known_sizes(subject))
+def analyse_uniformity(kernel: LaunchedKernel) -> Uniformity:
+    return Uniformity(kernel, known_sizes(kernel))

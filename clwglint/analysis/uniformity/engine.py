@@ -8,8 +8,9 @@ from collections.abc import Hashable, Sequence
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.arithmetic import is_integer
 from clwglint.analysis.uniformity.causes import Cause, Step
+from clwglint.analysis.uniformity.facts import Sizes
 from clwglint.analysis.uniformity.frame import Callee, Frame
-from clwglint.analysis.uniformity.geometry import Geometry, Sizes
+from clwglint.analysis.uniformity.geometry import Geometry
 from clwglint.analysis.uniformity.positions import Positions
 from clwglint.analysis.uniformity.state import State
 from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, number
@@ -26,9 +27,9 @@ class _OutOfSteps(Exception):
 
 
 class Engine:
-    def __init__(self, subject: LaunchedKernel, sizes: Sizes) -> None:
-        self.subject = subject
-        self.geometry = Geometry(subject, sizes)
+    def __init__(self, kernel: LaunchedKernel, sizes: Sizes) -> None:
+        self._kernel = kernel
+        self.geometry = Geometry(kernel, sizes)
         self.scopes: dict[Expr, Scope] = {}  # where narrower than the launch
         self.indexes_local_memory_by_id = False
         self._steps = _MOST_STEPS
@@ -39,17 +40,17 @@ class Engine:
         self.finished: list[Frame] = []  # callees before their callers
 
     def run(self) -> Frame | None:
-        """None if the kernel is too involved."""
-        kernel = self.subject.function
+        """Analyse the kernel and return its frame; None if that takes too many steps."""
+        function = self._kernel.function
         try:
-            return self._run(kernel, {each: self._kernel_argument(each) for each in kernel.parameters})
+            return self._run(function, {each: self._kernel_argument(each) for each in function.parameters})
         except (_OutOfSteps, RecursionError):
             return None
 
     def _kernel_argument(self, parameter: Variable) -> Value:
         if not is_integer(parameter.type):
             return UNIFORM
-        launch = self.subject.launch
+        launch = self._kernel.launch
         if isinstance(given := launch.arguments.get(parameter.name), int):
             return number(given)
         for dimension, extent in enumerate(launch.extents[:3]):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from clwglint.analysis.uniformity.causes import Cause, Comparison
 from clwglint.ir.builtins import Scope
@@ -14,6 +14,8 @@ from clwglint.ir.nodes import (
     Node,
     Stmt,
 )
+
+Sizes: TypeAlias = tuple[int | None, ...]  # a local size in three dimensions; None where it is unknown
 
 
 def audience(call: BuiltinCall) -> Scope:
@@ -54,3 +56,10 @@ class VaryingArgument(NamedTuple):
     site: Site
     position: int
     cause: Cause
+
+
+class ContendedAtomic(NamedTuple):
+    call: BuiltinCall
+    addresses: int  # how many the items of a group share, at most
+    repeats: bool  # it is in a loop
+    hands_out_slots: bool  # it counts, and its result is used

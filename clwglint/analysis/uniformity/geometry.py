@@ -9,15 +9,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from math import gcd, inf, prod
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from clwglint.analysis.affine import polynomials
 from clwglint.analysis.affine.polynomials import ANY, ANYTHING, Form, Term, add, atom, constant, multiply
 from clwglint.analysis.kernel import LaunchedKernel
+from clwglint.analysis.uniformity.facts import Sizes
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.launch import as_shape
-
-Sizes: TypeAlias = tuple[int | None, ...]  # one for each of the three dimensions
 
 LOCAL_ID, SIZE, GROUP_ID, GROUPS = (1, 2, 3), (4, 5, 6), (7, 8, 9), (10, 11, 12)
 LANE, WIDTH, _ASSUMED_LANE = 13, 14, 15
@@ -32,26 +31,26 @@ class _Atom(NamedTuple):
     high: float = inf
 
 
-def known_sizes(subject: LaunchedKernel) -> Sizes:
+def known_sizes(kernel: LaunchedKernel) -> Sizes:
     """The local size in each dimension, as far as the attribute or the launch gives it."""
-    if subject.local_size:
-        return tuple(size if size > 0 else None for size in subject.local_size)
-    required = subject.function.attributes.get("reqd_work_group_size")
+    if kernel.local_size:
+        return tuple(size if size > 0 else None for size in kernel.local_size)
+    required = kernel.function.attributes.get("reqd_work_group_size")
     if required and len(required.values) == 3:
         return tuple(size or None for size in required.values)
-    launch = subject.launch
+    launch = kernel.launch
     if launch.global_size:
         return tuple(1 if size == 1 else None for size in as_shape(launch.global_size))
     return tuple(None if dimension < (launch.work_dim or 3) else 1 for dimension in range(3))
 
 
-def _sub_group_width(subject: LaunchedKernel) -> int | None:
-    required = subject.function.attributes.get("intel_reqd_sub_group_size")
-    width = required.values[0] if required and required.values else subject.lock_step
+def _sub_group_width(kernel: LaunchedKernel) -> int | None:
+    required = kernel.function.attributes.get("intel_reqd_sub_group_size")
+    width = required.values[0] if required and required.values else kernel.lock_step
     return width if width and width > 0 else None
 
 
-def _lanes_run_across(subject: LaunchedKernel) -> bool:
+def _lanes_run_across(kernel: LaunchedKernel) -> bool:
     """Whether the kernel's sub-groups lie along dimension 1 or 2 rather than 0.
 
     It then finds its place in that dimension from the group's id and the lane, and has no use for a
@@ -59,7 +58,7 @@ def _lanes_run_across(subject: LaunchedKernel) -> bool:
     """
     asked = {
         (call.builtin.name, getattr(call.arguments[0], "value", None) if call.arguments else None)
-        for call in subject.calls(Kind.WORK_ITEM)
+        for call in kernel.calls(Kind.WORK_ITEM)
     }
     return (
         ("get_sub_group_local_id", None) in asked
@@ -71,11 +70,11 @@ def _lanes_run_across(subject: LaunchedKernel) -> bool:
 class Geometry:
     """The atoms of one launch."""
 
-    def __init__(self, subject: LaunchedKernel, sizes: Sizes) -> None:
+    def __init__(self, kernel: LaunchedKernel, sizes: Sizes) -> None:
         self.sizes = sizes
-        self.width = _sub_group_width(subject)
-        self._offsets = as_shape(subject.launch.global_offset or (), 0)
-        totals = as_shape(subject.launch.global_size) if subject.launch.global_size else (0, 0, 0)
+        self.width = _sub_group_width(kernel)
+        self._offsets = as_shape(kernel.launch.global_offset or (), 0)
+        totals = as_shape(kernel.launch.global_size) if kernel.launch.global_size else (0, 0, 0)
         self._totals = totals
         counts = [
             -(-total // size) if total > 0 and size else None
@@ -83,7 +82,7 @@ class Geometry:
         ]
         width = self.width or _ASSUMED_WIDTH
         row_scope = Scope.ITEM if sizes[0] and sizes[0] % width else Scope.SUB_GROUP
-        first_scope = Scope.SUB_GROUP if sizes[0] is None and _lanes_run_across(subject) else Scope.ITEM
+        first_scope = Scope.SUB_GROUP if sizes[0] is None and _lanes_run_across(kernel) else Scope.ITEM
         self._atoms = [
             _Atom(Scope.GROUP),
             *(_Atom(row_scope if d else first_scope, 0, (sizes[d] or _LARGEST_GROUP) - 1) for d in range(3)),

@@ -7,52 +7,36 @@ to find.
 
 from __future__ import annotations
 
-from collections import defaultdict, deque
+from bisect import bisect
+from collections import Counter
 from collections.abc import Iterable
 
-from clwglint.analysis.structure.outline import Outline
-from clwglint.analysis.structure.places import holder
+from clwglint.analysis.structure.outline import Outline, condition_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind, Scope
 from clwglint.ir.types import Space
 
 
 def may_diverge(outline: Outline, calls: Iterable[ir.BuiltinCall]) -> bool:
-    screen = _Screen(outline)
+    """False if it is certain that the whole group makes these calls together, with the same arguments."""
+    search = _Search(outline)
     for node in outline.enclosing(list(calls)):
         if type(node) is ir.BuiltinCall:
             positions = node.builtin.uniform_arguments
-            screen.values += (each for at, each in enumerate(node.arguments) if at in positions)
+            search.values += (each for at, each in enumerate(node.arguments) if at in positions)
         if isinstance(node, ir.Call | ir.BuiltinCall):
-            screen.controlled.append(node)
-    return screen.meets_a_varying_value()
+            search.controlled.append(node)
+    return search.meets_a_varying_value()
 
 
-class _Screen:
+class _Search:
     def __init__(self, outline: Outline) -> None:
         self.values: list[ir.Node] = []  # whose value matters
         self.controlled: list[ir.Node] = []  # of which it matters who runs them
         self._outline = outline
         self._climbed: set[ir.Node] = set()
-        self._addressed = {holder(node.place) for node in outline.of(ir.AddressOf)} - {None}
-        # What gives a variable, or a function's result, its value. Each entry is used once.
-        self._writers: dict[object, list[ir.Node]] = defaultdict(list)
-        self._exits: dict[ir.Node, list[ir.Stmt]] = defaultdict(list)  # by loop or switch
-        self._returns: dict[ir.Function, deque[ir.Return]] = defaultdict(deque)
-        for declare in outline.of(ir.Declare):
-            self._writers[declare.variable] += declare.children()
-        for assign in outline.of(ir.Assign):
-            self._writers[holder(assign.target)].append(assign)
-        for call in outline.of(ir.Call):
-            for parameter, argument in zip(call.function.parameters, call.arguments, strict=True):
-                self._writers[parameter].append(argument)
-        for leave in outline.of(ir.Return):
-            self._writers[outline.function_of(leave)].append(leave)
-            self._returns[outline.function_of(leave)].append(leave)
-        for jump in (*outline.of(ir.Break), *outline.of(ir.Continue)):
-            leaves = ir.Loop | ir.Switch if type(jump) is ir.Break else ir.Loop
-            above = (each for each in outline.ancestors(jump) if isinstance(each, leaves))
-            self._exits[next(above, jump)].append(jump)
+        self._followed: set[ir.Variable | ir.Function] = set()
+        self._returns_needed: Counter[ir.Function] = Counter()  # so many of the first
 
     def meets_a_varying_value(self) -> bool:
         if self._outline.of(ir.Goto):
@@ -72,11 +56,15 @@ class _Screen:
         if type(node) is ir.BuiltinCall:
             result = node.builtin.result
             return node.builtin.kind is Kind.COLLECTIVE or (result is not None and result < Scope.GROUP)
-        if type(node) is ir.Call:
-            self.values += self._writers.pop(node.function, ())
+        if type(node) is ir.Call and node.function not in self._followed:
+            self._followed.add(node.function)
+            self.values += self._outline.jumps[node.function]
         elif type(node) is ir.VarRef and node.variable.space is Space.PRIVATE:
-            self.values += self._writers.pop(node.variable, ())
-            return node.variable in self._addressed
+            if node.variable not in self._followed:
+                self._followed.add(node.variable)
+                self.values += self._outline.assignments.get(node.variable, ())
+                self.values += self._outline.passed_for(node.variable)
+            return node.variable in self._outline.addressed
         elif isinstance(node, ir.Assign | ir.Return):
             self.controlled.append(node)
         return False
@@ -89,14 +77,15 @@ class _Screen:
             if above in self._climbed:
                 break
             self._climbed.add(above)
-            self.controlled += self._exits.get(above, ())
+            self.controlled += outline.exits.get(above, ())
+            self.values += filter(None, [condition_of(above)])
             if type(above) is ir.Loop:
-                self.values += filter(None, [above.condition])
                 self._need_returns(above, outline.end(above))
-            elif isinstance(above, ir.If | ir.Switch | ir.Logical | ir.Conditional):
-                self.values.append(above.children()[0])
 
     def _need_returns(self, node: ir.Node, before: int) -> None:
-        returns = self._returns[self._outline.function_of(node)]
-        while returns and self._outline.position[returns[0]] <= before:
-            self.controlled.append(returns.popleft())
+        function = self._outline.function_of(node)
+        returns, known = self._outline.jumps[function], self._returns_needed[function]
+        self._returns_needed[function] = end = bisect(
+            returns, before, known, key=self._outline.position.__getitem__
+        )
+        self.controlled += returns[known:end]
