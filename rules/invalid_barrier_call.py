@@ -37,25 +37,33 @@ class InvalidBarrierCall(Rule):
                     yield self.finding(fault[0], call.span.at(), level="warning", help=fault[1])
 
 
+def _is_undefined(argument: ir.Expr) -> bool:
+    return any(isinstance(node, ir.UnknownName | ir.UnknownCall) for node in walk(argument))
+
+
 def _wrong_count(call: ir.BuiltinCall) -> tuple[str, str] | None:
     name, given = call.builtin.name, len(call.arguments)
     if given == 0:
         return f"`{name}` is called with no flags", _PASS_FLAGS
     if name == "atomic_work_item_fence":
         # An undefined macro may stand for several arguments.
-        if given == 3 or (given < 3 and any(type(a) is ir.UnknownName for a in call.arguments)):
+        if given == 3 or (given < 3 and any(map(_is_undefined, call.arguments))):
             return None
         return f"`{name}` takes 3 arguments, but is given {given}", "pass the flags, an order and a scope"
     takes_scope = call.builtin.kind is Kind.BARRIER and name != "barrier"
     if given <= 1 + takes_scope:
         return None
     takes = "the flags and a scope" if takes_scope else "only the flags"
-    return f"`{name}` takes {takes}, but is given {given} arguments", "join the flags with `|`, not a comma"
+    are_flags = all(argument.span.macro in _FLAGS for argument in call.arguments)
+    advice = "join the flags with `|`, not a comma" if are_flags else f"pass {takes}"
+    if name == "barrier" and given == 2 and not are_flags:
+        advice += "; for a scope as well, call work_group_barrier(), from OpenCL C 2.0"
+    return f"`{name}` takes {takes}, but is given {given} arguments", advice
 
 
 def _impossible_flags(call: ir.BuiltinCall, file: FileContext) -> tuple[str, str] | None:
     name, flags = call.builtin.name, call.arguments[0]
-    if isinstance(flags.type, UnknownType):
+    if isinstance(flags.type, UnknownType) or _is_undefined(flags):
         return None
     if not isinstance(flags.type, Scalar) or flags.type.is_float:
         return f"the flags of `{name}` must be an integer, not `{flags.type}`", _PASS_FLAGS

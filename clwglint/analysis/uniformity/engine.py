@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
+from clwglint.analysis.affine.forms import Forms
+from clwglint.analysis.affine.polynomials import as_constant
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.uniformity.arithmetic import is_integer
 from clwglint.analysis.uniformity.causes import Cause, Step
@@ -13,12 +15,14 @@ from clwglint.analysis.uniformity.frame import Callee, Frame
 from clwglint.analysis.uniformity.geometry import Geometry
 from clwglint.analysis.uniformity.positions import Positions
 from clwglint.analysis.uniformity.state import State
-from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, number
+from clwglint.analysis.uniformity.values import UNIFORM, Value, blurred, insert, number
 from clwglint.ir.builtins import Scope
 from clwglint.ir.nodes import Expr, Function, Variable
+from clwglint.ir.types import Array, Struct, Type, UnknownType
 
 # After this many kinds of arguments, a helper's further calls are told apart by uniformity alone.
 _DETAILED_CALLS = 16
+_MOST_GIVEN_ELEMENTS = 16  # of an array in a struct argument
 _MOST_STEPS = 500_000  # a few passes over the largest kernel that the front end hands on
 
 
@@ -49,7 +53,7 @@ class Engine:
 
     def _kernel_argument(self, parameter: Variable) -> Value:
         if not is_integer(parameter.type):
-            return UNIFORM
+            return self._given_fields(parameter.name, parameter.type)
         launch = self._kernel.launch
         if isinstance(given := launch.arguments.get(parameter.name), int):
             return number(given)
@@ -58,6 +62,32 @@ class Engine:
                 # Groups are whole or the last is smaller; either way no item lies past the end.
                 return Value(Scope.LAUNCH, None, self.geometry.global_size(dimension))
         return Value(Scope.LAUNCH, None, self.geometry.named(parameter, Scope.LAUNCH))
+
+    def _given_fields(self, name: str, type_: Type) -> Value:
+        """A struct argument, or a part of one, with the integers that the launch gives under dotted names."""
+        arguments = self._kernel.launch.arguments
+        if is_integer(type_):
+            return number(given) if isinstance(given := arguments.get(name), int) else UNIFORM
+        parts: list[tuple[str, Type, int]] = []
+        if any(key.startswith(name) for key in arguments):
+            if type(type_) is Struct and not type_.is_union:
+                parts = [(f"{name}.{each.name}".rstrip("."), each.type, each.offset) for each in type_.fields]
+            elif type(type_) is Array:
+                element, count = type_.element, min(type_.length or 0, _MOST_GIVEN_ELEMENTS)
+                parts = [(f"{name}[{at}]", element, at * element.size) for at in range(count)]
+        whole = UNIFORM
+        for part_name, part_type, start in parts:
+            if (part := self._given_fields(part_name, part_type)) is not UNIFORM:
+                whole = insert(whole, type_.size, start, start + part_type.size, part)
+        return whole
+
+    def given_field(self, place: Expr) -> Value | None:
+        """The value that the launch gives for a field of an argument whose type has no definition."""
+        if not self._kernel.launch.arguments or type(place.type) is not UnknownType:
+            return None
+        forms = self._kernel.once(Forms)
+        given = as_constant(forms.at_launch(forms.form_of(place)))
+        return None if given is None else number(given)
 
     def _run(self, function: Function, inputs: dict[Variable, Value]) -> Frame:
         frame = Frame(self, function, inputs)

@@ -74,6 +74,8 @@ class Frame(Flow):
         return UNIFORM if variable.space is Space.CONSTANT else GROUP_UNIFORM
 
     def _index(self, node: ir.Index) -> Value:
+        if given := self.engine.given_field(node):
+            return given
         base, index = self.evaluate(node.base), self._subscript(node)
         if type(node.base.type) is not Pointer:
             return memory.element_of(self.geometry, base, node.base.type.size, index, node)
@@ -89,6 +91,8 @@ class Frame(Flow):
         return index
 
     def _member(self, node: ir.Member) -> Value:
+        if given := self.engine.given_field(node):
+            return given
         start = node.field.offset
         return extract(self.evaluate(node.base), node.base.type.size, start, start + node.type.size)
 

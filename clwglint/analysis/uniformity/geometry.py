@@ -45,8 +45,11 @@ def known_sizes(kernel: LaunchedKernel) -> Sizes:
 
 
 def _sub_group_width(kernel: LaunchedKernel) -> int | None:
+    """The size of a sub-group, if the attribute, the settings or the targets leave just one."""
     required = kernel.function.attributes.get("intel_reqd_sub_group_size")
     width = required.values[0] if required and required.values else kernel.lock_step
+    if width is None and len(kernel.sub_group_sizes) == 1:
+        return kernel.sub_group_sizes[0]
     return width if width and width > 0 else None
 
 
@@ -80,7 +83,9 @@ class Geometry:
             -(-total // size) if total > 0 and size else None
             for total, size in zip(totals, sizes, strict=True)
         ]
-        width = self.width or _ASSUMED_WIDTH
+        # A split that leaves the widest sub-groups whole leaves the narrower ones whole too.
+        widest = self.width or max(kernel.sub_group_sizes, default=None)
+        width = widest or _ASSUMED_WIDTH
         row_scope = Scope.ITEM if sizes[0] and sizes[0] % width else Scope.SUB_GROUP
         first_scope = Scope.SUB_GROUP if sizes[0] is None and _lanes_run_across(kernel) else Scope.ITEM
         self._atoms = [
@@ -89,7 +94,7 @@ class Geometry:
             *(_Atom(Scope.GROUP, 1, _LARGEST_GROUP) for _ in range(3)),
             *(_Atom(Scope.GROUP, 0, (count or inf) - 1) for count in counts),
             *(_Atom(Scope.LAUNCH, 1) for _ in range(3)),
-            _Atom(Scope.ITEM, 0, (self.width or _WIDEST_SUB_GROUP) - 1),
+            _Atom(Scope.ITEM, 0, (widest or _WIDEST_SUB_GROUP) - 1),
             _Atom(Scope.GROUP, 1, _WIDEST_SUB_GROUP),
             _Atom(Scope.ITEM, 0, width - 1),
         ]
@@ -131,8 +136,8 @@ class Geometry:
         return add(multiply(plane, self.size[0]), self.local_id[0])
 
     def global_linear_id(self) -> Form:
-        plane = add(multiply(self.global_id(2), self.global_size(1)), self.global_id(1))
-        return add(multiply(plane, self.global_size(0)), self.global_id(0))
+        x, y, z = (add(self.global_id(d), self.global_offset(d), -1) for d in range(3))
+        return add(multiply(add(multiply(z, self.global_size(1)), y), self.global_size(0)), x)
 
     def sub_group_id(self) -> Form:
         if self.width and all(self.sizes) and prod(filter(None, self.sizes)) <= self.width:
