@@ -18,8 +18,10 @@ class SpinWait(Rule):
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
         for wait in kernel.waits:
+            if wait.is_for_host:
+                continue
             message, help_ = _wording(wait)
-            location = wait.loop.span.at("nothing in this loop can end it")
+            location = wait.loop.span.at("repeats until someone else changes shared memory")
             poll = wait.poll.span.at("tries to take the lock" if wait.is_lock else "polls shared memory")
             yield self.finding(
                 message,

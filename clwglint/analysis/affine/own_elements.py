@@ -139,7 +139,7 @@ class _Indices:
         return "assumed" if is_assumed else "certain"
 
     def _is_doubtful(self, pitch: int, row_id: int, outer_id: int) -> bool:
-        """Whether a test lets a row run past its pitch, as `x <= w` does, or the pitch bounds the wrong id."""
+        """Whether a test such as `x <= w` lets a row outrun its pitch, or the pitch bounds the wrong id."""
         if (row_id, pitch) in self._bounds:
             return self._bounds[row_id, pitch] > 0
         return (outer_id, pitch) in self._bounds

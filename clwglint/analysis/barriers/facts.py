@@ -15,3 +15,4 @@ class Wait(NamedTuple):
     poll: ir.Expr  # the read or the atomic
     space: Space
     is_lock: bool  # the poll also claims what it finds free
+    is_for_host: bool = False  # the poll's scope takes in the host, and the kernel never stores there

@@ -4,6 +4,8 @@ What decides a loop's exits is traced back through the loop's own assignments an
 calls. The loop waits if that comes down to polling fixed places in shared memory, and the loop does
 nothing to bring its own end nearer. A counter, a ticket, a compare-exchange with a fresh expected value
 or a store to shared memory all count as doing something.
+
+A loop that does work may wait as well, if it has a pass that only polls and finds nothing to do.
 """
 
 from __future__ import annotations
@@ -12,12 +14,14 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+from clwglint.analysis.affine.ids import Ids
 from clwglint.analysis.barriers.facts import Wait
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.outline import Outline, condition_of
 from clwglint.analysis.structure.places import base_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
+from clwglint.ir.named_types import ENUMERATORS
 from clwglint.ir.types import Pointer, Space
 from clwglint.ir.walk import walk
 
@@ -30,6 +34,7 @@ _NEUTRAL_WITH_ZERO = ("add", "sub", "or", "xor", "max")
 _TAKING = ("xchg", "cmpxchg", "compare_exchange", "or", "and", "max", "min")
 _STORING = (Kind.VSTORE, Kind.IMAGE_WRITE, Kind.BLOCK_WRITE, Kind.ASYNC_COPY)
 _DEEPEST = 12
+_MOST_STATEMENTS = 8  # from the top of a loop to the test for work
 
 
 class _Definition(NamedTuple):
@@ -47,7 +52,42 @@ def find_waits(kernel: LaunchedKernel) -> list[Wait]:
     ]
     for block in outline.of(ir.Block) if outline.of(ir.Goto) else ():
         loops += _backward_jumps(block)
-    return [wait for loop, parts in loops if (wait := _Pass(outline, loop, parts).wait())]
+    may_poll = loops and any(site.atomic or _memory(site.address)[1] for site in kernel.accesses.sites)
+    found = (
+        _Pass(outline, loop, parts).wait() or (_wait_for_work(outline, loop) if may_poll else None)
+        for loop, parts in loops
+    )
+    return [wait._replace(is_for_host=_is_for_host(kernel, wait.poll)) for wait in found if wait]
+
+
+def _wait_for_work(outline: Outline, loop: ir.Loop | ir.Goto) -> Wait | None:
+    """The wait in `while (k < n) if (ready[k]) { ...; k++; }`: the pass that skips the work only polls."""
+    if type(loop) is not ir.Loop:
+        return None
+    statements = loop.body.statements if type(loop.body) is ir.Block else (loop.body,)
+    for at, branch in enumerate(statements[:_MOST_STATEMENTS]):
+        if type(branch) is not ir.If:
+            continue
+        for arm in (branch.otherwise, branch.then):
+            rest = () if arm and type(_last_statement(arm)) is ir.Continue else statements[at + 1 :]
+            idle = (loop.condition, *statements[:at], branch.condition, arm, *rest, loop.step)
+            if wait := _Pass(outline, loop, [part for part in idle if part]).wait_on(branch.condition):
+                return wait
+    return None
+
+
+def _is_for_host(kernel: LaunchedKernel, poll: ir.Expr) -> bool:
+    """Whether a poll is an atomic that shares its memory with the host, which alone can change it."""
+    if type(poll) is not ir.BuiltinCall or not only_reads(poll) or len(poll.arguments) < 3:
+        return False
+    accesses, scope = kernel.accesses, kernel.once(Ids).constant(poll.arguments[-1])
+    if not poll.builtin.name.endswith("_explicit") or scope != ENUMERATORS["memory_scope_all_devices"]:
+        return False
+    buffers = accesses.targets(poll.arguments[0])
+    stores = (each for buffer in buffers for each in accesses.writers.get(buffer, ()))
+    is_stored = any(not (type(each) is ir.BuiltinCall and only_reads(each)) for each in stores)
+    has_scope = len(poll.arguments) == (3 if poll.builtin.operation == "load" else 4)
+    return has_scope and not is_stored and all(buffer.is_argument for buffer in buffers)
 
 
 def _counts(loop: ir.Loop) -> bool:
@@ -137,7 +177,11 @@ class _Pass:
         for child in node.children():
             inner = guards if condition is None or child is condition else (*guards[-_DEEPEST:], condition)
             self._scan(child, inner, helper)
-            if type(node) is ir.Block and type(child) is ir.If and _skips_the_rest(child):
+            if (
+                type(node) is ir.Block
+                and type(child) is ir.If
+                and isinstance(_last_statement(child.then), ir.Continue | ir.Return)
+            ):
                 guards = (*guards[-_DEEPEST:], child.condition)
 
     def _note(self, node: ir.Node, guards: _Guards, helper: ir.Function | None) -> None:
@@ -215,6 +259,16 @@ class _Pass:
         working = any(store not in locks and excused.isdisjoint(guards) for store, guards in self._stores)
         return None if working else Wait(self._loop, poll, space, any(map(_claims, locks)))
 
+    def wait_on(self, test: ir.Expr) -> Wait | None:
+        """The wait, if this pass leaves every exit as it found it, and `test` polls on purpose."""
+        for node in (each for guards in self._exits for guard in guards for each in walk(guard)):
+            is_set = type(node) is ir.VarRef and node.variable in self._definitions
+            if is_set or not self._is_fixed(node):
+                return None
+        self._exits.append((test,))
+        wait = self.wait()
+        return wait if wait and (type(wait.poll) is ir.BuiltinCall or _memory(wait.poll)[1]) else None
+
     def _is_polled(self, node: ir.Node, within: tuple[_Holder, ...]) -> bool:
         """Whether a value changes from pass to pass only as the polls in it do. Collects those."""
         if type(node) is ir.BuiltinCall and node.builtin.kind is Kind.ATOMIC:
@@ -290,6 +344,5 @@ class _Pass:
         return (type(place) is ir.VarRef and _is_shared(place)) or self._is_fixed(place, depth)
 
 
-def _skips_the_rest(node: ir.If) -> bool:
-    last = node.then.statements[-1] if type(node.then) is ir.Block and node.then.statements else node.then
-    return isinstance(last, ir.Continue | ir.Return)
+def _last_statement(arm: ir.Stmt) -> ir.Stmt:
+    return arm.statements[-1] if type(arm) is ir.Block and arm.statements else arm
