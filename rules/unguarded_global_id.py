@@ -50,7 +50,7 @@ def _advice(overrun: Overrun) -> str:
     if overrun.cause == "index":
         return (
             "compare the index itself, not the id, with the number of elements; or correct the index, "
-            f"or make {overrun.parameter.name} longer"
+            "or enlarge the buffer"
         )
     if overrun.cause == "loose guard":
         return f"tighten the guard{where}: it must be id < count, where count is the number of elements"
