@@ -23,6 +23,11 @@ def cache_folder(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture(autouse=True)
+def _no_width_of_the_user(monkeypatch):
+    monkeypatch.delenv("COLUMNS", raising=False)
+
+
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail every test that would be skipped")
 

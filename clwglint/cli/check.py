@@ -28,6 +28,7 @@ from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
 from clwglint.report import FOR_PEOPLE, FORMATS, render
 from clwglint.report.summary import count, statistics, summary
+from clwglint.report.terminal import terminal_width, wrap
 from clwglint.settings.layer import FAIL_ON
 from clwglint.settings.lookup import Settings
 from clwglint.settings.values import SettingsError
@@ -124,10 +125,11 @@ def _check_outputs(options: Mapping[str, Any]) -> None:
 def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> None:
     name, output = options["format_name"], options["output"]
     is_to_file = output not in (None, "-")
+    width = None if is_to_file else terminal_width(sys.stdout)
     if options["counts"]:
-        text = f"{statistics(report)}{summary(report)}\n"
+        text = statistics(report, width) + "".join(f"{line}\n" for line in wrap(summary(report), width))
     else:
-        text = render(name, report, catalogue.rules, not is_to_file and wants_colour(sys.stdout))
+        text = render(name, report, catalogue.rules, not is_to_file and wants_colour(sys.stdout), width)
     write_output(text, output)
     for warning in report.warnings:
         complain(warning, "warning")

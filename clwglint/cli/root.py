@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from clwglint.cli.output import complain, discard
+from clwglint.cli.output import complain, discard, is_terminal
+from clwglint.report.escape import printable
+from clwglint.report.terminal import terminal_width, wrap
 from clwglint.settings.values import SettingsError
 from clwglint.version import VERSION
 
@@ -24,6 +26,7 @@ _MODULES = {
 }
 # What a shell reports of a program that a signal ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
+_USAGE_PREFIX = "Error: "  # click puts this before a message
 
 
 class _Commands(click.Group):
@@ -55,6 +58,11 @@ class _Commands(click.Group):
         except SettingsError as error:
             complain(str(error))
             ctx.exit(2)
+        except click.UsageError as error:
+            if not is_terminal(sys.stderr):
+                raise
+            lines = wrap(printable(error.format_message()), terminal_width(sys.stderr), _USAGE_PREFIX, "  ")
+            raise click.UsageError("\n".join(lines).removeprefix(_USAGE_PREFIX), error.ctx) from None
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
         except BrokenPipeError:

@@ -19,8 +19,17 @@ class Presentation(NamedTuple):
 
     rules: Mapping[str, RuleInfo]
     colour: bool
+    width: int | None  # of the terminal; None leaves lines whole
 
 
-def render(format_name: str, report: Report, rules: Mapping[str, RuleInfo], colour: bool = False) -> str:
-    text: str = import_module(f"clwglint.report.{format_name}").render(report, Presentation(rules, colour))
+def render(
+    format_name: str,
+    report: Report,
+    rules: Mapping[str, RuleInfo],
+    colour: bool = False,
+    width: int | None = None,
+) -> str:
+    text: str = import_module(f"clwglint.report.{format_name}").render(
+        report, Presentation(rules, colour, width)
+    )
     return text

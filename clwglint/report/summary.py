@@ -7,6 +7,7 @@ from collections import Counter
 from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
 from clwglint.report.escape import printable
+from clwglint.report.terminal import wrap
 
 _MOST_MISSING = 12
 
@@ -37,7 +38,7 @@ def summary(report: Report) -> str:
     return line
 
 
-def statistics(report: Report) -> str:
+def statistics(report: Report, width: int | None = None) -> str:
     """Tables of each rule's findings and dismissed suspects, and of the names that files lack."""
     totals = Counter(finding.rule for finding in report.findings)
     by_level = Counter((finding.rule, finding.level) for finding in report.findings)
@@ -46,7 +47,11 @@ def statistics(report: Report) -> str:
         + printable(rule)
         for rule in sorted(totals, key=lambda rule: (-totals[rule], rule))
     ]
-    missing = [f"{files:>5}  {printable(name)}" for name, files in report.undefined[:_MOST_MISSING]]
+    missing = [
+        line
+        for name, files in report.undefined[:_MOST_MISSING]
+        for line in wrap(printable(name), width, f"{files:>5}  ", " " * 7)
+    ]
     if len(report.undefined) > _MOST_MISSING:
         missing.append(f"{'':5}  and {len(report.undefined) - _MOST_MISSING} more")
     verdicts = Counter((note.rule, note.verdict) for note in report.dismissed)

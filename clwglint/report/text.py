@@ -11,6 +11,7 @@ from clwglint.report import Presentation
 from clwglint.report.escape import LEVEL_COLOURS, paint, printable
 from clwglint.report.excerpt import FRAME_COLOUR, Mark, draw_excerpt
 from clwglint.report.summary import summary
+from clwglint.report.terminal import wrap
 
 _MOST_RELATED = 8
 
@@ -18,14 +19,17 @@ _MOST_RELATED = 8
 def render(report: Report, presentation: Presentation) -> str:
     """Notes come first, so that many of them cannot push a fault off the screen."""
     findings = sorted(report.listed, key=lambda finding: finding.level != "note")
-    blocks = ["\n".join(_lines(finding, presentation.colour)) for finding in findings]
-    return "\n\n".join([*blocks, paint(summary(report), presentation.colour)]) + "\n"
+    blocks = ["\n".join(_lines(finding, presentation.colour, presentation.width)) for finding in findings]
+    totals = "\n".join(paint(line, presentation.colour) for line in wrap(summary(report), presentation.width))
+    return "\n\n".join([*blocks, totals]) + "\n"
 
 
-def _lines(finding: Finding, colour: bool) -> Iterator[str]:
+def _lines(finding: Finding, colour: bool, width: int | None) -> Iterator[str]:
     level_colour = LEVEL_COLOURS[finding.level]
-    kind = paint(f"{finding.level}[{printable(finding.rule)}]", colour, level_colour)
-    yield kind + paint(f": {printable(finding.message)}", colour)
+    kind = f"{finding.level}[{printable(finding.rule)}]"
+    first, *rest = wrap(printable(finding.message), width, f"{kind}: ", "    ")
+    yield paint(kind, colour, level_colour) + paint(first.removeprefix(kind), colour)
+    yield from (paint(line, colour) for line in rest)
 
     marks = _marks(finding)
     margin = max(2, *(len(str(mark.at.line + len(mark.at.excerpt) - 1)) for mark in marks))
@@ -34,16 +38,20 @@ def _lines(finding: Finding, colour: bool) -> Iterator[str]:
         by_file.setdefault(mark.at.path, []).append(mark)
     for path, in_file in by_file.items():
         at, arrow = in_file[0].at, "-->" if path == finding.location.path else ":::"
+        # Never wrapped, so that it can be copied or clicked.
         yield f"{' ' * margin}{paint(arrow, colour, FRAME_COLOUR)} {printable(path)}:{at.line}:{at.column}"
-        yield from draw_excerpt(in_file, margin, colour, level_colour)
+        yield from draw_excerpt(in_file, margin, colour, level_colour, width)
 
     for name, text in _remarks(finding):
+        heading = f"{' ' * margin} = {printable(name)}"
+        first, *rest = wrap(printable(text), width, f"{heading}: ", " " * (margin + 5))
         bullet = f"{' ' * margin} {paint('=', colour, FRAME_COLOUR)}"
-        yield f"{bullet} {paint(printable(name), colour)}: {printable(text)}"
+        yield f"{bullet} {paint(printable(name), colour)}{first.removeprefix(heading)}"
+        yield from rest
 
 
 def _marks(finding: Finding) -> list[Mark]:
-    """The primary location first. The steps of the flow are numbered, so they can be drawn in file order."""
+    """The places to underline, primary first. The steps are numbered, since they are drawn in file order."""
     steps = [at for at in finding.flow if at.place != finding.location.place]
     labels: dict[object, list[str]] = {}
     places: dict[object, Location] = {}
