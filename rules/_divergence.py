@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from clwglint.analysis.uniformity.facts import DivergentBranch
     from clwglint.plugin import KernelContext
 
+_MOST_NAMED = 3
 _JUMPS: dict[type[ir.Stmt], str] = {
     ir.Return: "return",
     ir.Break: "break out",
@@ -91,30 +92,37 @@ def _harmless_if(comparisons: tuple[Comparison, ...], group: str) -> list[str]:
     return list(dict.fromkeys(clauses))
 
 
-def proviso(branch: DivergentBranch, size_is_known: bool) -> str:
-    """When the fault does not show, or else what it depends on."""
-    avoidable = (
-        each.bound is not None and (each.limit is None or (each.limit > 1 and not size_is_known))
-        for each in branch.comparisons
-    )
-    if branch.comparisons and all(avoidable):
-        return ", unless " + " and ".join(_harmless_if(branch.comparisons, members(branch.sites[0].call)))
-    return f": {quote(branch.condition, 'the condition')} can differ between them"
+def proviso(causes: list[DivergentBranch], size_is_known: bool) -> str:
+    """The end of the message: what must hold for no cause to divide the group, or else one that can."""
+    for branch in causes:
+        avoidable = (
+            each.bound is not None and (each.limit is None or (each.limit > 1 and not size_is_known))
+            for each in branch.comparisons
+        )
+        if not branch.comparisons or not all(avoidable):
+            return f": {quote(branch.condition, 'the condition')} can differ between them"
+    comparisons = tuple(each for branch in causes for each in branch.comparisons)
+    return ", unless " + " and ".join(_harmless_if(comparisons, members(causes[0].sites[0].call)))
 
 
-def places(branch: DivergentBranch, launch_site: Location | None) -> Places:
-    first, *others = branch.sites
+def _parting(branch: DivergentBranch, label: str) -> list[Location]:
+    jump = [] if branch.jump is None else [branch.jump.span.at("some leave here")]
+    return [branch.condition.span.at(label), *jump]
+
+
+def places(branch: DivergentBranch, others: list[DivergentBranch], launch_site: Location | None) -> Places:
+    """The flow tells the story of one branch. The related places also name each of the others."""
+    first = branch.sites[0]
     location = first.call.span.at(f"needs the whole {members(first.call)}")
-    parting = [branch.condition.span.at("work-items part here")]
-    if branch.jump is not None:
-        parting.append(branch.jump.span.at("some leave here"))
-    inner_calls = calls(first.path[len(branch.path) :])
+    parting = _parting(branch, "work-items part here")
     related = [*parting, *calls(first.path)]
-    for site in others:
+    for other in others:
+        related += _parting(other, "they also part here")
+    for site in (site for each in (branch, *others) for site in each.sites):
         related += [site.call.span.at("also affected"), *calls(site.path)]
     if launch_site is not None:
         related.append(replace(launch_site, label="launched here"))
-    flow = distinct([*parting, *inner_calls], location)
+    flow = distinct([*parting, *calls(first.path[len(branch.path) :])], location)
     return Places(
         location,
         distinct(related, location),
@@ -122,7 +130,9 @@ def places(branch: DivergentBranch, launch_site: Location | None) -> Places:
     )
 
 
-def evidence(kernel: KernelContext, branch: DivergentBranch, witness: Divergence | None) -> dict[str, str]:
+def evidence(
+    kernel: KernelContext, causes: list[DivergentBranch], witness: Divergence | None
+) -> dict[str, str]:
     evidence = {}
     if witness is not None:
         present, absent = (item_name(item, witness.scenario) for item in (witness.present, witness.absent))
@@ -132,7 +142,7 @@ def evidence(kernel: KernelContext, branch: DivergentBranch, witness: Divergence
         evidence |= launch_evidence(kernel, witness.scenario)
     elif kernel.local_size:
         evidence["launch"] = f"local size {format_size(kernel.local_size)}, from {kernel.local_size_origin}"
-    bounds = {each.bound.span.text for each in branch.comparisons if each.bound}
+    bounds = {each.bound.span.text for branch in causes for each in branch.comparisons if each.bound}
     for extent in kernel.launch.extents:
         if extent and extent.rounded_up and extent.argument in bounds:
             evidence["host"] = (
@@ -154,6 +164,19 @@ def remedy(branch: DivergentBranch) -> str:
     neutral = "; idle items can pass a neutral value" if call.builtin.kind is Kind.COLLECTIVE else ""
     if branch.jump is not None:
         return f"keep every item going: use {condition} to skip the loads and stores, not the {noun}{neutral}"
+    if len(branch.sites[0].path) > len(branch.path):
+        helper = branch.sites[0].path[len(branch.path)].function.name
+        return f"have every item call {helper}(): use {condition} to skip its work, not its {noun}{neutral}"
     if _is_in_both_arms(branch):
         return f"all items must meet at one call: end the `if` before the {noun}, and start another after it"
     return f"move the {noun} out from under {condition}, and guard only the work before and after it{neutral}"
+
+
+def further_causes(others: list[DivergentBranch], location: Location) -> str:
+    """What follows the remedy, which cures one cause only."""
+    spots = (branch.condition.span.at() for branch in others)
+    names = [f"line {at.line}" if at.path == location.path else f"{at.path}:{at.line}" for at in spots]
+    names = list(dict.fromkeys(names))
+    if len(names) > _MOST_NAMED:
+        names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
+    return f"; items also part at {_listed(names)}, which must be cured too" if names else ""

@@ -35,9 +35,10 @@ def _wording(guard: IdleGuard) -> tuple[str, str]:
         quote(guard.bound, "the size"),
     )
     if guard.flaw == "admits the end":
+        op = "<" if guard.holds else ">="
         return (
             f"{test} lets through the work-item whose id equals {bound}, one past the end",
-            f"the global size is rounded up: use {'<' if guard.holds else '>='} to stop that item too",
+            f"the global size is rounded up: to stop that item too, test {id_} {op} {bound}",
         )
     opening = f"{test} is {_outcome(guard)}"
     if guard.flaw == "unsigned":
@@ -46,8 +47,12 @@ def _wording(guard: IdleGuard) -> tuple[str, str]:
             "test the id before subtracting from it, or keep it in an int",
         )
     if guard.flaw == "first":
-        return f"{opening}: ids start at 0", f"to leave out the first work-item, test {id_} > 0"
+        return (
+            f"{opening}: ids start at 0",
+            f"to leave out the first work-item, test {id_} {'> 0' if guard.holds else '== 0'}",
+        )
+    relation = "is less than" if guard.holds else "equals"
     return (
         f"{opening}: ids end at one less than the size",
-        "to single out the last work-item, compare the id with the size minus 1",
+        f"to single out the last work-item, test that the id {relation} the size minus 1",
     )

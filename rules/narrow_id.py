@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from math import inf
 
 from clwglint.analysis.affine.facts import NarrowedId
 from clwglint.findings import Finding, Level
+from clwglint.ir.nodes import Cast
+from clwglint.ir.types import Vector
 from clwglint.launch import format_size
 from clwglint.plugin import KernelContext, Rule
 
 from ._uniformity import distinct
+
+_LARGEST_INT = 2**31 - 1
 
 
 class NarrowId(Rule):
@@ -35,8 +40,20 @@ class NarrowId(Rule):
             level=level,
             related=distinct(others, location),
             evidence=_launch(kernel) if overflows else None,
-            help=f"declare `{variable.name}` as int or size_t",
+            help=_help(alike[0]),
         )
+
+
+def _help(narrowed: NarrowedId) -> str:
+    variable, value = narrowed.variable, narrowed.value
+    wider = "int or size_t"
+    if type(variable.type) is Vector:
+        wider = f"int{variable.type.count}"
+    elif _LARGEST_INT < narrowed.largest < inf:
+        wider = "size_t"
+    is_implicit = type(value) is Cast and value.implicit and type(variable.type) is not Vector
+    cast = "" if is_implicit else ", and widen any cast or variable that its value goes through"
+    return f"declare `{variable.name}` as {wider}{cast}"
 
 
 def _launch(kernel: KernelContext) -> dict[str, str]:

@@ -45,9 +45,10 @@ def _wording(wait: Wait) -> tuple[str, str]:
     if wait.space is Space.LOCAL:
         return (
             "this loop waits for another work-item, and can hang: items need not run independently",
-            "have all items meet at barrier(CLK_LOCAL_MEM_FENCE) between the write and the read",
+            "replace the loop with barrier(CLK_LOCAL_MEM_FENCE), which all items reach after the write",
         )
     return (
         "this loop waits for another work-item or group, and can hang: groups may run one after another",
-        "groups cannot be synchronised within a kernel: end it here, and do the rest in a second one",
+        "wait for another group by ending the kernel, and doing the rest in a second one; "
+        "within a group, replace the loop with barrier(CLK_GLOBAL_MEM_FENCE)",
     )

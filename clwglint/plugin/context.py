@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from clwglint.analysis.kernel import LaunchedKernel
 
 if TYPE_CHECKING:
-    from clwglint.analysis.affine.facts import IdleGuard, NarrowedId
+    from clwglint.analysis.affine.facts import IdleGuard, NarrowedId, Point
     from clwglint.analysis.affine.ids import Ids
     from clwglint.analysis.barriers.facts import Wait
     from clwglint.analysis.fit.resources import Resources
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from clwglint.analysis.uniformity.facts import ContendedAtomic
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
-    from clwglint.ir.nodes import BuiltinCall, Function
+    from clwglint.ir.nodes import BuiltinCall, Expr, Function
     from clwglint.ir.program import Program
     from clwglint.launch import Launch
 
@@ -51,6 +51,12 @@ class KernelContext(LaunchedKernel):
         from clwglint.analysis.affine.ids import Ids
 
         return self.once(Ids)
+
+    def value_at(self, expression: Expr, point: Point) -> int | None:
+        """What an expression is for one work-item, if that follows from ids, sizes and arguments."""
+        from clwglint.analysis.affine.concrete import value_at
+
+        return value_at(self, expression, point)
 
     @cached_property
     def idle_guards(self) -> list[list[IdleGuard]]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.ir import nodes as ir
+from clwglint.launch import Shape
 
 Flaw: TypeAlias = Literal["last", "first", "unsigned", "admits the end"]
 
@@ -28,3 +30,12 @@ class NarrowedId(NamedTuple):
     limit: int  # the largest value that the variable holds
     largest: float
     overflows: bool  # at the known launch
+
+
+class Point(NamedTuple):
+    """One work-item of one launch."""
+
+    local_id: Shape
+    group: Shape
+    local_size: Shape
+    inputs: Mapping[str, float]  # values for the arguments and undefined names that the launch leaves open

@@ -49,6 +49,7 @@ class Atom(NamedTuple):
     is_fixed: bool = False  # an item gets the same value each time
     dimension: int = 0
     operands: tuple[Form, ...] = ()
+    type: Type | None = None  # in which it is computed from them
 
 
 class Forms:
@@ -136,7 +137,7 @@ class Forms:
     def _applied(self, origin: Origin, name: str, type_: Type, *operands: Form) -> Form:
         key = origin, name, type_, *(frozenset(each.items()) for each in operands)
         scope, is_fixed = min(map(self.scope, operands)), all(map(self.is_fixed, operands))
-        return self._atom(key, Atom(origin, name, scope, is_fixed, operands=operands))
+        return self._atom(key, Atom(origin, name, scope, is_fixed, operands=operands, type=type_))
 
     def _compute(self, node: ir.Expr) -> Form | None:
         match node:

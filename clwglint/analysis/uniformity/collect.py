@@ -36,55 +36,81 @@ class Collector:
     def __init__(self, kernel: Frame, frames: Sequence[Frame]) -> None:
         self.branches: dict[Node, DivergentBranch] = {}
         self.arguments: dict[tuple[BuiltinCall, int], VaryingArgument] = {}
+        self._others: dict[tuple[Node, Node], DivergentBranch] = {}
         self._converges: set[Frame] = set()
         for frame in frames:
             if frame.converging or any(each.frame in self._converges for each in frame.callees.values()):
                 self._converges.add(frame)
         self._visited: set[tuple[object, ...]] = set()
-        self._visit(kernel, (), ())
+        self._visit(kernel, (), (), ())
 
-    def _visit(self, frame: Frame, path: tuple[_Entry, ...], outer: tuple[_Open, ...]) -> None:
+    def _visit(
+        self, frame: Frame, path: tuple[_Entry, ...], outer: tuple[_Open, ...], around: tuple[_Open, ...]
+    ) -> None:
+        """`around` holds every fork that is open at the call, and `outer` those that can be to blame."""
         key = frame, *((each.fork, each.node) for each in outer)
         if key in self._visited:
             return
         self._visited.add(key)
         nodes: list[BuiltinCall | Call] = [*frame.converging, *frame.callees]
         for node in sorted(nodes, key=frame.positions.end.__getitem__):
-            blame = _blameworthy(
-                outer, [_Open(fork, frame, node, path) for fork in frame.open_at.get(node, ())]
-            )
+            inner = [_Open(fork, frame, node, path) for fork in frame.open_at.get(node, ())]
+            blame, every = _blameworthy(outer, inner), (*around, *inner)
             if isinstance(node, BuiltinCall):
-                self._check(node, frame.converging[node], path, blame)
+                self._check(Site(node, _calls(path)), frame.converging[node], path, blame, every)
             elif (callee := frame.callees[node]).frame in self._converges:
-                self._visit(callee.frame, (*path, _Entry(node, callee.inputs)), blame)
+                self._visit(callee.frame, (*path, _Entry(node, callee.inputs)), blame, every)
 
     def _check(
-        self, call: BuiltinCall, arguments: list[Value], path: tuple[_Entry, ...], blame: tuple[_Open, ...]
+        self,
+        site: Site,
+        arguments: list[Value],
+        path: tuple[_Entry, ...],
+        blame: tuple[_Open, ...],
+        every: tuple[_Open, ...],
     ) -> None:
+        call = site.call
         needed = audience(call)
-        site = Site(call, tuple(entry.call for entry in path))
         if dividing := [each for each in blame if each.fork.value.scope < needed]:
             if call.builtin.converges:
-                self._blame(max(dividing, key=lambda each: each.fork.gravity), site)
+                gravest = max(dividing, key=lambda each: each.fork.gravity)
+                self._blame(gravest, [each for each in every if each.fork.value.scope < needed], site)
             return
         for position in call.builtin.uniform_arguments:
             if position < len(arguments) and (value := arguments[position]).scope < needed and value.cause:
                 found = VaryingArgument(site, position, _seen_from_kernel(value.cause, path))
                 self.arguments.setdefault((call, position), found)
 
-    def _blame(self, open_: _Open, site: Site) -> None:
-        fork = open_.fork
-        assert fork.value.cause is not None
-        if fork.branch not in self.branches:
-            self.branches[fork.branch] = DivergentBranch(
-                branch=fork.branch,
-                condition=fork.condition,
-                cause=_seen_from_kernel(fork.value.cause, open_.path),
-                comparisons=fork.value.comparisons,
-                path=tuple(entry.call for entry in open_.path),
-                jump=_jump_past(open_),
-            )
-        self.branches[fork.branch].sites.append(site)
+    def _blame(self, gravest: _Open, causes: list[_Open], site: Site) -> None:
+        """Put a site down to the gravest of its causes, and list the rest with that one."""
+        if gravest.fork.branch not in self.branches:
+            self.branches[gravest.fork.branch] = _as_branch(gravest)
+        blamed = self.branches[gravest.fork.branch]
+        blamed.sites.append(site)
+        for each in causes:
+            if each.fork.branch is not blamed.branch:
+                key = blamed.branch, each.fork.branch
+                if key not in self._others:
+                    self._others[key] = _as_branch(each)
+                    blamed.others.append(self._others[key])
+                self._others[key].sites.append(site)
+
+
+def _calls(path: tuple[_Entry, ...]) -> tuple[Call, ...]:
+    return tuple(entry.call for entry in path)
+
+
+def _as_branch(open_: _Open) -> DivergentBranch:
+    fork = open_.fork
+    assert fork.value.cause is not None
+    return DivergentBranch(
+        branch=fork.branch,
+        condition=fork.condition,
+        cause=_seen_from_kernel(fork.value.cause, open_.path),
+        comparisons=fork.value.comparisons,
+        path=_calls(open_.path),
+        jump=_jump_past(open_),
+    )
 
 
 def _blameworthy(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, ...]:
@@ -102,6 +128,7 @@ def _seen_from_kernel(cause: Cause, path: tuple[_Entry, ...]) -> Cause:
 
 
 def _jump_past(open_: _Open) -> Stmt | None:
+    """The jump that takes some items past the node; None if the node lies within the branch."""
     if any(node is open_.node for node in walk(open_.fork.branch)):
         return None
     position = open_.frame.positions.end[open_.node]

@@ -41,6 +41,8 @@ class DivergentBranch:
     path: tuple[Call, ...]  # to the function that holds the branch
     jump: Stmt | None  # what takes some items past the first site, unless that lies within the branch
     sites: list[Site] = field(default_factory=list)
+    # The other branches at which items part before some of these sites, outermost and earliest first.
+    others: list[DivergentBranch] = field(default_factory=list)
 
     @property
     def tests_a_bound(self) -> bool:

@@ -38,8 +38,8 @@ def analyse(body, launch=None, helpers=""):
         {body}
     }}"""
     program = read_program(Source("k.cl", text), BuildOptions(version=200))
-    subject = LaunchedKernel(program, program.kernels[0], launch or Launch())
-    return subject, analyse_uniformity(subject)
+    kernel = LaunchedKernel(program, program.kernels[0], launch or Launch())
+    return kernel, analyse_uniformity(kernel)
 
 
 def diverges(body, launch=None, helpers=""):
@@ -236,9 +236,9 @@ def test_chain_leads_back_to_the_right_caller():
 def test_scope_and_control_are_the_narrowest_over_all_calls():
     helper = "void add(__global int *p) { atomic_inc(p); }"
     body = "atomic_dec(g); add(g); if (get_sub_group_id()) add(g + get_group_id(0));"
-    subject, uniformity = analyse(body, helpers=helper)
+    kernel, uniformity = analyse(body, helpers=helper)
     answers = [
-        (uniformity.scope(call.arguments[0]), uniformity.control(call)) for call in subject.calls(Kind.ATOMIC)
+        (uniformity.scope(call.arguments[0]), uniformity.control(call)) for call in kernel.calls(Kind.ATOMIC)
     ]
     assert answers == [(Scope.LAUNCH, Scope.GROUP), (Scope.GROUP, Scope.SUB_GROUP)]
 
@@ -288,3 +288,43 @@ def test_running_out_of_steps_is_admitted():
 def test_plainly_convergent_kernel_is_not_run(monkeypatch, body):
     monkeypatch.delattr(engine.Engine, "run")
     assert not analyse(body)[1].divergent_branches
+
+
+@pytest.mark.parametrize(("bound", "divides"), [(64, False), (96, True)])
+def test_the_global_linear_id_leaves_out_the_offset(bound, divides):
+    launch = Launch(local_size=(64,), global_size=(128,), global_offset=(32,))
+    assert diverges(f"if (get_global_linear_id() < {bound}) SYNC;", launch) is divides
+
+
+def branches_of(text, launch, **options):
+    program = read_program(Source("k.cl", text), BuildOptions(version=200))
+    return analyse_uniformity(
+        LaunchedKernel(program, program.kernels[0], launch, **options)
+    ).divergent_branches
+
+
+@pytest.mark.parametrize(
+    ("type_", "bound", "name"),
+    [
+        ("shape", "s.count", "s.count"),
+        ("shape", "s.dims[1]", "s.dims[1]"),
+        ("shape", "count_of(s)", "s.count"),
+        ("undefined_t", "s.dims[0]", "s.dims[0]"),
+    ],
+)
+@pytest.mark.parametrize(("value", "divides"), [(256, False), (250, True)])
+def test_a_launch_may_give_a_field_of_a_struct(type_, bound, name, value, divides):
+    text = f"""
+    typedef struct {{ float scale; int count, dims[2]; }} shape;
+    int count_of(shape s) {{ return s.count; }}
+    kernel void k({type_} s) {{ if (get_global_id(0) < {bound}) barrier(CLK_LOCAL_MEM_FENCE); }}"""
+    assert bool(branches_of(text, Launch(local_size=(64,), arguments={name: value}))) is divides
+
+
+@pytest.mark.parametrize(
+    ("sizes", "split", "divides"),
+    [((), 16, False), ((32,), 16, True), ((32,), 32, False), ((8,), 8, False), ((32, 64), 32, True)],
+)
+def test_sub_groups_are_as_wide_as_the_targets_make_them(sizes, split, divides):
+    text = f"kernel void k() {{ if (get_local_id(0) < {split}) sub_group_barrier(CLK_LOCAL_MEM_FENCE); }}"
+    assert bool(branches_of(text, Launch(local_size=(128,)), sub_group_sizes=sizes)) is divides
