@@ -17,6 +17,8 @@ _Result = TypeVar("_Result")
 
 
 class LaunchedKernel:
+    """A kernel with its program, what is known of its launch, and the results that analyses share."""
+
     def __init__(
         self,
         program: Program,
@@ -56,6 +58,7 @@ class LaunchedKernel:
         return self.outline.of(BuiltinCall)
 
     def calls(self, *kinds: Kind) -> list[BuiltinCall]:
+        """The calls of built-ins of these kinds, in the kernel and its helpers."""
         return [call for call in self.builtin_calls if call.builtin.kind in kinds]
 
     @cached_property

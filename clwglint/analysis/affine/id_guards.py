@@ -64,6 +64,7 @@ class _Finder:
         yield from by_condition.values()
 
     def _condition(self, node: ir.Node) -> ir.Node:
+        """The whole condition that a comparison is a part of."""
         while isinstance(self._outline.parent[node], ir.Logical | ir.Unary | ir.Cast):
             node = self._outline.parent[node]
         return node
@@ -88,6 +89,7 @@ class _Finder:
         return asks or any(self._kernel.launch.global_offset or ())
 
     def _against_size(self, test: _Test) -> IdleGuard | None:
+        """The flaw in a test such as `lid <= size`, which was meant to single out the last item."""
         offset = self._size_offset(test)
         if offset is None:
             return None
@@ -102,6 +104,7 @@ class _Finder:
         return None
 
     def _against_zero(self, test: _Test) -> IdleGuard | None:
+        """The flaw in a test such as `gid >= 0`, which was meant to single out the first item."""
         if test.op not in ("<", ">=") or self._ids.constant(test.bound) != 0:
             return None
         holds, type_ = test.op == ">=", test.id.type
@@ -115,7 +118,7 @@ class _Finder:
         return None
 
     def _against_extent(self, test: _Test) -> IdleGuard | None:
-        """`gid <= n`, where the host rounds the global size up from `n`."""
+        """The flaw in `gid <= n`, where the host rounds the global size up from `n`."""
         extents = self._kernel.launch.extents
         if test.term.name != "get_global_id" or test.op not in ("<=", ">") or test.term.offset:
             return None
@@ -168,6 +171,7 @@ class _Finder:
         return None
 
     def _after_leaving(self, branch: ir.If | ir.Conditional) -> list[ir.Node]:
+        """The nodes that follow a branch which returns, and which it therefore guards."""
         block = self._outline.parent[branch]
         if type(block) is not ir.Block or not any(type(node) is ir.Return for node in walk(branch.then)):
             return []

@@ -39,6 +39,8 @@ class IdTerm(NamedTuple):
 
 
 class Ids:
+    """Plain questions about the expressions of one kernel. Get it with `kernel.once(Ids)`."""
+
     def __init__(self, kernel: LaunchedKernel) -> None:
         self._kernel = kernel
         self._forms = kernel.once(Forms)
@@ -94,6 +96,7 @@ class Ids:
         return None
 
     def constant(self, node: ir.Expr) -> int | None:
+        """The value of an expression, if that is the same under every launch."""
         return as_constant(self._forms.widened(self._forms.form_of(node)))
 
     def largest(self, node: ir.Expr, unknown_group: int) -> float | None:

@@ -1,8 +1,9 @@
 """Integers as polynomials, so that `gid - lid` cancels and `i += 64` keeps its remainder.
 
-A form maps each product of atoms to its coefficient, and is never changed once built. `Geometry` says
-what the atoms stand for, except for `ANY`: some integer that the group agrees on, a different one at
-each mention. So `lid + 64 * ANY` is a loop counter that starts at `lid` and steps by 64.
+A form maps each product of atoms to its coefficient, and is never changed once built. Whoever numbers
+the atoms, `Forms` or the uniformity pass's `Geometry`, says what they stand for. The exception is `ANY`:
+some integer that the group agrees on, a different one at each mention. So `lid + 64 * ANY` is a loop
+counter that starts at `lid` and steps by 64.
 """
 
 from __future__ import annotations

@@ -21,6 +21,7 @@ class _Use(NamedTuple):
 
 
 def needless_global_fences(kernel: LaunchedKernel) -> list[ir.BuiltinCall]:
+    """The kernel's own barriers with a global fence across which no two accesses can conflict."""
     barriers = [call for call in kernel.calls(Kind.BARRIER) if _fences_global_memory(call)]
     outline = kernel.outline
     if not barriers or kernel.accesses.has_wild_store or kernel.accesses.escaped:

@@ -14,6 +14,8 @@ _Node = TypeVar("_Node", bound=ir.Node)
 
 
 class Outline:
+    """The nodes of a kernel and its helpers, and the tables that the backward walks share."""
+
     def __init__(self, kernel: ir.Function) -> None:
         self.kernel = kernel
         self.nodes: list[ir.Node] = []  # function by function, parents first
@@ -94,7 +96,7 @@ class Outline:
         return found
 
     def ancestors(self, node: ir.Node) -> Iterator[ir.Node]:
-        """From the parent of a node up to its function."""
+        """The nodes above one, from its parent up to its function."""
         while (above := self.parent.get(node)) is not None:
             yield above
             node = above
@@ -108,7 +110,7 @@ class Outline:
         return node
 
     def loops_around(self, node: ir.Node) -> list[ir.Loop]:
-        """Innermost first, within the node's function."""
+        """The loops around a node within its function, innermost first."""
         return [above for above in self.ancestors(node) if type(above) is ir.Loop]
 
     def end(self, node: ir.Node) -> int:

@@ -31,13 +31,14 @@ if TYPE_CHECKING:
 
 
 class Uniformity:
-    """The pass is imported and run when the first answer needs it."""
+    """What work-items agree on at one local size. The pass runs when the first answer needs it."""
 
     def __init__(self, kernel: LaunchedKernel, sizes: Sizes) -> None:
         self._kernel = kernel
         self.sizes = sizes  # the local size that it goes by; None where that is not known
 
     def assuming(self, sizes: Sizes) -> Uniformity:
+        """The same analysis at another local size."""
         return Uniformity(self._kernel, sizes)
 
     @cached_property
@@ -52,6 +53,7 @@ class Uniformity:
 
     @cached_property
     def _is_suspect(self) -> bool:
+        """Whether the precheck leaves some call for the full pass to examine."""
         calls = self._kernel.builtin_calls
         demanding = [call for call in calls if call.builtin.converges or call.builtin.uniform_arguments]
         return bool(demanding) and may_diverge(self._kernel.outline, demanding)
@@ -77,11 +79,12 @@ class Uniformity:
 
     @property
     def divergent_branches(self) -> list[DivergentBranch]:
+        """The branches at which items part before a barrier or a collective."""
         return list(self._faults.branches.values()) if self._faults else []
 
     @property
     def varying_arguments(self) -> list[VaryingArgument]:
-        """Those of calls that all items reach."""
+        """The arguments that must be uniform and are not, in the calls that all items reach."""
         return list(self._faults.arguments.values()) if self._faults else []
 
     @property
@@ -112,4 +115,5 @@ class Uniformity:
 
 
 def analyse_uniformity(kernel: LaunchedKernel) -> Uniformity:
+    """The analysis at the local size that is given, as far as one is."""
     return Uniformity(kernel, known_sizes(kernel))

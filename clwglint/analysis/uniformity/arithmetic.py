@@ -19,7 +19,7 @@ _MOST_COMPARISONS = 6
 
 
 def is_integer(type_: Type) -> bool:
-    """Counts a type with no definition as one, since ids are often kept in a `typedef`."""
+    """Whether a type is an integer, or has no definition: ids are often kept in a `typedef`."""
     return (type(type_) is Scalar and not type_.is_float) or type(type_) is UnknownType
 
 
@@ -34,6 +34,7 @@ def with_form(geometry: Geometry, form: Form, *operands: Value) -> Value:
 
 
 def _widened(value: Value, scope: Scope, form: Form | None = None) -> Value:
+    """The value, known to be uniform in at least this scope."""
     scope = max(scope, value.scope)
     return Value(scope, value.cause if scope < Scope.GROUP else None, form)
 
@@ -43,6 +44,7 @@ def _scalar(type_: Type) -> Scalar:
 
 
 def convert(geometry: Geometry, value: Value, source: Type, target: Type) -> Value:
+    """The value once it is converted from one type to another."""
     if value.cells:
         if type(source) is Vector and type(target) is Vector and source.count == target.count:
             return per_component(
@@ -68,6 +70,8 @@ def convert(geometry: Geometry, value: Value, source: Type, target: Type) -> Val
 
 
 def per_component(result: Vector, compute: Callable[..., Value], *operands: tuple[Value, Type]) -> Value:
+    """A vector whose components are each computed from those of the operands."""
+
     def component(value: Value, type_: Type, index: int) -> Value:
         if type(type_) is not Vector:
             return value
@@ -184,7 +188,7 @@ def _remainder(geometry: Geometry, operands: Value, form: Form, divisor: Form) -
 
 
 def _masked(geometry: Geometry, left: Value, right: Value, form: Form, mask: Form) -> Value:
-    """`x & 63` is a remainder, and `x & ~63` or `x & ~(size - 1)` depends only on a quotient."""
+    """The value of `left & right`: `x & 63` is a remainder, and `x & ~63` depends only on a quotient."""
     operands, bits = derived(left, right), as_constant(mask)
     if bits is not None and bits > 0 and bits & (bits + 1) == 0:
         return _remainder(geometry, operands, form, constant(bits + 1))

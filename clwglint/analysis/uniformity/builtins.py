@@ -40,6 +40,7 @@ _PICKING = ("shuffle", "broadcast", "_all", "_any", "_min", "_max")
 
 
 def result_of(geometry: Geometry, call: BuiltinCall, arguments: Sequence[Value]) -> Value:
+    """The value that a built-in returns for these arguments."""
     builtin = call.builtin
     if builtin.kind is Kind.WORK_ITEM and (form := _work_item_form(geometry, call, arguments)) is not None:
         return _source(call, geometry.scope(form), form)
@@ -125,7 +126,7 @@ def _pure(geometry: Geometry, call: BuiltinCall, arguments: Sequence[Value]) -> 
 
 
 def _is_at_most(geometry: Geometry, low: Form | None, high: Form | None) -> bool:
-    """Only for values that cannot be negative, since an unsigned one would wrap."""
+    """Whether `0 <= low <= high` for every item. A negative value would wrap if it were unsigned."""
     if low is None or high is None:
         return False
     return geometry.sign(low) is False and geometry.sign(polynomials.add(high, low, -1)) is False

@@ -33,6 +33,8 @@ class _Open(NamedTuple):
 
 
 class Collector:
+    """Lists the divergent branches and the varying arguments that a kernel's frames hold."""
+
     def __init__(self, kernel: Frame, frames: Sequence[Frame]) -> None:
         self.branches: dict[Node, DivergentBranch] = {}
         self.arguments: dict[tuple[BuiltinCall, int], VaryingArgument] = {}

@@ -31,6 +31,8 @@ class _OutOfSteps(Exception):
 
 
 class Engine:
+    """Holds the frames of one analysis, its budget, and what the frames find out about each node."""
+
     def __init__(self, kernel: LaunchedKernel, sizes: Sizes) -> None:
         self._kernel = kernel
         self.geometry = Geometry(kernel, sizes)
@@ -52,6 +54,7 @@ class Engine:
             return None
 
     def _kernel_argument(self, parameter: Variable) -> Value:
+        """The value of a kernel's parameter: a number if the launch gives it, else a uniform unknown."""
         if not is_integer(parameter.type):
             return self._given_fields(parameter.name, parameter.type)
         launch = self._kernel.launch
@@ -108,7 +111,7 @@ class Engine:
         return self._positions[function]
 
     def enter(self, function: Function, arguments: Sequence[Value], caller: State) -> Callee | None:
-        """The analysis of a call; None for a recursive one, which OpenCL C forbids."""
+        """Analyse a call, or reuse a like one. None for a recursive call, which OpenCL C forbids."""
         if function in self._running:
             return None
         actual = dict(zip(function.parameters, arguments, strict=True))
@@ -129,6 +132,7 @@ class Engine:
         return Callee(self._frames[key], causes)
 
     def note_local_subscript(self, index: Value) -> None:
+        """Record whether an index into local memory comes from an id rather than from data."""
         if index.cause and all(each.step is not Step.LOADED for each in index.cause.chain()):
             self.indexes_local_memory_by_id = True
 

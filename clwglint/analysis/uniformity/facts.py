@@ -51,6 +51,7 @@ class DivergentBranch:
 
     @property
     def spares_usual_sizes(self) -> bool:
+        """Whether it takes an odd or huge group, or an undefined name, to divide a group here."""
         return bool(self.comparisons) and all(each.spares_usual_sizes for each in self.comparisons)
 
 

@@ -26,6 +26,8 @@ from clwglint.ir.types import Space
 
 
 class Flow(ABC):
+    """Runs the statements of a function on a `State`. `Frame` adds the expressions."""
+
     def __init__(
         self,
         function: ir.Function,
@@ -54,6 +56,7 @@ class Flow(ABC):
         """Whether the condition holds."""
 
     def run_function(self) -> None:
+        """Run the body, and run it again for as long as a backward `goto` changes something."""
         entry = self.state
         self._jumped_back = True
         while self._jumped_back:
@@ -196,7 +199,7 @@ class Flow(ABC):
             self.state.absorb(self._jumped[position])  # kept, as a later `goto` may add to it
 
     def _unread(self, node: ir.Unread) -> None:
-        """What looks like an assignment may have made its variable uniform."""
+        """Make uniform the variable that an unread statement seems to assign, as it may have become so."""
         target = node.span.text.partition("=")[0].strip()
         for variable in self.state.values:
             if variable.name == target:

@@ -39,7 +39,7 @@ class Callee(NamedTuple):
 
 
 class Frame(Flow):
-    """What is recorded about a node is from its last visit, which is the most general."""
+    """Evaluates a function's expressions. A node's record is from its last and most general visit."""
 
     def __init__(self, engine: Engine, function: ir.Function, inputs: dict[ir.Variable, Value]) -> None:
         super().__init__(function, engine.positions(function), engine.geometry, inputs)
@@ -246,7 +246,7 @@ class Frame(Flow):
     def _through_private_pointer(
         self, call: ir.BuiltinCall, argument: ir.Expr, pointer: Value, arguments: list[Value], result: Value
     ) -> Value:
-        """`vload4` reads private memory; `vstore4`, `sincos` and a compare-exchange write it."""
+        """Apply a built-in to private memory: `vload4` reads it; `vstore4` and `sincos` write it."""
         anywhere = Value(
             pointer.scope, pointer.cause, None, tuple(t._replace(offset=None) for t in pointer.targets)
         )
@@ -258,7 +258,7 @@ class Frame(Flow):
         return result
 
     def _unknown_call(self, node: ir.UnknownCall) -> Value:
-        """It may be a reduction for all that is known, so nothing that it gives is held to vary."""
+        """Take all that a function with no body gives to be uniform, since it may be a reduction."""
         for argument in node.arguments:
             for variable, _, low, high in self.evaluate(argument).targets:
                 self._write(Slot(variable, low, high), GROUP_UNIFORM)

@@ -158,6 +158,7 @@ class Geometry:
         return form
 
     def is_missing(self, form: Form) -> bool:
+        """Whether a form uses a name that has no definition."""
         return any((number,) in self._missing for term in form for number in term)
 
     def _term_scope(self, term: Term) -> Scope:
@@ -171,9 +172,11 @@ class Geometry:
         return min(map(self._term_scope, form), default=Scope.LAUNCH)
 
     def varying_part(self, form: Form, within: Scope = Scope.GROUP) -> Form:
+        """The terms of a form that differ among a set of items."""
         return {term: factor for term, factor in form.items() if self._term_scope(term) < within}
 
     def bounds(self, form: Form) -> tuple[float, float]:
+        """The least and the greatest value that a form can take."""
         low: float = 0
         high: float = 0
         for term, factor in form.items():
@@ -197,7 +200,7 @@ class Geometry:
         return self.bounds(highest)[1] < 0
 
     def _at_last_global_ids(self, form: Form) -> Form:
-        """A known global size bounds the global id, however the launch is split into groups."""
+        """The form with each rising global id at its largest, where the global size is known."""
         for dimension, total in enumerate(self._totals):
             scale = form.get((LOCAL_ID[dimension],), 0)
             if total <= 0 or scale <= 0:
@@ -228,6 +231,7 @@ class Geometry:
         return Scope.SUB_GROUP
 
     def _may_straddle(self, form: Form, within: Scope) -> bool:
+        """Whether the form may be negative for some of a set of items, and not for others."""
         varying = self.varying_part(form, within)
         if not varying:
             return False

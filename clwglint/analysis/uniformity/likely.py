@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 
 def likely_sizes(kernel: LaunchedKernel, uniformity: Uniformity) -> Sizes:
+    """The given local size, with the dimensions that it leaves open filled in from the code."""
     if kernel.launch.null_local_size:
         return uniformity.sizes  # the runtime chooses, whatever the author had in mind
     sizes = [size or kernel.once(suggested_sizes).get(d) for d, size in enumerate(uniformity.sizes)]

@@ -99,6 +99,7 @@ def at_address(value: Value, address: Value, node: Expr) -> Value:
 
 
 def load(state: State, address: Value, node: Expr, size: int) -> Value:
+    """The value of the `size` bytes that `node` reads at an address."""
     if not address.targets:
         return at_address(GROUP_UNIFORM, address, node)
     options = (

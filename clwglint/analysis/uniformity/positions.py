@@ -22,6 +22,8 @@ from clwglint.ir.nodes import (
 
 
 class Positions:
+    """Numbers a function's nodes in the order in which they end, so that jumps can be compared."""
+
     def __init__(self, function: Function) -> None:
         self._function = function
         nodes = _in_order_of_ending(function)
@@ -42,7 +44,7 @@ class Positions:
         return self.end[loop.body] + 1
 
     def meeting_point(self, goto: Node, label: Label) -> int:
-        """Where those who jump meet the rest. Not at a label inside a branch that the rest may skip."""
+        """The position at which items that jump meet the rest: after any branch that holds the label."""
         node: Node = self._function
         while True:
             children = node.children()

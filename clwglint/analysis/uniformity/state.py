@@ -37,7 +37,10 @@ class Fork:
 
     @property
     def gravity(self) -> int:
-        """A guard that many launches pass whole must not hide a fault inside it that none does."""
+        """How surely it divides a group: 0 at unusual sizes, 1 unless a bound suits, 2 otherwise.
+
+        The gravest takes the blame, so a guard that many launches pass whole hides no fault inside it.
+        """
         comparisons = self.value.comparisons
         if comparisons and all(each.spares_usual_sizes for each in comparisons):
             return 0
@@ -49,6 +52,8 @@ class Fork:
 
 
 class State:
+    """The values of private variables at one point, and the forks that are open there."""
+
     __slots__ = ("forks", "geometry", "live", "values")
 
     def __init__(
@@ -100,6 +105,7 @@ class State:
         )
 
     def open(self, fork: Fork) -> None:
+        """Add a fork, unless many are open and one of them already says as much."""
         if fork in self.forks:
             return
         if len(self.forks) < _MOST_NESTED_FORKS or not any(

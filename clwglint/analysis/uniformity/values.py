@@ -30,7 +30,7 @@ Cell: TypeAlias = tuple[int, int, "Value"]  # first byte, one past the last, con
 
 
 class Value:
-    """Never changed once built. A value that varies within a group has a cause."""
+    """What is known of a value; never changed once built. One that varies within a group has a cause."""
 
     __slots__ = ("cause", "cells", "comparisons", "form", "scope", "targets")
 
@@ -85,6 +85,7 @@ def number(value: int) -> Value:
 
 
 def narrowest(values: Iterable[Value]) -> Value:
+    """The value that the fewest items agree on."""
     least = UNIFORM
     for value in values:
         if value.scope < least.scope:
@@ -110,6 +111,7 @@ def blurred(*values: Value) -> Value:
 
 
 def composite(cells: Sequence[Cell]) -> Value:
+    """A struct, array or vector made of these parts."""
     if len(cells) == 1:
         return cells[0][2]
     whole = blurred(*(part for _, _, part in cells))
@@ -130,6 +132,7 @@ def _cut(value: Value, size: int, start: int, end: int) -> list[Cell]:
 
 
 def extract(value: Value, size: int, start: int, end: int) -> Value:
+    """The bytes from `start` to `end` of a value of `size` bytes."""
     if not value.cells:
         return value if start == 0 and end == size else blurred(value)
     cells = _cut(value, size, start, end)
@@ -151,7 +154,7 @@ def insert(value: Value, size: int, start: int, end: int, part: Value) -> Value:
 
 
 def _join_targets(old: tuple[Target, ...], new: tuple[Target, ...]) -> tuple[Target, ...]:
-    """A pointer that has moved may be anywhere in its array, so that walking one settles at once."""
+    """Wherever either pointer may point. One that moved may be anywhere in its array, so loops settle."""
     if not old or old == new:
         return old or new
     joined = list(old)
