@@ -11,22 +11,24 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 
 
-def set_up(extras=""):
-    """Install clwglint, editable, with `extras` such as "[test]". Quick if that was done before."""
+def set_up(extras="", venv=VENV, also=()):
+    """Install clwglint, editable, with `extras` such as "[test]" and the packages `also`. Quick if done."""
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("clwglint needs Python 3.11 or later, and this is " + sys.version.split()[0])
     wanted = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    stamp = VENV / f"installed{extras}.txt"
+    scripts = venv / BIN.name
+    stamp = venv / f"installed{extras}.txt"
     if stamp.exists() and stamp.read_text() == wanted:
         return
-    print(f"Installing clwglint{extras} in {VENV}", file=sys.stderr)
-    if not any(BIN.glob("pip*")):
-        _step([sys.executable, "-m", "venv", VENV], "on Debian and Ubuntu, install python3-venv")
+    print(f"Installing clwglint{extras} in {venv}", file=sys.stderr)
+    if not any(scripts.glob("pip*")):
+        _step([sys.executable, "-m", "venv", venv], "on Debian and Ubuntu, install python3-venv")
     _step(
-        [BIN / "python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}"], "see pip's message"
+        [scripts / "python", "-m", "pip", "install", "--quiet", "--editable", f".{extras}", *also],
+        "see pip's message",
     )
     # pip compiles what it installs, but not an editable package.
-    _step([BIN / "python", "-m", "compileall", "-q", "clwglint", "rules"], "see the message above")
+    _step([scripts / "python", "-m", "compileall", "-q", "clwglint", "rules"], "see the message above")
     stamp.write_text(wanted)
 
 

@@ -1,0 +1,1 @@
+#define LID get_local_id(0)

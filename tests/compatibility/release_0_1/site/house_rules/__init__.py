@@ -1,0 +1,1 @@
+"""A package of rules that uses all of the documented interface."""
