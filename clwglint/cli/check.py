@@ -82,7 +82,7 @@ def check(**options: Any) -> None:
     cache = None if options["no_cache"] else _open_cache()
     catalogue = cache.catalogue if cache else load_catalogue()
     settings, found = select_files(options, catalogue.rules)
-    fail_on, baseline_path = _gate(settings, options)
+    fail_on, baseline_path = _fail_level_and_baseline(settings, options)
     if options["show_settings"]:
         sys.exit(_show_settings(settings, found, fail_on, baseline_path))
     # Read first, so that a bad one does not cost a whole run.
@@ -99,7 +99,7 @@ def check(**options: Any) -> None:
         )
     require_replaceable(options["output"], report.dependencies)  # only now are the headers known
     if options["write_baseline"]:
-        report = _record(report, options["write_baseline"])
+        report = _write_baseline(report, options["write_baseline"])
     elif baseline:
         report = baseline.apply(report)
     _print(report, catalogue, options)
@@ -146,8 +146,8 @@ def _open_cache() -> Cache:
     return Cache()
 
 
-def _gate(settings: Settings, options: Mapping[str, Any]) -> tuple[str, str | None]:
-    """`fail-on` and `baseline` hold for the whole run: they come from the folder common to its paths."""
+def _fail_level_and_baseline(settings: Settings, options: Mapping[str, Any]) -> tuple[str, str | None]:
+    """The level that fails the run, and its baseline. Both come from the folder common to its paths."""
     paths = [options["stdin_filename"] or "." if path == "-" else path for path in options["paths"]]
     file = settings.file_for(os.path.commonpath([os.path.abspath(path) for path in paths or ["."]]))
     fail_on = options["fail_on"] or (file and file.fail_on) or "warning"
@@ -155,7 +155,8 @@ def _gate(settings: Settings, options: Mapping[str, Any]) -> tuple[str, str | No
     return fail_on, None if options["no_baseline"] else baseline
 
 
-def _record(report: Report, path: str) -> Report:
+def _write_baseline(report: Report, path: str) -> Report:
+    """Write the baseline, and return the report with the recorded findings left out."""
     if report.errors:
         complain(f"{path} was not written, since not everything could be checked")
         return report

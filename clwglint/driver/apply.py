@@ -29,7 +29,7 @@ def apply_rule(rule: Rule, check: Callable[[], Iterable[Finding]], outcome: Outc
 
 
 def describe_crash(error: BaseException) -> str:
-    """One line that is enough for a bug report."""
+    """The exception and where it was raised, on one line, for a bug report."""
     where, trace = "", error.__traceback__
     while trace is not None:
         where = f" ({os.path.basename(trace.tb_frame.f_code.co_filename)}:{trace.tb_lineno})"
@@ -38,7 +38,7 @@ def describe_crash(error: BaseException) -> str:
 
 
 def _require_well_formed(finding: Finding) -> None:
-    """Here, the rule at fault is still known; a report would only crash."""
+    """Raise if a report could not print this finding, while the rule at fault is still known."""
     if finding.level not in SEVERITY:
         raise ValueError(f"{finding.level!r} is not a level")
     locations = (finding.location, *finding.related, *finding.flow)

@@ -42,10 +42,12 @@ class _Entry(NamedTuple):
         return identity(self.path, self.function, self.rule, re.sub(_COMMENT, "", self.code))
 
     def is_same_as(self, alike: _Entry) -> bool:
+        """Whether this entry was recorded for that very finding, rather than for a like one."""
         is_same_line = self.cause.split() == alike.cause.split()
         return self.level == alike.level and is_same_line and not self.lacks(alike)
 
     def covers(self, alike: _Entry) -> bool:
+        """Whether this entry may hide a like finding: one that is no graver, and has no new cause."""
         return _RANKS.get(self.level, -1) >= _RANKS[alike.level] and not self.lacks(alike)
 
     def lacks(self, alike: _Entry) -> bool:
@@ -56,7 +58,7 @@ class _Entry(NamedTuple):
 
 
 def identity(path: str, function: str | None, rule: str, code: str) -> tuple[str, ...]:
-    """What makes a finding the same one in another version of the file."""
+    """The key that makes a finding the same one in another version of the file."""
     return path, function or "", rule, "".join(code.split())
 
 
@@ -114,14 +116,15 @@ def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:
             finding.rule,
             finding.level,
             finding.location.code,
-            _cause(finding),
+            _first_related_line(finding),
             _causes(finding),
         )
         for finding in findings
     ]
 
 
-def _cause(finding: Finding) -> str:
+def _first_related_line(finding: Finding) -> str:
+    """The line of the finding's first other place, if it has one."""
     others = (at.code for at in (*finding.related, *reversed(finding.flow)))
     return next((code for code in others if code != finding.location.code), "")
 

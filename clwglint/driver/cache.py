@@ -43,21 +43,23 @@ class Cache:
         self.catalogue, self._code = self._load_catalogue()
 
     def load(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> FileResult | None:
-        record = self._read(self._name(entry, settings, kernel_files)) if entry.data is None else None
+        """The stored result for a file, or None unless all that it rests on is unchanged."""
+        record = self._read(self._entry_name(entry, settings, kernel_files)) if entry.data is None else None
         if record is None or record["code"] != self._code:
             return None
-        result = _result(record["result"])
-        return result if record["basis"] == self._basis(result, settings) else None
+        result = _decode_result(record["result"])
+        return result if record["basis"] == self._inputs_digest(result, settings) else None
 
     def store(
         self, entry: Input, settings: Settings, kernel_files: Sequence[str], result: FileResult
     ) -> None:
+        """Keep a result, unless it holds a failure or its files changed during the run."""
         if entry.data is not None or result.errors or self.catalogue.failures:
             return
-        record = {"code": self._code, "basis": self._basis(result, settings), "result": result}
+        record = {"code": self._code, "basis": self._inputs_digest(result, settings), "result": result}
         # A file saved during the run may have been checked in one state and hashed in another.
         if not any(self._changed_in_this_run(path) for path in result.dependencies):
-            self._write(self._name(entry, settings, kernel_files), record)
+            self._write(self._entry_name(entry, settings, kernel_files), record)
 
     def prune(self) -> None:
         """Once a day, remove the entries that were written over a month ago."""
@@ -72,29 +74,31 @@ class Cache:
                     os.remove(path)
 
     def _load_catalogue(self) -> tuple[Catalogue, str]:
-        """The rules, and a stamp of all the code. No rule is imported unless something has changed."""
+        """The rules, and a digest of all the code. No rule is imported unless something changed."""
         name = _digest(["catalogue", sys.executable, sys.path])
         record = self._read(name)
-        if record is not None and record["code"] == _stamp(record["paths"]):
+        if record is not None and record["code"] == _code_digest(record["paths"]):
             rules = {fields[0]: RuleInfo(*fields) for fields in record["rules"]}
             return Catalogue(rules, (), record["paths"]), record["code"]
         catalogue = load_catalogue()
-        code = _stamp(catalogue.code_paths)
+        code = _code_digest(catalogue.code_paths)
         if any(map(self._changed_in_this_run, _code_files([_OWN_CODE, *catalogue.code_paths]))):
-            return catalogue, os.urandom(16).hex()  # what was imported may be older than the stamp
+            return catalogue, os.urandom(16).hex()  # what was imported may be older than the digest
         if not catalogue.failures:
             self._write(
                 name, {"code": code, "paths": catalogue.code_paths, "rules": [*catalogue.rules.values()]}
             )
         return catalogue, code
 
-    def _name(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> str:
+    def _entry_name(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> str:
+        """The name of a file's entry: a digest of what was asked."""
         linkable = kernel_files if entry.is_host else None
         asked = [os.getcwd(), entry.path, linkable, self._settings_digest(settings, entry.path)]
         return _digest([sys.executable, *asked])
 
-    def _basis(self, result: FileResult, settings: Settings) -> str:
-        files = [self._content(path) for path in result.dependencies]
+    def _inputs_digest(self, result: FileResult, settings: Settings) -> str:
+        """A digest of the files and settings that a result rests on, as they are now."""
+        files = [self._file_digest(path) for path in result.dependencies]
         return _digest([files, [self._settings_digest(settings, path) for path in result.settings_used]])
 
     def _settings_digest(self, settings: Settings, path: str) -> str:
@@ -103,7 +107,7 @@ class Cache:
             self._settings[id(resolved)] = _digest(resolved)
         return self._settings[id(resolved)]
 
-    def _content(self, path: str) -> str:
+    def _file_digest(self, path: str) -> str:
         if path not in self._contents:
             self._contents[path] = _describe_file(path)
         return self._contents[path]
@@ -152,7 +156,7 @@ def _checksum(name: str, body: bytes) -> bytes:
 
 
 def _describe_file(path: str) -> str:
-    """Changes whenever reading `path` would give something else, or lead to another file."""
+    """A text that changes whenever reading `path` would give something else, or another file."""
     try:
         status = os.stat(path)
         if stat.S_ISDIR(status.st_mode):
@@ -165,8 +169,8 @@ def _describe_file(path: str) -> str:
         return type(error).__name__
 
 
-def _stamp(rule_paths: Iterable[str]) -> str:
-    """Changes when a package is installed or removed, or any file of clwglint or of a rule is edited."""
+def _code_digest(rule_paths: Iterable[str]) -> str:
+    """A digest that changes when a package comes or goes, or clwglint or a rule is edited."""
     states: list[object] = [sys.version]
     for folder in sys.path:
         with suppress(OSError):
@@ -188,24 +192,24 @@ def _code_files(roots: Iterable[str]) -> Iterator[str]:
             yield from (os.path.join(folder, name) for name in sorted(names) if not name.endswith(".md"))
 
 
-def _result(fields: list[Any]) -> FileResult:
+def _decode_result(fields: list[Any]) -> FileResult:
     stored = dict(zip(FileResult._fields, fields, strict=True))
     for name in ("findings", "suppressed", "dismissed"):
-        stored[name] = list(map(_finding, stored[name]))
+        stored[name] = list(map(_decode_finding, stored[name]))
     for name in ("kernels", "launched", "launches_found", "launches_linked"):
         stored[name] = list(map(tuple, stored[name]))
-    stored["if_unused"] = [(key, _finding(finding)) for key, finding in stored["if_unused"]]
+    stored["if_unused"] = [(key, _decode_finding(finding)) for key, finding in stored["if_unused"]]
     return FileResult(**stored)
 
 
-def _finding(fields: dict[str, Any]) -> Finding:
-    fields["location"] = _location(fields["location"])
-    fields["related"] = tuple(map(_location, fields["related"]))
-    fields["flow"] = tuple(map(_location, fields["flow"]))
+def _decode_finding(fields: dict[str, Any]) -> Finding:
+    fields["location"] = _decode_location(fields["location"])
+    fields["related"] = tuple(map(_decode_location, fields["related"]))
+    fields["flow"] = tuple(map(_decode_location, fields["flow"]))
     fields["evidence"] = tuple(map(tuple, fields["evidence"]))
     return Finding(**fields)
 
 
-def _location(fields: dict[str, Any]) -> Location:
+def _decode_location(fields: dict[str, Any]) -> Location:
     fields["excerpt"] = tuple(fields["excerpt"])
     return Location(**fields)

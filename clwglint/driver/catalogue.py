@@ -36,7 +36,7 @@ class Catalogue(NamedTuple):
 
 
 def load_catalogue() -> Catalogue:
-    """Import every rule."""
+    """Import every installed rule, and return the name, level and page of each."""
     from clwglint.plugin.discovery import installed_rules
 
     registry = installed_rules()

@@ -54,26 +54,26 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
     else:
         outcome = check_source(source, own, rules)
 
-    return _conclude(entry, outcome, rules, settings_for)._replace(settings_used=sorted(asked))
+    return _to_result(entry, outcome, rules, settings_for)._replace(settings_used=sorted(asked))
 
 
-def _conclude(
+def _to_result(
     entry: Input,
     outcome: Outcome,
     rules: Sequence[Rule],
     settings_for: Callable[[str], FileSettings],
 ) -> FileResult:
-    """Apply suppressions and levels, and leave only plain data."""
+    """The outcome as plain data, with suppressions and levels applied."""
     own, functions, show = settings_for(entry.path), FunctionIndex(outcome.functions), cache(shown_path)
     suppressions = find_suppressions(outcome.sources, functions, installed_rules().rules)
     reported = [finding for finding in outcome.findings if finding.verdict == "reported"]
     dismissed = [finding for finding in outcome.findings if finding.verdict != "reported"]
     kept, suppressed, used = _suppress(reported, suppressions)
     if_unused = [
-        (_key(suppression), finding)
+        (_suppression_key(suppression), finding)
         for suppression in suppressions
         if _can_be_judged(suppression, entry, own, outcome)
-        for finding in _suppress(_if_unused(suppression, rules, outcome), suppressions)[0]
+        for finding in _suppress(_findings_if_unused(suppression, rules, outcome), suppressions)[0]
     ]
     # A kernel file has the same rules and levels, whether it is named or reached through a host program.
     linked = {path for path, _ in outcome.kernels} if entry.is_host else set()
@@ -82,7 +82,7 @@ def _conclude(
         return settings_for(finding.location.path) if finding.location.path in linked else own
 
     def finish(finding: Finding) -> Finding:
-        return _finish(finding, show, functions, settings_of(finding).levels)
+        return _as_reported(finding, show, functions, settings_of(finding).levels)
 
     return FileResult(
         path=show(entry.path),
@@ -104,7 +104,8 @@ def _conclude(
     )
 
 
-def _key(suppression: Suppression) -> str:
+def _suppression_key(suppression: Suppression) -> str:
+    """The place of a suppression, by which the other files of a run know it."""
     at = suppression.location
     return f"{shown_path(at.path)}:{at.line}:{at.column}"
 
@@ -119,7 +120,7 @@ def _suppress(
     for finding in findings:
         hiding = [suppression for suppression in suppressions if suppression.hides(finding)]
         (hidden if hiding else kept).append(finding)
-        used.update(map(_key, hiding))
+        used.update(map(_suppression_key, hiding))
     return kept, hidden, used
 
 
@@ -133,19 +134,22 @@ def _can_be_judged(suppression: Suppression, entry: Input, settings: FileSetting
     return is_whole_program and suppression.rule in settings.rules and not suppression.is_conditional
 
 
-def _if_unused(suppression: Suppression, rules: Sequence[Rule], outcome: Outcome) -> list[Finding]:
-    verdicts = Outcome(errors=outcome.errors)
+def _findings_if_unused(suppression: Suppression, rules: Sequence[Rule], outcome: Outcome) -> list[Finding]:
+    """The findings to report if no file of the run turns out to need this suppression."""
+    found = Outcome(errors=outcome.errors)
     for rule in rules:
-        apply_rule(rule, partial(rule.check_unused, suppression), verdicts, suppression.location.path)
-    return verdicts.findings
+        apply_rule(rule, partial(rule.check_unused, suppression), found, suppression.location.path)
+    return found.findings
 
 
-def _finish(
+def _as_reported(
     finding: Finding,
     show: Callable[[str], str],
     functions: FunctionIndex,
     levels: Mapping[str, Level],
 ) -> Finding:
+    """The finding as reports show it: with the user's level, tidy paths, and its function."""
+
     def shown(location: Location) -> Location:
         return replace(location, path=show(location.path))
 

@@ -60,7 +60,7 @@ def _launching_hosts(results: Sequence[FileResult]) -> _Hosts:
 
 
 def _superseded(result: FileResult, hosts: _Hosts) -> dict[tuple[str | None, str], str]:
-    """By kernel and rule, the host program whose real launches take the place of this file's guessed ones."""
+    """By kernel and rule, the host program whose launches replace this file's guessed ones."""
     own = set(result.launched)
     return {
         (name, rule): host

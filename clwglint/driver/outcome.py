@@ -27,10 +27,12 @@ class FunctionIndex:
         self._functions = sorted(functions, key=lambda lines: (lines.path, lines.last, lines))
 
     def around_or_after(self, at: Location) -> FunctionLines | None:
+        """The function that holds a place, or else the next one in its file."""
         index = bisect_left(self._functions, (at.path, at.line), key=lambda lines: (lines.path, lines.last))
         return next((lines for lines in self._functions[index : index + 1] if lines.path == at.path), None)
 
     def around(self, at: Location) -> str | None:
+        """The name of the function that holds a place."""
         lines = self.around_or_after(at)
         return lines.name if lines and lines.first <= at.line else None
 

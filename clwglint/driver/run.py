@@ -81,6 +81,7 @@ def _check_all(
 
 
 def _unmatched_kernels(wanted: Sequence[str], results: Sequence[FileResult]) -> list[Failure]:
+    """A failure for each name given to `--kernel` that no checked kernel has."""
     checked = {name for result in results for _, name in result.kernels}
     present = {name for result in results for name in result.function_names}
     return [

@@ -20,7 +20,7 @@ _MARK = "clwglint:"
 _SCOPES: dict[str, Scope] = {"ignore": "line", "ignore-kernel": "kernel", "ignore-file": "file"}
 _DIRECTIVE = r"clwglint:[ \t]*(?P<verb>[\w-]*)(?:[ \t]*\[(?P<rules>[^\[\]\n]*)\])?"
 _CONDITION = r"(?m)^[ \t]*#[ \t]*(if|endif)"
-_REMARKS = r"(?:[ \t\\]*+\n?[ \t]*+(?://[^\n]*|#[^\n]*|/\*(?s:.*?)\*/))*+[ \t\\]*\n?"
+_COMMENTS_AND_DIRECTIVES = r"(?:[ \t\\]*+\n?[ \t]*+(?://[^\n]*|#[^\n]*|/\*(?s:.*?)\*/))*+[ \t\\]*\n?"
 # Only as much of each language's lexical rules as tells a comment from a string.
 _C_TOKENS = r"""(?sx)
     (?P<comment> //(?:\\\n|[^\n])* | /\*.*?(?:\*/|\Z) )
@@ -37,6 +37,7 @@ _PYTHON_TOKENS = r"""(?sx)
 def find_suppressions(
     sources: Iterable[Source], functions: FunctionIndex, rules: Collection[str]
 ) -> list[Suppression]:
+    """Every suppression in these sources, once each. `rules` are the names that are known."""
     found: dict[object, Suppression] = {}
     # Embedded kernels first: a comment in a raw string is seen from the host as well.
     for source in sorted(dict.fromkeys(sources), key=lambda source: source.host is None):
@@ -66,6 +67,7 @@ def _comments(source: Source, start: int, end: int) -> Iterator[Span]:
 def _read_comment(
     comment: Span, functions: FunctionIndex, rules: Collection[str], conditions: list[re.Match[str]]
 ) -> Iterator[Suppression]:
+    """The suppressions in one comment: one for each rule that it names."""
     source = comment.source
     for directive in re.compile(_DIRECTIVE).finditer(source.text, comment.start, comment.end):
         scope = _SCOPES.get(directive["verb"])
@@ -76,7 +78,7 @@ def _read_comment(
             if directive["rules"] is not None or directive["verb"].startswith(("ignore", "disable")):
                 yield Suppression("", "line", whole, range(0), is_known=False)
             continue
-        lines, kernel = _reach(scope, comment, whole, functions)
+        lines, kernel = _covered_lines(scope, comment, whole, functions)
         depth = sum(1 if line[1] == "if" else -1 for line in conditions if line.start() < comment.start)
         for name in names:
             rule, at = name[0], Span(source, *name.span()).at()
@@ -86,7 +88,9 @@ def _read_comment(
             yield suppression
 
 
-def _reach(scope: Scope, comment: Span, at: Location, functions: FunctionIndex) -> tuple[range, str | None]:
+def _covered_lines(
+    scope: Scope, comment: Span, at: Location, functions: FunctionIndex
+) -> tuple[range, str | None]:
     """The lines that a suppression covers, as the user sees them, and its kernel."""
     source = comment.source
     if scope == "file":
@@ -110,6 +114,6 @@ def _reach(scope: Scope, comment: Span, at: Location, functions: FunctionIndex) 
 def _next_code(comment: Span) -> Span:
     """The first code after a comment, past the comments and directives that directly follow it."""
     source = comment.source
-    skipped = re.compile(_REMARKS).match(source.text, comment.end)
+    skipped = re.compile(_COMMENTS_AND_DIRECTIVES).match(source.text, comment.end)
     end = skipped.end() if skipped else comment.end
     return Span(source, end, end)

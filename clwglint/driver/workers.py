@@ -28,6 +28,7 @@ _CAN_FORK = sys.platform == "linux"
 def check_in_workers(
     check: _Check, inputs: Sequence[Input], jobs: int | None
 ) -> Iterator[tuple[Input, FileResult]]:
+    """Yield each input with its result as it is done. With `jobs` None, the work decides how many."""
     sizes = {entry: _size(entry) for entry in inputs}
     if jobs is None:
         jobs = min(_usable_cores(), sum(sizes.values()) // _BYTES_PER_WORKER)
@@ -105,6 +106,7 @@ class _Worker:
 
 
 def _serve(check: _Check, pipe: Connection, parents_end: Connection) -> None:
+    """A worker's life: check each input that arrives on the pipe, and send back its result."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent takes Ctrl-C, and stops the workers
     parents_end.close()  # or this worker would outlive a parent that is killed
     with suppress(EOFError, OSError):
