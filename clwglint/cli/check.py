@@ -26,6 +26,7 @@ from clwglint.driver.catalogue import Catalogue, load_catalogue
 from clwglint.driver.files import Found, shown_path
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
+from clwglint.driver.unused_settings import warn_of_misnamed
 from clwglint.report import FOR_PEOPLE, FORMATS, render
 from clwglint.report.summary import count, statistics, summary
 from clwglint.report.terminal import terminal_width, wrap
@@ -180,6 +181,8 @@ def _show_settings(settings: Settings, found: Found, fail_on: str, baseline: str
             **describe_settings(settings.for_path(entry.path)),
         }
     write_output(yaml.safe_dump(shown, sort_keys=False, default_flow_style=None, width=110) if shown else "")
+    for warning in (*found.warnings, *warn_of_misnamed(settings)):
+        complain(warning, "warning")
     for failure in found.failures:
         complain(failure.message)
     return 2 if found.failures else 0

@@ -30,11 +30,11 @@ _PASTED_NAME = rb"\bvoid\s+\w*\s*##|\bvoid\s+[A-Z_]\w*\s*\([^()]*\)\s*\("
 
 def warn_of_unused(settings: Settings, inputs: Sequence[Input], results: Sequence[FileResult]) -> list[str]:
     """One message for each argument, kernel, override path and settings file that nothing answers to."""
-    warnings = [
-        f"{path} was not read; settings go in a file named {FILE_NAME}" for path in settings.misnamed_files()
-    ]
+    warnings = warn_of_misnamed(settings)
     parameters = sorted({name for result in results for name in result.parameters})
-    warnings += (_unknown_argument(name, parameters) for name in _strays(settings.flags.launch, parameters))
+    warnings += (
+        _unknown_argument(name, parameters) for name in _unknown_parameters(settings.flags.launch, parameters)
+    )
     # Text from an editor or a generator says nothing about what else the project has.
     on_disk = [entry.path for entry in inputs if entry.data is None]
     for file in {file.path: file for file in map(settings.file_for, on_disk) if file}.values():
@@ -44,7 +44,14 @@ def warn_of_unused(settings: Settings, inputs: Sequence[Input], results: Sequenc
     return list(dict.fromkeys(warnings))
 
 
-def _strays(launch: Launch, parameters: Sequence[str]) -> list[str]:
+def warn_of_misnamed(settings: Settings) -> list[str]:
+    """One message for each file that looks meant as settings, but has the wrong name."""
+    return [
+        f"{path} was not read; settings go in a file named {FILE_NAME}" for path in settings.misnamed_files()
+    ]
+
+
+def _unknown_parameters(launch: Launch, parameters: Sequence[str]) -> list[str]:
     """The parameters that a launch gives values to, but that are not among these."""
     names = map(parameter_of, (*launch.arguments, *launch.local_arguments))
     return [name for name in names if name not in parameters]
@@ -73,7 +80,7 @@ def _unused_launches(file: SettingsFile, project: _Project, results: Sequence[Fi
             if name not in kernels and not project.may_define_kernel(name):
                 yield unknown("kernel", name, kernels, "no file defines it, so its launch was not used")
         for launch in (layer.launch, *(launch for own in layer.launches.values() for launch in own)):
-            for name in _strays(launch, parameters):
+            for name in _unknown_parameters(launch, parameters):
                 if not project.may_declare(name):
                     yield _unknown_argument(name, parameters)
 
@@ -96,7 +103,7 @@ class _Project:
         files: list[str] = []
         for folder, below, names in os.walk(self._folder):
             below[:] = [name for name in below if name.lower() not in NEVER_ENTERED]
-            inside = os.path.relpath(folder, self._folder)
+            inside = relative_path(folder, self._folder)
             files += (os.path.normpath(os.path.join(inside, name)) for name in names)
             if len(files) > _MOST_PROJECT_FILES:
                 return None
