@@ -34,15 +34,26 @@ class Source:
 
     A kernel embedded in a host program is a `Source` too. Then `host` is the file that holds it, and
     `host_offsets[i]` is where character `i` was written there, with one more entry for the end.
+    If the kernel is joined from several files, `host_files[i]` is the one that the offset is in.
     """
 
     def __init__(
-        self, path: str, text: str, host: Source | None = None, host_offsets: Sequence[int] = ()
+        self,
+        path: str,
+        text: str,
+        host: Source | None = None,
+        host_offsets: Sequence[int] = (),
+        host_files: Sequence[Source] = (),
     ) -> None:
         self.path = path
         self.text = text
         self.host = host
         self.host_offsets = host_offsets
+        self.host_files = host_files
+
+    def file_at(self, offset: int) -> Source:
+        """The file in which the character at this offset was written."""
+        return self.host_files[offset] if self.host_files else self.host or self
 
     @cached_property
     def lines(self) -> list[str]:
@@ -85,9 +96,11 @@ class Span(NamedTuple):
         """This place, as a finding shows it."""
         source, start, end = self.source, self.start, self.end
         if source.host is not None:
-            offsets = source.host_offsets
+            offsets, file = source.host_offsets, source.file_at(start)
+            while end > start and source.file_at(end - 1) is not file:
+                end -= 1
             last = offsets[end - 1] + 1 if end > start else offsets[start]
-            return Span(source.host, offsets[start], max(last, offsets[start])).at(label)
+            return Span(file, offsets[start], max(last, offsets[start])).at(label)
         line, column = source.position(start)
         end_line, end_column = source.position(end)
         return Location(

@@ -94,11 +94,13 @@ def _covered_lines(
     """The lines that a suppression covers, as the user sees them, and its kernel."""
     source = comment.source
     if scope == "file":
-        whole = Span(source, 0, len(source.text)).at()
+        file = source.file_at(comment.start)
+        start = source.host_files.index(file) if source.host_files else 0
+        whole = Span(source, start, len(source.text)).at()
         return range(whole.line, whole.end_line + 1), None
     if scope == "kernel":
         function = functions.around_or_after(at)
-        between = (source.host or source).lines[at.line : function.first - 1] if function else []
+        between = source.file_at(comment.start).lines[at.line : function.first - 1] if function else []
         # A closing brace ends a function that this build leaves out: the comment was meant for that.
         if function is None or any(
             line.lstrip(' \t"').startswith("}") or line.endswith("}") for line in between

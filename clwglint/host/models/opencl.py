@@ -148,18 +148,18 @@ def linked_program(inputs: Sequence[Value] | None) -> Value:
 
 
 def embedded_program(machine: Machine, written: Text) -> KernelProgram:
-    """A `Source` has one host file, so a character from another file is placed with its neighbour."""
+    """A program whose source is this string, each character of which keeps its file and place."""
     machine.built_places.update(written.places)
     kernel = text.without_outer_holes(written)
     if not kernel.value:
         return KernelProgram()
     machine.spend(len(kernel.value) >> 4)
     spans = [machine.unit.locate((place, place + 1)) for place in kernel.places]
-    host = Counter(span.source for span in spans).most_common(1)[0][0]
-    offsets = [next(span.start for span in spans if span.source is host)]
-    for span in spans:
-        offsets.append(span.start if span.source is host else offsets[-1])
-    source = Source(host.path, kernel.value.replace("\r", " "), host, [*offsets[1:], offsets[-1]])
+    spans.append(spans[-1])
+    files = [span.source for span in spans]
+    host = Counter(files).most_common(1)[0][0]
+    offsets, joined = [span.start for span in spans], files if len(set(files)) > 1 else ()
+    source = Source(host.path, kernel.value.replace("\r", " "), host, offsets, joined)
     return KernelProgram(embedded=source, whole=kernel.value == written.value)
 
 

@@ -74,3 +74,19 @@ def test_a_whole_program_that_does_not_parse_is_a_parse_error(tmp_path):
 
 def test_prose_and_docstrings_are_not_kernels(tmp_path):
     assert check(tmp_path, "a.py", f'"""{BODY}"""\n{PYTHON}print("the kernel void of meaning (sic)")') == []
+
+
+@pytest.mark.parametrize(
+    ("comment", "expected"),
+    [("", [("one.inc", 4)]), ("// clwglint: ignore-file[barrier-divergence]", [])],
+)
+def test_strings_joined_from_several_files_keep_their_places(tmp_path, comment, expected):
+    divergent = "kernel void k() {\n    if (get_local_id(0))\n        barrier(CLK_LOCAL_MEM_FENCE);\n}"
+    correct = "".join(f"kernel void other_{number}() {{ }}\n" for number in range(20))
+    (tmp_path / "one.inc").write_text(f'R"({comment}\n{divergent})"\n')
+    (tmp_path / "two.inc").write_text(f'R"({correct})"\n')
+    parts = "".join(f'std::string {name} =\n#include "{name}.inc"\n;\n' for name in ("one", "two"))
+    make = 'void make() { cl::Program program(context, "#define N 1\\n" + one + two); }'
+    (tmp_path / "a.cpp").write_text(C + parts + make)
+    places = [finding["location"] for finding in lint("a.cpp", cwd=tmp_path)]
+    assert [(at["path"], at["line"]) for at in places] == expected
