@@ -7,7 +7,8 @@ from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["error", "warning", "note"]
 # A suspected fault is reported, refuted by an ordinary launch, or excused by what the host may rule out.
-VerdictKind: TypeAlias = Literal["reported", "refuted", "excused"]
+# What is unchecked is reported by incomplete-analysis, but for the limits that nearly every kernel meets.
+VerdictKind: TypeAlias = Literal["reported", "refuted", "excused", "unchecked"]
 SEVERITY: dict[Level, int] = {"note": 0, "warning": 1, "error": 2}
 
 

@@ -23,6 +23,16 @@ def level_of(scenario: Scenario) -> Level:
     return "error" if scenario.certain else "warning"
 
 
+def unless_full_groups(scenario: Scenario) -> str:
+    """The end of a message about a fault that needs a partly idle group; empty for any other."""
+    if not scenario.ragged:
+        return ""
+    names = [name for name, _ in scenario.ragged[:_MOST_ARGUMENTS]]
+    if len(names) == 1:
+        return f", unless {names[0]} is a multiple of the group size"
+    return f", unless {', '.join(names[:-1])} and {names[-1]} are multiples of the group size"
+
+
 def _coordinates(ids: Shape, extent: Shape) -> str:
     rank = max((d + 1 for d in range(3) if extent[d] > 1), default=1)
     return str(ids[0]) if rank == 1 else f"({', '.join(map(str, ids[:rank]))})"
@@ -48,18 +58,18 @@ def assignments(values: Iterable[tuple[str, float]]) -> str:
     return ", ".join(shown[:_MOST_ARGUMENTS]) + (", ..." if len(shown) > _MOST_ARGUMENTS else "")
 
 
-def touch_at(
-    touch: WitnessAccess, scenario: Scenario, with_group: bool = False, remark: str = ""
+def access_at(
+    access: WitnessAccess, scenario: Scenario, with_group: bool = False, remark: str = ""
 ) -> Location:
-    who = f"item {item_name(touch.item, scenario, with_group)}"
-    if touch.action.startswith("copy"):
+    who = f"item {item_name(access.item, scenario, with_group)}"
+    if access.action.startswith("copy"):
         who = "this copy"
-    counters = f" ({assignments(touch.counters)})" if touch.counters else ""
-    return touch.node.span.at(f"{_DONE[touch.action]} by {who}{counters}{remark}")
+    counters = f" ({assignments(access.counters)})" if access.counters else ""
+    return access.node.span.at(f"{_DONE[access.action]} by {who}{counters}{remark}")
 
 
-def calls_to(*touches: WitnessAccess) -> Iterator[Location]:
-    calls = dict.fromkeys(call for touch in touches for call in touch.calls)
+def calls_to(*accesses: WitnessAccess) -> Iterator[Location]:
+    calls = dict.fromkeys(call for access in accesses for call in access.calls)
     return (call.span.at(f"{call.function.name} is called here") for call in calls)
 
 

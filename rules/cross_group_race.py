@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
-from clwglint.analysis.tracing.facts import Race
-from clwglint.findings import Finding
+from clwglint.analysis.tracing.facts import Fault, Race
+from clwglint.findings import Finding, Location
 from clwglint.plugin import KernelContext, Rule
 
+from ._lines import line_of
 from ._races import accesses, collision, is_one_store, is_update
+from ._verdicts import dismissals
 from ._witness import launch_evidence, level_of
 
 
@@ -13,8 +15,9 @@ class CrossGroupRace(Rule):
     level = "error"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        yield from dismissals(self, kernel, Fault.CROSS_GROUP)
         for race in kernel.trace.races:
-            if race.kind != "cross-group":
+            if race.fault is not Fault.CROSS_GROUP:
                 continue
             first, *related = accesses(race)
             if kernel.launch.is_one_group:
@@ -22,7 +25,7 @@ class CrossGroupRace(Rule):
                 yield self.dismissal("refuted", collision(race), reason, first, *related)
                 continue
             related += [call.span.at("this orders the items of one group only") for call in race.barriers]
-            advice = _advice(race)
+            advice = _advice(race, first)
             if not kernel.launch.global_size:
                 advice += (
                     ". If the kernel always runs as one group, say so with --global-size or in the settings"
@@ -37,12 +40,12 @@ class CrossGroupRace(Rule):
             )
 
 
-def _advice(race: Race) -> str:
+def _advice(race: Race, at: Location) -> str:
     if race.first.action == race.second.action == "atomic":
-        return "an atomic of work-group scope is not atomic to other groups: use memory_scope_device"
+        return "the scope of the atomic leaves out other groups: use memory_scope_device"
     if race.barriers:
-        line = race.barriers[0].span.line
-        return f"nothing inside a kernel orders different groups: split it at line {line} into two kernels"
+        line = line_of(race.barriers[0].span, at)
+        return f"nothing inside a kernel orders different groups: split it at {line} into two kernels"
     if is_update(race):
         return (
             "use an atomic, or let each group write a result of its own and combine them in a second kernel"

@@ -1,10 +1,13 @@
 from collections.abc import Iterator
 
+from clwglint.analysis.tracing.facts import Fault
 from clwglint.findings import Finding
 from clwglint.ir.builtins import Kind
+from clwglint.ir.types import Space
 from clwglint.plugin import KernelContext, Rule
 
 from ._races import accesses, collision, fence_flag
+from ._verdicts import dismissals
 from ._witness import launch_evidence, level_of
 
 
@@ -13,16 +16,21 @@ class FenceMismatch(Rule):
     level = "error"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        yield from dismissals(self, kernel, Fault.UNFENCED)
         for race in kernel.trace.races:
-            if race.kind != "unfenced":
+            if race.fault is not Fault.UNFENCED:
                 continue
             barrier, *others = (call for call in race.barriers if call.builtin.kind is Kind.BARRIER)
             memory = "images" if race.is_image else f"{race.space} memory"
+            label, advice = f"lacks {fence_flag(race)}", f"add {fence_flag(race)} to the barrier's flags"
+            if race.space is not Space.LOCAL and race.has_narrow_barrier:
+                label = "its scope is narrower than the work-group"
+                advice = f"give the barrier memory_scope_work_group, and {fence_flag(race)} among its flags"
             yield self.finding(
                 f"this barrier does not fence {memory}, so {collision(race)}",
-                barrier.span.at(f"lacks {fence_flag(race)}"),
+                barrier.span.at(label),
                 level=level_of(race.scenario),
                 related=[*accesses(race), *(call.span.at("lacks it too") for call in others)],
                 evidence=launch_evidence(kernel, race.scenario),
-                help=f"add {fence_flag(race)} to the barrier's flags",
+                help=advice,
             )

@@ -1,10 +1,12 @@
 from collections.abc import Iterator
 
+from clwglint.analysis.tracing.facts import Fault
 from clwglint.findings import Finding
 from clwglint.ir.types import Space
 from clwglint.plugin import KernelContext, Rule
 
-from ._races import race_within_group
+from ._races import races_within_groups
+from ._verdicts import dismissals
 
 
 class GlobalRace(Rule):
@@ -12,6 +14,5 @@ class GlobalRace(Rule):
     level = "error"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        for race in kernel.trace.races:
-            if race.kind == "group" and race.space is Space.GLOBAL:
-                yield race_within_group(self, kernel, race)
+        yield from dismissals(self, kernel, Fault.RACE, Space.GLOBAL)
+        yield from races_within_groups(self, kernel, Space.GLOBAL)

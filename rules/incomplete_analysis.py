@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING
 from clwglint.findings import Finding
 from clwglint.plugin import FileContext, KernelContext, Rule
 
+from ._verdicts import suspicion
+
 if TYPE_CHECKING:
+    from clwglint.analysis.tracing.facts import Verdict
     from clwglint.ir.program import Gap
     from clwglint.plugin.host_context import HostContext
 
 _MOST_SHOWN = 5
+_ADVICE_FOR_UNSEEN = "give the missing definitions, with -D, -I or --include or in the settings"
+_ADVICE_FOR_LIMITS = "give the launch, with --local-size, --global-size and --arg, or check this on Oclgrind"
 
 
 class IncompleteAnalysis(Rule):
@@ -54,3 +59,38 @@ class IncompleteAnalysis(Rule):
                 related=[node.span.at("nor this") for node in others[:_MOST_SHOWN]],
                 help="name one that does, with --local-size, --global-size and --arg or in the settings",
             )
+        if trace.unfollowed:
+            first, *others = trace.unfollowed
+            yield self.finding(
+                f"part of kernel {name} was not checked for races: the memory that this touches is not known",
+                first.span.at("not followed"),
+                related=[node.span.at("nor this") for node in others[:_MOST_SHOWN]],
+                help="check these accesses by other means, such as a run on Oclgrind",
+            )
+        yield from self._unchecked_suspects(kernel)
+        yield from self._usual_limits(kernel)
+
+    def _unchecked_suspects(self, kernel: KernelContext) -> Iterator[Finding]:
+        """One note for each reason that left suspects without a decision."""
+        by_ground: dict[str, list[Verdict]] = {}
+        for verdict in kernel.trace.verdicts:
+            if verdict.outcome == "unchecked":
+                by_ground.setdefault(verdict.ground, []).append(verdict)
+        for ground, (first, *others) in by_ground.items():
+            at, *related = dict.fromkeys(node for each in (first, *others) for node in each.accesses)
+            yield self.finding(
+                f"{suspicion(first)}, and that was not checked: {first.reason}",
+                at.span.at("not checked"),
+                related=[node.span.at("nor this") for node in related[:_MOST_SHOWN]],
+                help=_ADVICE_FOR_UNSEEN if ground.startswith("unseen") else _ADVICE_FOR_LIMITS,
+            )
+
+    def _usual_limits(self, kernel: KernelContext) -> Iterator[Finding]:
+        """Notes on what nearly every trace leaves out, for --show-excused alone."""
+        trace = kernel.trace
+        for loop in trace.cut_loops:
+            reason = "a long loop is left after a few passes"
+            yield self.dismissal("unchecked", "the later passes of this loop", reason, loop.span.at())
+        if trace.groups_run and kernel.launch.global_size:
+            reason = f"{trace.groups_run} groups stand for a launch that is too large to run whole"
+            yield self.dismissal("unchecked", "the other groups", reason, kernel.function.span.at())

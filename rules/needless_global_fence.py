@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from clwglint.analysis.tracing.facts import Fault
 from clwglint.findings import Finding
 from clwglint.ir.builtins import GLOBAL_FENCE
 from clwglint.plugin import KernelContext, Rule
@@ -16,7 +17,7 @@ class NeedlessGlobalFence(Rule):
         if not needless:
             return
         mismatched = {
-            call for race in kernel.trace.races if race.kind == "unfenced" for call in race.barriers
+            call for race in kernel.trace.races if race.fault is Fault.UNFENCED for call in race.barriers
         }
         for barrier in [call for call in needless if call not in mismatched][:1]:
             is_alone = kernel.ids.constant(barrier.arguments[0]) == GLOBAL_FENCE

@@ -25,6 +25,7 @@ from clwglint.analysis.structure.accesses import (
     goes_through_pointer,
     pointer_operands,
 )
+from clwglint.analysis.structure.shared_loads import SharedLoads
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Opaque, Pointer, Space, UnknownType
@@ -44,19 +45,7 @@ class Slicer:
     def __init__(self, accesses: Accesses) -> None:
         self.accesses = accesses
         self.outline = outline = accesses.outline
-        self.exits: dict[ir.Node, list[ir.Stmt]] = defaultdict(list)  # by the loop or switch that they leave
-        self.jumps: dict[ir.Function, list[ir.Stmt]] = defaultdict(list)
-        for jump in (*outline.of(ir.Break), *outline.of(ir.Continue)):
-            leaves = (ir.Loop, ir.Switch) if type(jump) is ir.Break else (ir.Loop,)
-            if left := next((above for above in outline.ancestors(jump) if isinstance(above, leaves)), None):
-                self.exits[left].append(jump)
-        for leave in (*outline.of(ir.Goto), *outline.of(ir.Return)):
-            self.jumps[outline.function_of(leave)].append(leave)
-        self.parameters = {
-            parameter: (function, at)
-            for function in outline.callers
-            for at, parameter in enumerate(function.parameters)
-        }
+        self.shared_loads = SharedLoads(accesses)
         self._slices: dict[tuple[object, ...], Slice] = {}
         # Stands in for every further slice once they have taken their share of time.
         self.fallback: Slice | None = None
@@ -92,7 +81,7 @@ class Slicer:
         outline, arm = self.outline, node
         while type(arm) is not ir.Loop and (above := outline.parent.get(arm)) and _condition(above) is None:
             arm = above
-        jumps = self.jumps.get(outline.function_of(node), ())
+        jumps = outline.jumps.get(outline.function_of(node), ())
         passed = bisect_left(jumps, outline.position[node], key=outline.position.__getitem__)
         is_sorted = not jumps or type(jumps[0]) is ir.Return
         first = self._first_under.setdefault((arm, passed if is_sorted else 0), node)
@@ -104,8 +93,8 @@ class Slice:
         self.kept: set[ir.Node] = set()  # must run
         self.needed: set[ir.Expr] = set()  # must be computed
         self.storages: set[Storage] = set()  # whose contents matter
-        self.inputs: set[str] = set()  # scalar arguments of the kernel, and undefined macros
-        self.reads_data = False  # from a buffer or an image
+        self.inputs: set[str] = set()  # scalar arguments, loads that all items share, and undefined macros
+        self.loads: set[ir.Expr] = set()  # of data, from a buffer or an image
         self.is_opaque = False  # it rests on code that we cannot see
         self._slicer: Slicer = proxy(slicer)  # no cycle, so that no collector is needed to free the slices
         self._accesses, self._outline = slicer.accesses, slicer.outline
@@ -122,6 +111,10 @@ class Slice:
         """The built-ins whose results it uses: one call for each name and constant arguments."""
         calls = (node for node in self.needed if type(node) is ir.BuiltinCall)
         return list({_spelling(call): call for call in calls}.values())
+
+    def input_name(self, place: ir.Expr) -> str | None:
+        """The name of a place that is an input: a field of an argument, or a load that all items share."""
+        return self._accesses.argument_field(place) or self._slicer.shared_loads.name_of(place)
 
     def need(self, expression: ir.Expr) -> None:
         if expression not in self.needed:
@@ -188,7 +181,7 @@ class Slice:
         if type(node) is ir.VarRef:
             if node.variable not in self._variables:
                 self._variables.add(node.variable)
-                self._need_contents(self._accesses.roots(node))
+                self._need_contents(node, self._accesses.roots(node))
         elif type(node) is ir.Binary:
             self.need(node.left)
             self.need(node.right)
@@ -215,24 +208,25 @@ class Slice:
                     self.need(child)
 
     def _need_load(self, place: ir.Expr) -> None:
-        if name := argument_field(place, self._outline.kernel):
+        if name := self.input_name(place):
             self.inputs.add(name)
             return
         roots = self._accesses.roots(place)
         if self._depth is not Depth.DIRECT or not roots:
             self._need_address(place)
-        self._need_contents(roots)
-        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
-            self.is_opaque |= isinstance(place.base.type, UnknownType)
-            if goes_through_pointer(place):
-                self.reads_data |= not roots
+        self._need_contents(place, roots)
+        part = place
+        while isinstance(part, ir.Index | ir.Member | ir.Swizzle):
+            self.is_opaque |= isinstance(part.base.type, UnknownType)
+            if goes_through_pointer(part):
+                self.loads.update(() if roots else (place,))
                 break
-            place = place.base
+            part = part.base
 
-    def _need_contents(self, storages: frozenset[Storage]) -> None:
+    def _need_contents(self, load: ir.Expr, storages: frozenset[Storage]) -> None:
         for storage in storages:
             if storage.space is Space.GLOBAL:
-                self.reads_data = True
+                self.loads.add(load)
             else:
                 self.need_stores(storage)
 
@@ -260,8 +254,9 @@ class Slice:
         if call.builtin.kind is Kind.ASYNC_COPY:
             loads = []  # its result is an event
         for pointer in loads:
-            self._need_contents(self._accesses.targets(pointer))
-        self.reads_data |= call.builtin.kind in (Kind.BLOCK_READ, Kind.IMAGE_READ, Kind.OTHER)
+            self._need_contents(call, self._accesses.targets(pointer))
+        if call.builtin.kind in (Kind.BLOCK_READ, Kind.IMAGE_READ, Kind.OTHER):
+            self.loads.add(call)
         if not loads or self._depth is not Depth.DIRECT:
             for argument in call.arguments:
                 self.need(argument)
@@ -278,14 +273,14 @@ class Slice:
             if isinstance(child, ir.Expr):
                 self.need(child)
         if type(writer) is ir.BuiltinCall and writer.builtin.kind is Kind.ASYNC_COPY:
-            self.reads_data = True
+            self.loads.add(writer)
 
     def _need_first_value(self, storage: Storage, writers: list[ir.Node]) -> None:
         variable = storage.variable
         if storage.is_argument:
             return
-        if variable in self._slicer.parameters:
-            function, at = self._slicer.parameters[variable]
+        if variable in self._outline.parameters:
+            function, at = self._outline.parameters[variable]
             if function is self._outline.kernel and not isinstance(variable.type, Pointer | Opaque):
                 self.inputs.add(variable.name)
             self._parameters[function].append(at)
@@ -299,7 +294,7 @@ class Slice:
 
     def _need_result(self, call: ir.Call) -> None:
         self._bind(call)
-        returns = [jump for jump in self._slicer.jumps[call.function] if type(jump) is ir.Return]
+        returns = [jump for jump in self._outline.jumps[call.function] if type(jump) is ir.Return]
         for leave in returns:
             if leave.value is not None:
                 self.need(leave.value)
@@ -314,7 +309,7 @@ class Slice:
     def _keep_writer(self, writer: ir.Node, storage: Storage, declaration: ir.Declare | None) -> None:
         home = None
         if storage.space is Space.PRIVATE:
-            home = self._slicer.parameters.get(storage.variable, (None,))[0]
+            home = self._outline.parameters.get(storage.variable, (None,))[0]
             home = self._outline.function_of(declaration) if declaration else home
         if home is self._outline.function_of(writer):
             self._keep(writer)
@@ -342,7 +337,7 @@ class Slice:
             if type(node) is ir.Call:
                 self._bind(node)
             elif isinstance(node, ir.Loop | ir.Switch):
-                for jump in self._slicer.exits.get(node, ()):
+                for jump in self._outline.exits.get(node, ()):
                     self._keep(jump)
                 self._keep_jumps(node)
             above = outline.parent.get(node)
@@ -357,7 +352,7 @@ class Slice:
         """Keep the gotos, and the returns that can come before a node."""
         outline = self._outline
         function = outline.function_of(node)
-        jumps = self._slicer.jumps[function]
+        jumps = self._outline.jumps[function]
         if not jumps:
             return
         limit = outline.end(node) if type(node) is ir.Loop else outline.position[node]
@@ -383,17 +378,6 @@ def image_query(call: ir.BuiltinCall) -> str | None:
     if call.builtin.name.startswith("get_image_") and call.arguments:
         return f"{call.builtin.name}({call.arguments[0].span.text})"
     return None
-
-
-def argument_field(place: ir.Expr, kernel: ir.Function) -> str | None:
-    """So is a field of an argument whose type is not defined, such as `info.dims[0]`."""
-    name = ""
-    if type(place) is ir.Index and type(place.index) is ir.IntLiteral:
-        name, place = f"[{place.index.value}]", place.base
-    if type(place) is not ir.Member or type(base := place.base) is not ir.VarRef:
-        return None
-    is_unknown = isinstance(base.type, UnknownType) and base.variable in kernel.parameters
-    return f"{base.variable.name}.{place.field.name}{name}" if is_unknown else None
 
 
 def _condition(node: ir.Node) -> ir.Expr | None:

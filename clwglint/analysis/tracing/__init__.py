@@ -1,9 +1,9 @@
 """Runs a kernel for all the items of a few groups, and finds the accesses that collide.
 
-It finds bugs and proves nothing: each result is a witness from one concrete launch. The way through:
-`shapes` proposes launches, `runner` compiles and runs them (`compiler`, `machine`), `collisions` and
-`local_memory` read the log, `search` lets `policies` judge what they suspect, and `conclusions` gives
-the `facts`. NumPy is loaded only once a kernel needs a run.
+It finds bugs and proves nothing: each result is a witness from one concrete launch. The stages are the
+folders: `execute` compiles and runs a launch, `detect` reads suspects off its log, `explore` proposes
+launches, `judge` gives each suspect its verdict, and `sizes` tries other group sizes. `conclusions` turns
+all that into `facts`. NumPy is loaded only once a kernel needs a run.
 """
 
 from math import prod
@@ -28,7 +28,7 @@ def trace_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
         any(c.builtin.converges is not None for c in kernel.builtin_calls),
     )
     if not meets and (not sites or writes_only_own_elements(kernel, sites)):
-        return Trace()
+        return Trace(unfollowed=kernel.accesses.unfollowed)
     if not _is_traceable(kernel):
         return Trace(gave_up="has a group size that no device can run")
     from clwglint.analysis.tracing.conclusions import conclude

@@ -4,80 +4,85 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import islice
-from math import prod
 
 import numpy as np
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.detect.local_memory import bank_conflict, capacity
-from clwglint.analysis.tracing.detect.suspects import Fault
 from clwglint.analysis.tracing.execute.machine import Copy
 from clwglint.analysis.tracing.explore.runner import Run
-from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, ITEM_IDS, dimensions, is_sub_group_call
+from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.facts import (
     BadAccess,
     BankConflict,
     Divergence,
+    Fault,
     LocalUse,
+    MiscountedWait,
     Scenario,
     Trace,
 )
 from clwglint.analysis.tracing.judge import witness
 from clwglint.analysis.tracing.judge.candidates import Candidate, is_unseen, uses_data
-from clwglint.analysis.tracing.judge.races import gather_races, other_touches, scenario_of
-from clwglint.analysis.tracing.judge.search import Search, search_kernel
+from clwglint.analysis.tracing.judge.races import gather_races, other_accesses, scenario_of
+from clwglint.analysis.tracing.judge.search import Search
+from clwglint.analysis.tracing.judge.verdicts import judge_kernel
 from clwglint.analysis.tracing.sizes.assumptions import Sizes
 from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir import nodes as ir
 
 # Running a long kernel at three more sizes costs too much for a note; `limits` does it on request.
 _STEPS_WORTH_A_NOTE = 500
-_MOST_UNREACHED = 64
 
 
 # Lanes wrap around and divide by zero as C lets them.
 @np.errstate(all="ignore")
 def conclude(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
-    search = search_kernel(kernel, uniformity)
-    cases, sizes = search.upheld, Sizes(search)
+    """Trace a kernel, and return all that its runs show."""
+    judge = judge_kernel(kernel, uniformity)
+    search, sizes = judge.search, Sizes(judge)
     assumption = None
     if kernel.local_size:
         assumption = sizes.broken()
     elif (
-        "reqd_work_group_size" not in kernel.function.attributes
-        and search.base.machine.steps <= _STEPS_WORTH_A_NOTE
+        search.base.machine.steps <= _STEPS_WORTH_A_NOTE
+        and "reqd_work_group_size" not in kernel.function.attributes
     ):
         assumption = sizes.tied_to
-    cases = [case for case in cases if case not in sizes.explained]
+    upheld = [each for each in judge.upheld if each not in sizes.explained]
     return Trace(
-        races=list(gather_races(cases)),
-        overruns=list(_misfits(cases, Fault.OVERRUN)),
-        unset_reads=list(_misfits(cases, Fault.UNSET)),
+        verdicts=judge.verdicts,
+        races=list(gather_races(upheld)),
+        overruns=list(_bad_accesses(upheld, Fault.OVERRUN)),
+        unset_reads=list(_bad_accesses(upheld, Fault.UNSET)),
         unawaited_copies=list(_unawaited_copies(search)),
+        miscounted_waits=list(_miscounted_waits(search)),
         bank_conflicts=list(_bank_conflicts(search)),
         divergences=dict(_divergences(search)),
         converged=set(_converged(search)),
         assumption=assumption,
+        lost_partial=None if assumption and assumption.broken_by else sizes.lost_partial(),
         ran=any(run.machine.log for run in search.reach.runs),
         local_use=dict(_local_use(search)) if kernel.local_size else {},
-        unreached=[] if search.base.failure else list(_unreached(search)),
+        unreached=[] if search.base.failure else list(search.reach.unreached()),
+        unfollowed=kernel.accesses.unfollowed,
         gave_up=_gave_up(search),
+        cut_loops=list(search.base.machine.cuts),
+        groups_run=None if search.base.has_every_group else len(search.base.sample.groups),
     )
 
 
 def _gave_up(search: Search) -> str | None:
-    if search.base.failure:
-        return search.base.failure
-    if search.base.partly_checked:
-        return "makes more accesses than are recorded"
-    if search.unjudged - {case.suspect.storage for case in search.upheld}:
-        return "has accesses that may collide, and the budget ran out on them"
+    """Why a run that was to be judged ended early or was not read to its end; it completes "the kernel ..."."""
+    for run in search.reach.runs:
+        if run.failure or run.partly_checked:
+            return run.failure or "makes more accesses than are recorded"
     return None
 
 
 def _local_use(search: Search) -> Iterator[tuple[ir.Variable, LocalUse]]:
+    """How much of each `__local` argument the base run touches."""
     for storage in search.base.local_arguments:
         size, site = search.base.extent(storage)
         address = search.runner.slicer.address(site)
@@ -85,11 +90,12 @@ def _local_use(search: Search) -> Iterator[tuple[ir.Variable, LocalUse]]:
         yield storage.variable, LocalUse(size, site.node.span, bool(is_guess) or not site.node.type.exact)
 
 
-def _misfits(cases: list[Candidate], fault: Fault) -> Iterator[BadAccess]:
+def _bad_accesses(upheld: list[Candidate], fault: Fault) -> Iterator[BadAccess]:
+    """One for each variable that has this fault."""
     by_storage: dict[Storage, list[Candidate]] = defaultdict(list)
-    for case in cases:
-        if case.suspect.fault is fault:
-            by_storage[case.suspect.storage].append(case)
+    for candidate in upheld:
+        if candidate.fault is fault:
+            by_storage[candidate.suspect.storage].append(candidate)
     for storage, alike in by_storage.items():
         shown = alike[0]
         (hit,) = shown.suspect.hits
@@ -98,13 +104,14 @@ def _misfits(cases: list[Candidate], fault: Fault) -> Iterator[BadAccess]:
             element=witness.element(storage, hit.offset, hit.access.size),
             capacity=capacity(storage, shown.run.machine.launch),
             is_below=not 0 <= hit.offset < 1 << 31,
-            touch=witness.touch(shown.run, hit),
-            others=other_touches(alike, shown),
+            access=witness.access(shown.run, hit),
+            others=other_accesses(alike, shown),
             scenario=scenario_of(shown),
         )
 
 
 def _unawaited_copies(search: Search) -> Iterator[tuple[ir.BuiltinCall, Scenario]]:
+    """The async copies that a whole group never waits for."""
     runner, run = search.runner, search.base
     waits = [call for call in runner.converging_calls if call.builtin.name == "wait_group_events"]
     if run.failure or runner.unseen_statements:
@@ -120,8 +127,19 @@ def _unawaited_copies(search: Search) -> Iterator[tuple[ir.BuiltinCall, Scenario
             yield call, witness.scenario(runner, run, paths, [0], 0)
 
 
+def _miscounted_waits(search: Search) -> Iterator[MiscountedWait]:
+    """The waits that count too many events, unless a guess decides the count."""
+    runner, run = search.runner, search.base
+    for call, wait in run.machine.overlong_waits.items():
+        operands = [runner.slicer.value(argument) for argument in call.arguments]
+        if not runner.guessed(*operands) and not any(uses_data(part) or is_unseen(part) for part in operands):
+            paths = [*operands, runner.slicer.control(call)]
+            scenario = witness.scenario(runner, run, paths, [wait.lane], wait.accesses - 1)
+            yield MiscountedWait(call, wait.events, wait.wanted, wait.available, scenario)
+
+
 def _is_forgotten(copy: Copy, run: Run) -> bool:
-    """By a whole group. If only some items skip the wait, that is divergence."""
+    """True if no item of some group waits for a copy. If only some skip the wait, that is divergence."""
     if copy.unawaited is None:
         return False
     return bool(np.logical_and.reduceat(copy.unawaited, run.machine.lanes.group_starts).any())
@@ -141,24 +159,26 @@ def _bank_conflicts(search: Search) -> Iterator[BankConflict]:
 
 
 def _divergences(search: Search) -> Iterator[tuple[ir.BuiltinCall, Divergence]]:
+    """A witness for each call that only some items reached; the base run's comes last, and so stands."""
     runner = search.runner
     for run in reversed(search.reach.runs):
-        for call, parting in run.machine.divergent_calls.items():
-            control, lanes = runner.slicer.control(call), [parting.present, parting.absent]
-            if not run.sample.forced and not is_unseen(control):
-                scenario = witness.scenario(runner, run, [control], lanes, parting.accesses - 1)
+        for call, split in run.machine.divergent_calls.items():
+            control, lanes = runner.slicer.control(call), [split.present, split.absent]
+            if not runner.contrived_tests(run.sample) and not is_unseen(control):
+                scenario = witness.scenario(runner, run, [control], lanes, split.accesses - 1)
                 present, absent = (witness.item(run, lane) for lane in lanes)
                 yield (
                     call,
-                    Divergence(present, absent, witness.counters(parting.frame, parting.present), scenario),
+                    Divergence(present, absent, witness.counters(split.frame, split.present), scenario),
                 )
 
 
 def _converged(search: Search) -> Iterator[ir.BuiltinCall]:
+    """The calls that all items were seen to reach together, with nothing guessed."""
     runner, run = search.runner, search.base
     if search.kernel.local_size is None or run.failure:
         return
-    runs_every_group = search.shapes.global_size and run.machine.lanes.count == prod(run.sample.global_size)
+    runs_every_group = search.shapes.global_size and run.has_every_group
     for call in runner.converging_calls:
         control = runner.slicer.control(call)
         if call in run.machine.divergent_calls or is_sub_group_call(call):
@@ -166,17 +186,3 @@ def _converged(search: Search) -> Iterator[ir.BuiltinCall]:
         stands_for_all = runs_every_group or not dimensions(control.builtins, GROUP_IDS)
         if stands_for_all and witness.scenario(runner, run, [control], [0], len(run.machine.log)).certain:
             yield call
-
-
-def _unreached(search: Search) -> Iterator[ir.Expr]:
-    """Code that no launch could reach is left out."""
-    runner, reach = search.runner, search.reach
-    for node in islice((node for node in search.essentials if node not in reach.reached), _MOST_UNREACHED):
-        guard = reach.blocker(node, search.base)
-        test = runner.slicer.value(guard[0]) if guard else runner.slicer.control(node)
-        # A test of the size itself is there for other launches than ours.
-        needs_more_items = dimensions(test.builtins, ITEM_IDS) and not dimensions(
-            test.builtins, ("get_local_size",)
-        )
-        if runner.guessed(test) or uses_data(test) or (needs_more_items and not search.kernel.local_size):
-            yield node

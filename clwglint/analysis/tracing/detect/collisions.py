@@ -12,10 +12,12 @@ from functools import cached_property
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Storage
-from clwglint.analysis.tracing.detect.suspects import Fault, Hit, Suspect
+from clwglint.analysis.tracing.detect.suspects import Hit, Suspect
 from clwglint.analysis.tracing.detect.table import Table
-from clwglint.analysis.tracing.execute.machine import Machine
+from clwglint.analysis.tracing.execute.machine import Machine, Sync
 from clwglint.analysis.tracing.execute.values import INT64, Value
+from clwglint.analysis.tracing.facts import Fault
+from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Scope
 from clwglint.ir.types import Space
 
@@ -44,15 +46,21 @@ def _has_one_owner_each(cell: Value, scope: Value, owner: Value, writes: Value) 
     return not ((found != 0) & (found != owner + 1)).any()
 
 
+def is_unseen_statement(sync: Sync) -> bool:
+    return isinstance(sync.node, ir.Unread | ir.UnknownCall)
+
+
 class Epochs:
     """How many barriers each sub-group has passed at each point of a run."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, *, trusts_unseen: bool = True) -> None:
         lanes = machine.lanes
         self._syncs = machine.syncs
         self.passed = np.ones((len(machine.syncs), len(lanes.sub_group_starts)), bool)
         for at, sync in enumerate(machine.syncs):
-            if sync.mask is not lanes.everyone:
+            if not trusts_unseen and is_unseen_statement(sync):
+                self.passed[at] = False
+            elif sync.mask is not lanes.everyone:
                 # A barrier that only some reach counts for all: that is a fault of its own.
                 if sync.scope is Scope.SUB_GROUP:
                     self.passed[at] = np.logical_or.reduceat(sync.mask, lanes.sub_group_starts)
@@ -60,7 +68,7 @@ class Epochs:
                     by_group = np.logical_or.reduceat(sync.mask, lanes.group_starts)
                     self.passed[at] = by_group[lanes.group[lanes.sub_group_starts]]
         # Atomics of sub-group scope count too: with either, the size of a sub-group decides what collides.
-        self.has_sub_group_barriers = any(sync.scope is Scope.SUB_GROUP for sync in machine.syncs) or any(
+        self.depends_on_sub_groups = any(sync.scope is Scope.SUB_GROUP for sync in machine.syncs) or any(
             access.site.atomic and access.site.atomic_scope is Scope.SUB_GROUP for access in machine.log
         )
         self.has_split_barriers = any(sync.arrival is not None for sync in machine.syncs)
@@ -80,6 +88,21 @@ class Epochs:
     def all_fence(self, fence: int) -> bool:
         """Whether every barrier of the run has this flag."""
         return all(sync.fences & fence for sync in self._syncs)
+
+
+def _nearest_stores(
+    reads: Value, slot: Value, stores: Value, starts: Value, owner: Value
+) -> tuple[Value, Value]:
+    """Reads, each paired with the store to its cell just before it or just after, if that has another owner.
+
+    Each such pair needs a barrier of its own. The stores are sorted by cell, and `starts` parts the cells.
+    """
+    store_slots = np.repeat(np.arange(len(starts)), np.diff(starts, append=len(stores)))
+    after = np.searchsorted(store_slots * len(owner) + stores, slot * len(owner) + reads)
+    near = np.clip(np.concatenate((after - 1, after)), 0, len(stores) - 1)
+    reads, slot = np.tile(reads, 2), np.tile(slot, 2)
+    collides = (store_slots[near] == slot) & (owner[stores[near]] != owner[reads])
+    return reads[collides], stores[near[collides]]
 
 
 class Collisions:
@@ -169,14 +192,14 @@ class Collisions:
         """The collisions within a group, if only the barriers with this fence count, or with None all."""
         table, (rows, syncs) = self._table, self._rows_and_syncs
         lane, scope = table.lane[rows], self._scope(rows, syncs, fence, Scope.GROUP)
-        if not self._epochs.has_sub_group_barriers:
+        if not self._epochs.depends_on_sub_groups:
             return self._pairs(rows, scope, lane, table.atomic_across(Scope.GROUP))
         between = self._pairs(rows, scope, self._lanes.sub_group[lane], table.atomic_across(Scope.GROUP))
         scope = self._scope(rows, syncs, fence, Scope.SUB_GROUP)
         return between + self._pairs(rows, scope, lane, table.atomic_across(Scope.SUB_GROUP))
 
     def _pairs(self, rows: Value, scope: Value, owner: Value, atomic: Value) -> list[tuple[int, int]]:
-        """The first two rows that collide, for each pair of sites. Two `atomic` accesses never do."""
+        """The first two rows that collide, for each ordered pair of sites. Two `atomic` ones never do."""
         table = self._table
         cell, writes = table.cell[rows], table.is_write[rows]
         if not len(rows) or _has_one_owner_each(cell, scope, owner, writes):
@@ -211,14 +234,20 @@ class Collisions:
         others, partner, slot = others[clashes], partner[clashes], slot[clashes]
         if (owner[lowest] != owner[highest])[slot].any():
             harmful = self._harmful(rows, owner, stores, starts, (others, partner, slot))
-            others, partner = others[harmful], partner[harmful]
+            others, partner, slot = others[harmful], partner[harmful], slot[harmful]
+        if len(starts) < len(stores):
+            is_read = ~self._table.is_write[rows[others]]
+            reads, nearest = _nearest_stores(others[is_read], slot[is_read], stores, starts, owner)
+            others, partner = np.concatenate((others, reads)), np.concatenate((partner, nearest))
         # The witnesses come from the earliest groups that have any.
         order = np.argsort(
             np.maximum(*(self._table.group[rows[side]] for side in (others, partner))), kind="stable"
         )
         others, partner = others[order], partner[order]
-        sites = [self._table.site[self._table.access[rows[side]]] for side in (others, partner)]
-        code = np.minimum(*sites) * (1 << 31) + np.maximum(*sites)
+        earlier, later = (
+            self._table.site[self._table.access[rows[f(others, partner)]]] for f in (np.minimum, np.maximum)
+        )
+        code = earlier * (1 << 31) + later
         firsts = np.sort(np.unique(code, return_index=True)[1])
         return list(zip(rows[others[firsts]].tolist(), rows[partner[firsts]].tolist(), strict=True))
 

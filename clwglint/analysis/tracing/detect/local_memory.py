@@ -7,11 +7,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clwglint.analysis.structure.accesses import Storage
-from clwglint.analysis.tracing.detect.suspects import Fault, Hit, Suspect
+from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.tracing.detect.suspects import Doubt, Hit, Suspect
 from clwglint.analysis.tracing.detect.table import Table
 from clwglint.analysis.tracing.execute.machine import Access, Machine
 from clwglint.analysis.tracing.execute.values import Value
+from clwglint.analysis.tracing.facts import Fault
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Array
 from clwglint.launch import Launch
@@ -34,7 +35,7 @@ def _first_of_each_site(table: Table, rows: Value) -> Iterator[Hit]:
 
 
 def _may_pass_on(machine: Machine, position: Value, lane: Value) -> Value:
-    """Spare items often compute with the rest and store nothing, so what they read does no harm."""
+    """For each read, whether its item stores anything later. Spare items compute with the rest, and do not."""
     last_store = np.full(machine.lanes.count, -1)
     for at, access in enumerate(machine.log):
         if access.site.writes:
@@ -51,6 +52,7 @@ class LocalMemory:
         self.lowest, self.highest = int(table.cell.min()), int(table.cell.max())
         self._limit = self.highest + 1 if size is None else size // table.cell_size
         self._cells = min(self._limit, self.highest + 1, _MOST_CELLS)
+        self.is_complete = self._cells == min(self._limit, self.highest + 1) or size is None
         self._rows: Value = np.arange(len(table.cell))
         if self.lowest < 0 or self.highest >= self._cells:
             self._rows = np.flatnonzero((table.cell >= 0) & (table.cell < self._cells))
@@ -59,6 +61,7 @@ class LocalMemory:
             self._slots = table.group * self._cells + table.cell
 
     def overruns(self) -> Iterator[Suspect]:
+        """For each site, its first access outside the storage."""
         table = self._table
         if self.lowest < 0 or self.highest >= self._limit:
             outside = np.flatnonzero((table.cell < 0) | (table.cell >= self._limit))
@@ -68,6 +71,7 @@ class LocalMemory:
         return np.full(len(self._table.machine.lanes.group_starts) * max(self._cells, 0), default)
 
     def unset_reads(self) -> Iterator[Suspect]:
+        """For each site, its first read of a cell that its group has not written."""
         table, rows, slots = self._table, self._rows, self._slots
         access = table.access[rows]
         sets = np.array([each.site.sets for each in table.accesses])[access]
@@ -78,9 +82,13 @@ class LocalMemory:
             return
         # Padding, and the unused part of a vector, may be copied along with bytes that were set.
         load = access * table.machine.lanes.count + table.lane[rows]
-        is_unset &= ~np.isin(load, load[~is_unset])
-        is_unset &= _may_pass_on(table.machine, table.position[access], table.lane[rows])
-        yield from (Suspect(Fault.UNSET, (hit,)) for hit in _first_of_each_site(table, rows[is_unset]))
+        is_whole = is_unset & ~np.isin(load, load[~is_unset])
+        is_used = is_whole & _may_pass_on(table.machine, table.position[access], table.lane[rows])
+        suspects: dict[Site, Suspect] = {}
+        for doubt, chosen in ((None, is_used), (Doubt.NEVER_STORED, is_whole), (Doubt.PARTLY_SET, is_unset)):
+            for hit in _first_of_each_site(table, rows[chosen]):
+                suspects.setdefault(hit.access.site, Suspect(Fault.UNSET, (hit,), doubt))
+        yield from suspects.values()
 
     def unread_stores(self) -> Iterator[Hit]:
         """For each site, a store whose value nothing reads."""

@@ -1,4 +1,4 @@
-"""What one run shows, before the policies have judged it."""
+"""What one run shows, before it is judged."""
 
 from __future__ import annotations
 
@@ -8,18 +8,15 @@ from typing import NamedTuple
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.tracing.detect.table import Table
 from clwglint.analysis.tracing.execute.machine import Access
+from clwglint.analysis.tracing.facts import Fault
 
 
-class Fault(Enum):
-    RACE = auto()  # within a group, with no barrier between
-    UNFENCED = auto()  # within a group, across barriers that do not fence this memory
-    CROSS_GROUP = auto()
-    UNFINISHED_COPY = auto()
-    OVERRUN = auto()
-    UNSET = auto()  # a read of local memory that nothing has written
+class Doubt(Enum):
+    """What the log itself says against a suspect."""
 
-
-MISFITS = (Fault.OVERRUN, Fault.UNSET)
+    PARTLY_SET = auto()  # some bytes of the unset value were written
+    NEVER_STORED = auto()  # the item that reads the unset value stores nothing afterwards
+    UNSEEN_BARRIER = auto()  # a statement between the two accesses may be a barrier
 
 
 class Hit(NamedTuple):
@@ -40,6 +37,7 @@ class Hit(NamedTuple):
 class Suspect(NamedTuple):
     fault: Fault
     hits: tuple[Hit, ...]  # one, or two in the order of the log
+    doubt: Doubt | None = None
 
     @property
     def storage(self) -> Storage:

@@ -84,7 +84,7 @@ def _number(machine: Machine, part: str, type_: Type) -> float:
     guesses, names = dict(sample.inputs), _names(part)
     name = next((name for name in names if name in guesses), part)
     for dimension, extent in enumerate(launch.extents):
-        if extent is not None and extent.argument in names:
+        if extent is not None and extent.argument in names and name not in sample.ragged:
             return sample.global_size[dimension]
     ordinal = sum(map(len, machine.inputs.values()))
     dtype = dtype_of(type_)

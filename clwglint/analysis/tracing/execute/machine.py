@@ -135,6 +135,8 @@ class Contents:
             self.size, copies, owner = min(size, _LOCAL_BYTES), 1, lanes.index
         self._start = owner * self.size if copies > 1 else np.int64(0)
         self._bytes = np.zeros(copies * self.size + 8, BYTE)
+        if (garbage := machine.sample.garbage) and garbage[0] is storage:
+            self._bytes.fill(garbage[1])
         self._views: dict[DType, Value] = {}
 
     def _view(self, dtype: DType) -> Value:

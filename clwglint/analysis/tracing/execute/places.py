@@ -173,7 +173,7 @@ class Places:
         if type(place) is ir.VarRef and self.is_register(variable := place.variable):
             unset = zero(place.type)
             return lambda machine: machine.registers.get(variable, unset)
-        if name := self._accesses.argument_field(place):
+        if name := self._compiler.slice.input_name(place):
             type_ = place.type if place.type.exact else INT
             return lambda machine: argument_value(machine, name, type_)
         if self._register(place) or not _is_in_memory(place):

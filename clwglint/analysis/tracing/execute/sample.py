@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.execute.values import INT64, UINT64, DType, Value, mix
-from clwglint.ir.nodes import Expr
+from clwglint.ir.nodes import Expr, Loop
 from clwglint.launch import Shape
 
 
@@ -44,6 +45,9 @@ class Sample(NamedTuple):
     data: Data = Data.ASCENDING
     inputs: tuple[tuple[str, int], ...] = ()  # guesses that replace those of `scale`
     forced: tuple[tuple[Expr, int], ...] = ()  # outcomes of tests that no input was found for
+    ragged: tuple[str, ...] = ()  # the inputs that were chosen to leave a group partly idle
+    last_passes: tuple[Loop, ...] = ()  # long loops that skip to their end where they would be cut
+    garbage: tuple[Storage, int] | None = None  # a local variable, and the byte that fills it at first
 
     @property
     def items(self) -> int:
@@ -68,7 +72,8 @@ class Sample(NamedTuple):
             return (offsets * 0).astype(dtype)
         if data is Data.ASCENDING and dtype.kind != "f" and dtype.itemsize > 1:
             # Neighbours lie over two groups apart, so that a loop between them runs again.
-            return dtype.type((offsets // dtype.itemsize + 1) * (2 * self.items + 3))
+            gap = (2 * self.items + 3) * (1021 if self.scale is Scale.HUGE else 1)
+            return dtype.type((offsets // dtype.itemsize + 1) * gap)
         noise = mix(offsets + (buffer << 40))
         if dtype.kind == "f":
             fraction = (noise % 4093 + 1) / 4096

@@ -4,6 +4,7 @@ that go on to the next one; those that jumped wait in another mask until their t
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import numpy as np
 from clwglint.analysis.tracing.execute.machine import Frame, Machine, Untraceable, rejoin, split, union
 from clwglint.analysis.tracing.execute.values import Mask, Value, zero
 from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
 
 if TYPE_CHECKING:
     from clwglint.analysis.tracing.execute.compiler import Code, Compiler
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 # Two iterations keep the back edge, where the commonest race is.
 _LEAST_ITERATIONS = 2
 _BACKWARD_JUMPS = 16
+_MOST_SKIPPED_BITS = 20
 
 
 class Statements:
@@ -29,6 +32,14 @@ class Statements:
         self._may_go_on = may_go_on  # given the steps that the loop has taken so far
         self._bodies: dict[ir.Function, Code | None] = {}
         self._open: set[ir.Function] = set()
+
+    @cached_property
+    def _around_barriers(self) -> set[ir.Node]:
+        outline = self._compiler.accesses.outline
+        calls = (
+            call for call in outline.of(ir.BuiltinCall) if call.builtin.kind in (Kind.BARRIER, Kind.WAIT)
+        )
+        return outline.enclosing([*calls, *outline.of(ir.Unread), *outline.of(ir.UnknownCall)])
 
     def compile(self, node: ir.Stmt | None) -> Code | None:
         """The code for a statement; None if the slice keeps nothing of it."""
@@ -160,14 +171,14 @@ class Statements:
         counter = _counter(node)
         # Left at any other point than its test, a loop may have skipped a barrier.
         endless = node.condition is None or type(node.condition) is ir.IntLiteral
-        on_cut = compiler.possible_barrier(node) if endless else None
+        on_cut = compiler.possible_barrier(node) if endless and node in self._around_barriers else None
 
         def run(machine: Machine) -> None:
             entry, outer, start = machine.mask, machine.frame, machine.steps
             saved, machine.broken = (machine.broken, machine.continued), None
             if init:
                 init(machine)
-            left, iterations = None, 0
+            left, iterations, value, spare = None, 0, None, 0
             while True:
                 if test and (iterations or node.tests_first):
                     truth = test(machine)
@@ -175,8 +186,20 @@ class Statements:
                     left = union(left, leaving)
                     if machine.mask is None:
                         break
-                if iterations >= _LEAST_ITERATIONS and not may_go_on(node, machine.steps - start, machine):
+                spare -= 1  # passes that are left after a skip
+                may_stop = iterations >= _LEAST_ITERATIONS and spare <= 0
+                if may_stop and not may_go_on(node, machine.steps - start, machine):
                     machine.cuts.setdefault(node, len(machine.log))
+                    if (
+                        spare
+                        and test
+                        and counter
+                        and value is not None
+                        and node in machine.sample.last_passes
+                    ):
+                        _skip_to_last_passes(machine, test, counter, value)
+                        spare = _LEAST_ITERATIONS + 1
+                        continue
                     if on_cut:
                         on_cut(machine)
                     left = union(left, machine.mask)
@@ -272,6 +295,20 @@ def _run(machine: Machine, code: Code | None, mask: Mask) -> Mask:
     machine.mask = mask
     code(machine)
     return machine.mask
+
+
+def _skip_to_last_passes(machine: Machine, test: Code, counter: ir.Variable, previous: Value) -> None:
+    """Advance a counter by whole steps, so that its loop has two passes left."""
+    now = machine.registers[counter]
+
+    def runs_after(passes: int) -> bool:
+        machine.registers[counter] = now + (now - previous) * now.dtype.type(passes)
+        return bool((machine.mask & test(machine)).any())
+
+    passes = 0
+    for stride in (1 << bit for bit in reversed(range(_MOST_SKIPPED_BITS))):
+        passes += stride * runs_after(passes + stride)
+    runs_after(max(passes - 1, 0))
 
 
 def _counter(loop: ir.Loop) -> ir.Variable | None:

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cached_property
+from math import prod
 
 from clwglint.analysis.barriers.waits import Wait, find_waits
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth, Slice, Slicer
-from clwglint.analysis.tracing.detect.collisions import Collisions, Epochs
+from clwglint.analysis.tracing.detect.collisions import Collisions, Epochs, is_unseen_statement
 from clwglint.analysis.tracing.detect.local_memory import LocalMemory
-from clwglint.analysis.tracing.detect.suspects import Fault, Hit, Suspect
+from clwglint.analysis.tracing.detect.suspects import Doubt, Hit, Suspect
 from clwglint.analysis.tracing.detect.table import Table
 from clwglint.analysis.tracing.execute.arguments import argument_value
 from clwglint.analysis.tracing.execute.compiler import Code, Compiler
 from clwglint.analysis.tracing.execute.machine import Machine, Untraceable
 from clwglint.analysis.tracing.execute.sample import Sample
+from clwglint.analysis.tracing.facts import Fault
 from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
@@ -34,6 +36,8 @@ _GIVEN_LOOP_STEPS = 6144  # who gives the launch wants it followed
 
 
 class Run:
+    """What one sample did, and the suspects in it."""
+
     def __init__(self, sample: Sample, machine: Machine, failure: str | None) -> None:
         self.sample = sample
         self.machine = machine
@@ -55,29 +59,35 @@ class Run:
 
     @cached_property
     def suspected(self) -> dict[Fault, set[Site]]:
+        """For each fault, the sites that take part in a suspect which is not in doubt."""
         sites: dict[Fault, set[Site]] = {fault: set() for fault in Fault}
         for suspect in self.suspects:
-            sites[suspect.fault].update(suspect.sites)
+            sites[suspect.fault].update(() if suspect.doubt else suspect.sites)
         return sites
 
+    @property
+    def has_every_group(self) -> bool:
+        return self.machine.lanes.count == prod(self.sample.global_size)
+
     def table(self, storage: Storage) -> Table:
-        """Not kept, since the tables of a kernel's runs could take hundreds of megabytes."""
+        """The accesses of one storage. It is not kept, since all the tables could take hundreds of megabytes."""
         positions, lanes = self.by_storage[storage], self.machine.lanes
         count = lanes.count
-        if (
-            storage.space is Space.LOCAL
-            and not self.machine.launch.global_size
-            and self._first_group_does_all
-        ):
+        if storage.space is Space.LOCAL and self._first_group_stands_for_all:
             count = int(lanes.group_sizes[0])
         return Table(self.machine, storage, positions, count)
 
     @cached_property
-    def _first_group_does_all(self) -> bool:
-        """Then the groups that were added to find races between them need not be read for local memory."""
-        log, size = self.machine.log, self.machine.lanes.group_sizes[0]
-        local = (positions for site, positions in self.by_site.items() if site.is_local)
-        return all(log[positions[0]].mask[:size].any() for positions in local)
+    def _first_group_stands_for_all(self) -> bool:
+        """True if the groups that were added to find races between them do the same in local memory."""
+        if self.machine.launch.global_size or self.sample.ragged:
+            return False
+        log, size = self.machine.log, int(self.machine.lanes.group_sizes[0])
+        firsts = (log[positions[0]] for site, positions in self.by_site.items() if site.is_local)
+        return all(
+            access.mask[:size].any() and (not access.offset.ndim or access.offset[0] == access.offset[-size])
+            for access in firsts
+        )
 
     @property
     def local_arguments(self) -> list[Storage]:
@@ -92,12 +102,13 @@ class Run:
         return furthest.offset + table.cell_size, furthest.access.site
 
     def colliding_at_width(self, storage: Storage, width: int) -> set[int]:
+        """The numbers of the sites that still race if each `width` neighbouring items run in lock-step."""
         if (storage, width) not in self._colliding:
             collisions = Collisions(self.table(storage), self.epochs)
             self._colliding[storage, width] = collisions.sites_colliding_at_width(width)
         return self._colliding[storage, width]
 
-    def check(self) -> None:
+    def find_suspects(self) -> None:
         for storage in self.by_storage:
             if storage.space is Space.PRIVATE or storage.space is Space.CONSTANT:
                 continue
@@ -106,12 +117,23 @@ class Run:
                 self.partly_checked.add(storage)
             collisions = Collisions(table, self.epochs)
             self.suspects += collisions.suspects()
+            self.suspects += self._across_unseen_statements(table)
             if collisions.lacks_values:
                 self.unvalued.add(storage)
             if storage.space is Space.LOCAL:
                 memory = LocalMemory(table)
+                if not memory.is_complete:
+                    self.partly_checked.add(storage)
                 self.suspects += memory.overruns()
                 self.suspects += memory.unset_reads()
+
+    def _across_unseen_statements(self, table: Table) -> list[Suspect]:
+        """The further races that there are if no unread statement or unknown call is a barrier."""
+        if not any(map(is_unseen_statement, self.machine.syncs)):
+            return []
+        known = {suspect.sites for suspect in self.suspects}
+        found = Collisions(table, Epochs(self.machine, trusts_unseen=False)).suspects()
+        return [each._replace(doubt=Doubt.UNSEEN_BARRIER) for each in found if each.sites not in known]
 
 
 def constant_storages(sites: list[Site]) -> set[Storage]:
@@ -128,6 +150,8 @@ def constant_storages(sites: list[Site]) -> set[Storage]:
 
 
 class Runner:
+    """Runs the part of a kernel that decides its accesses, within a budget for the whole kernel."""
+
     def __init__(self, kernel: LaunchedKernel, uniformity: Uniformity, valued: frozenset[Storage]) -> None:
         self.kernel = kernel
         self.uniformity = uniformity
@@ -154,10 +178,32 @@ class Runner:
         given = self.kernel.launch.arguments
         return sorted({name for part in slices for name in part.inputs if name not in given})
 
+    def is_flag(self, test: ir.Expr) -> bool:
+        """True if a test is of an argument or of data that a whole group shares, and that no index uses."""
+        part, addresses = self.slicer.value(test), self.slicer.addresses(self.sites)
+        if part.builtins and any(call.builtin.name != "get_group_id" for call in part.builtins):
+            return False
+        is_in_an_index = not (
+            part.inputs.isdisjoint(addresses.inputs) and part.loads.isdisjoint(addresses.loads)
+        )
+        return bool(self.guessed(part) or part.loads) and not part.is_opaque and not is_in_an_index
+
+    def contrived_tests(self, sample: Sample) -> list[ir.Expr]:
+        """The tests that a run was forced through, but for flags whose data nothing else asks about."""
+        tests = self.runs[sample].machine.tests
+
+        def is_free(test: ir.Expr) -> bool:
+            loads = self.slicer.value(test).loads
+            askers = (other for other in tests if not loads.isdisjoint(self.slicer.value(other).loads))
+            return bool(loads) and self.is_flag(test) and all(other is test for other in askers)
+
+        return [test for test, _ in sample.forced if not is_free(test)]
+
     def run(self, sample: Sample) -> Run:
+        """The run of a sample, with its suspects. Each sample is run once."""
         while sample not in self.runs:
-            run = self._execute(sample)
-            run.check()
+            run = self.execute(sample)
+            run.find_suspects()
             lacking = {storage for storage in run.unvalued if storage.space is Space.LOCAL} - self._valued
             # A size that we made up and that overruns an array is wrong, whatever is stored.
             is_wrong_size = sample.local_size != self.kernel.local_size and run.suspected[Fault.OVERRUN]
@@ -168,7 +214,8 @@ class Runner:
                 self.runs[sample] = run
         return self.runs[sample]
 
-    def _execute(self, sample: Sample) -> Run:
+    def execute(self, sample: Sample) -> Run:
+        """Run a sample and charge it to the budget, without looking for suspects or keeping the run."""
         machine, failure = Machine(sample, self.kernel.launch, _RUN_STEPS + self._spare), None
         try:
             self._program = self._program or self._compile()
@@ -187,6 +234,7 @@ class Runner:
         return Run(sample, machine, failure)
 
     def _slice(self) -> Slice:
+        """What must be computed: the addresses, the barriers, and the values that go into some storages."""
         made = Slice(self.slicer, Depth.RUN)
         for site in self.sites:
             made.keep_everywhere(site.node)
@@ -212,6 +260,7 @@ class Runner:
 
     @cached_property
     def unseen_statements(self) -> list[ir.Node]:
+        """The statements that could not be read, or that call an unknown function."""
         outline = self.outline
         calls = [call for call in outline.of(ir.UnknownCall) if type(outline.parent[call]) is ir.Evaluate]
         return [*outline.of(ir.Unread), *calls]
@@ -225,6 +274,7 @@ class Runner:
         return [step for step in (*program, body) if step]
 
     def _first_value(self, compiler: Compiler, variable: ir.Variable) -> Code | None:
+        """The code that gives a parameter or a program's variable its value at the start."""
         initialise = compiler.places.initialise(variable)
         if variable.initializer is not None:
             value = compiler.value_as(variable.initializer, variable.type)
@@ -242,6 +292,7 @@ class Runner:
         return self.outline.enclosing([*stores, *self.kernel.calls(Kind.BARRIER)])
 
     def _may_go_on(self, loop: ir.Loop, steps: int, machine: Machine) -> bool:
+        """True if a loop that has taken so many steps may make another pass."""
         if machine.steps > machine.step_limit // 3:
             return False
         if steps < _GUESSED_LOOP_STEPS // 4:
@@ -251,11 +302,12 @@ class Runner:
         return steps < self._allowances[loop]
 
     def _allowance(self, loop: ir.Loop) -> int:
+        """The steps that one execution of a loop may take."""
         matters = loop in self._around_local_stores
         tests = [self.slicer.value(loop.condition)] if loop.condition else []
         if not tests or type(loop.condition) is ir.IntLiteral:
-            tests = [self.slicer.control(jump) for jump in self.slicer.exits.get(loop, ())]
-        if not tests or self.guessed(*tests) or any(test.reads_data for test in tests):
+            tests = [self.slicer.control(jump) for jump in self.outline.exits.get(loop, ())]
+        if not tests or self.guessed(*tests) or any(test.loads for test in tests):
             return _GUESSED_LOOP_STEPS if matters else _GUESSED_LOOP_STEPS // 4
         steps = _LOOP_STEPS if matters else _READING_LOOP_STEPS
         return (

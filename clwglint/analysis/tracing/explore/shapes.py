@@ -15,7 +15,7 @@ from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import GLOBAL_FENCE, Kind
+from clwglint.ir.builtins import GLOBAL_FENCE, Kind, Scope
 from clwglint.ir.types import Array, Space
 from clwglint.launch import Shape, as_shape
 
@@ -89,11 +89,15 @@ class Shapes:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
         self._kernel = kernel = runner.kernel
-        calls = kernel.calls(Kind.WORK_ITEM, Kind.COLLECTIVE, Kind.BARRIER, Kind.BLOCK_READ)
+        calls = kernel.calls(Kind.WORK_ITEM, Kind.COLLECTIVE, Kind.BARRIER, Kind.BLOCK_READ, Kind.BLOCK_WRITE)
         self.shares_memory = any(site.is_local for site in runner.sites)
         self.uses_sub_groups = any(map(is_sub_group_call, calls))
         self.counts_sub_groups = any(call.builtin.name in _SUB_GROUP_IDS for call in calls)
         self.group_dimensions = dimensions(calls, GROUP_IDS)
+        if any(
+            site.atomic and not site.is_local and site.atomic_scope < Scope.LAUNCH for site in runner.sites
+        ):
+            self.group_dimensions = self.group_dimensions or {0}  # only a second group shows a narrow scope
         self.item_dimensions = dimensions(calls, ITEM_IDS)
         if self.shares_memory:
             self.item_dimensions = dimensions(calls, ("get_local_id",)) or self.item_dimensions

@@ -5,40 +5,40 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from clwglint.analysis.structure.accesses import Site
-from clwglint.analysis.structure.slicing import Slice, image_query
-from clwglint.analysis.tracing.detect.suspects import MISFITS, Fault, Suspect
-from clwglint.analysis.tracing.execute import library
-from clwglint.analysis.tracing.execute.builtins import is_modelled_collective
+from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.tracing.detect.suspects import Suspect
+from clwglint.analysis.tracing.execute.builtins import is_made_up
 from clwglint.analysis.tracing.execute.values import dtype_of
 from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.facts import BAD_ACCESSES, Fault
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
+
+if TYPE_CHECKING:
+    from clwglint.analysis.tracing.judge.search import Search
 
 
 def builtins_of(slices: Iterable[Slice]) -> list[ir.BuiltinCall]:
     return [call for part in slices for call in part.builtins]
 
 
-def is_made_up(call: ir.BuiltinCall) -> bool:
-    if call.builtin.kind is Kind.COLLECTIVE:
-        return not is_modelled_collective(call)
-    is_known = library.is_computed(library.plain_name(call.builtin.name)) or image_query(call)
-    return call.builtin.kind is Kind.PURE and not is_known
-
-
 def is_unseen(part: Slice) -> bool:
-    """It uses a value that is neither computed nor plausible."""
+    """True if a slice uses a value that is neither computed nor plausible."""
     return part.is_opaque or any(is_made_up(c) and dtype_of(c.type).kind != "f" for c in part.builtins)
 
 
 def uses_data(part: Slice) -> bool:
-    return part.reads_data or any(map(is_made_up, part.builtins))
+    """True if a slice uses the made-up contents of a buffer, or a made-up result."""
+    return bool(part.loads) or any(map(is_made_up, part.builtins))
 
 
 class SuspectSlices:
+    """The slices of a suspect's sites; for an unset read, those of the variable's stores follow."""
+
     def __init__(self, runner: Runner, suspect: Suspect) -> None:
         self._runner = runner
         self._fault = suspect.fault
@@ -59,7 +59,7 @@ class SuspectSlices:
 
     @cached_property
     def stored_values(self) -> list[Slice]:
-        """Two stores conflict only if their values differ."""
+        """The values of two stores, which conflict only if those differ."""
         if len(self.own_sites) < 2 or not all(site.writes for site in self.own_sites):
             return []
         stores = [site.operation for site in self.own_sites if type(site.operation) is ir.Assign]
@@ -88,21 +88,35 @@ class SuspectSlices:
 
     @cached_property
     def address_inputs(self) -> list[str]:
+        """The guessed arguments and macros that the addresses use."""
         return self._runner.guessed(*self.addresses)
 
     @cached_property
     def inputs(self) -> list[str]:
+        """All the guessed arguments and macros that the suspect rests on."""
         return self._runner.guessed(*self.paths, *self.stored_values)
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A suspect before the policies."""
+    """A suspect with all that is needed to judge it."""
 
-    runner: Runner
+    search: Search
     run: Run
     suspect: Suspect
     slices: SuspectSlices
+
+    @property
+    def runner(self) -> Runner:
+        return self.search.runner
+
+    @property
+    def fault(self) -> Fault:
+        return self.suspect.fault
+
+    @cached_property
+    def sites(self) -> tuple[Site, ...]:
+        return self.suspect.sites
 
     @property
     def is_local(self) -> bool:
@@ -110,17 +124,32 @@ class Candidate:
 
     @property
     def is_bad_access(self) -> bool:
-        return self.suspect.fault in MISFITS
-
-    @property
-    def meets_by_chance(self) -> bool:
-        """One index is made-up data and the other is not, so at another size they may just miss."""
-        return len({uses_data(address) for address in self.slices.addresses}) > 1
+        """True for an overrun or an unset read, false for a collision."""
+        return self.fault in BAD_ACCESSES
 
     @property
     def is_write_write(self) -> bool:
-        return not self.is_bad_access and all(site.writes for site in self.suspect.sites)
+        return not self.is_bad_access and all(site.writes for site in self.sites)
+
+    @property
+    def is_missing_barrier(self) -> bool:
+        """True for a read against a write in local memory, which seldom has another cause."""
+        return self.is_local and not self.is_bad_access and not self.is_write_write
 
     @property
     def is_one_store(self) -> bool:
-        return len(self.suspect.hits) == 2 and len(set(self.suspect.sites)) == 1
+        """True if a store collides with itself, in two items."""
+        return len(self.sites) == 2 and self.sites[0] is self.sites[1]
+
+    @property
+    def meets_by_chance(self) -> bool:
+        """True if one index is made-up data and the other is not, so that at another size they may miss."""
+        return len({uses_data(address) for address in self.slices.addresses}) > 1
+
+    @property
+    def is_first_use(self) -> bool:
+        """True if nothing had been stored in the variable, though every store to it ran at some time."""
+        run, first = self.run, self.suspect.hits[0].position
+        earlier = (at for at in run.by_storage[self.suspect.storage] if at < first)
+        is_stored = any(run.machine.log[at].site.writes for at in earlier)
+        return not is_stored and all(site in run.by_site for site in self.slices.sites)

@@ -1,37 +1,28 @@
-"""The search through samples: settle on a plausible launch, reach all the code, challenge each suspect."""
+"""Chooses the runs whose suspects are judged: a launch that suits the kernel, then others to reach the rest."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from functools import cached_property
+from itertools import islice
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth
-from clwglint.analysis.tracing.detect.suspects import Fault
 from clwglint.analysis.tracing.execute.sample import Data, Sample
+from clwglint.analysis.tracing.explore.ragged import ragged_samples
 from clwglint.analysis.tracing.explore.reach import Reach
 from clwglint.analysis.tracing.explore.runner import Run, Runner, constant_storages
 from clwglint.analysis.tracing.explore.shapes import Shapes
-from clwglint.analysis.tracing.judge import policies
+from clwglint.analysis.tracing.explore.unset_flow import UnsetFlow
+from clwglint.analysis.tracing.facts import Fault
+from clwglint.analysis.tracing.judge import challenges, excuses, unused_dimensions
 from clwglint.analysis.tracing.judge.candidates import Candidate, SuspectSlices, uses_data
 from clwglint.analysis.uniformity import Uniformity
-from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
 
-# A kernel with more is beyond help from a longer list.
-_MOST_SUSPECTS = 48
+_MOST_STEERING = 48  # more suspects say no more about a launch
+_MOST_EXAMINED = 2000
 _MOST_REFITS = 5
-_WEIGHTY_CHALLENGES = 5
-_STEPS_OF_A_SHORT_RUN = 100
-
-
-def search_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Search:
-    """What goes into a buffer is most of a kernel's work, so it is computed only if a verdict hangs on it."""
-    search = Search(kernel, uniformity)
-    unvalued = {case.suspect.storage for case in search.upheld if case.suspect.storage in case.run.unvalued}
-    return Search(kernel, uniformity, frozenset(unvalued)) if unvalued else search
 
 
 class Search:
@@ -40,108 +31,113 @@ class Search:
     ) -> None:
         self.kernel = kernel
         self.runner = Runner(kernel, uniformity, valued)
-        self.unjudged: set[Storage] = set()  # the budget ran out on a suspect there
         self.shapes = Shapes(self.runner)
-        self._cases: dict[Run, list[Candidate]] = {}
+        self.discarded: list[Run] = []  # guessed launches that gave way to one that suits the kernel better
+        self._reach = Reach(self.runner, self.shapes)
+        self._flow = UnsetFlow(self.runner)
+        self._candidates: dict[Run, list[Candidate]] = {}
+        self._steering: dict[Run, list[Candidate]] = {}
         self._slices: dict[tuple[Fault, tuple[Site, ...]], SuspectSlices] = {}
 
-    def cases(self, run: Run) -> list[Candidate]:
-        """The suspects of a run that nothing excuses."""
-        if run not in self._cases:
-            cases = []
-            for suspect in sorted(run.suspects, key=lambda found: found.hits[-1].position)[:_MOST_SUSPECTS]:
+    def candidates(self, run: Run) -> list[Candidate]:
+        """Every suspect of a run, in the order in which the run completes them."""
+        if run not in self._candidates:
+            self._candidates[run] = []
+            for suspect in sorted(run.suspects, key=lambda found: found.hits[-1].position):
                 slices = self._slices.setdefault(
                     (suspect.fault, suspect.sites), SuspectSlices(self.runner, suspect)
                 )
-                cases.append(Candidate(self.runner, run, suspect, slices))
-            self._cases[run] = [
-                case for case in cases if not any(excuse(case) for excuse in policies.EXCUSES)
-            ]
-        return self._cases[run]
+                self._candidates[run].append(Candidate(self, run, suspect, slices))
+        return self._candidates[run]
+
+    def steering(self, run: Run) -> list[Candidate]:
+        """The suspects that count against a run's launch."""
+        if run not in self._steering:
+            examined = self.candidates(run)[:_MOST_EXAMINED]
+            self._steering[run] = list(islice(filter(excuses.steers_search, examined), _MOST_STEERING))
+        return self._steering[run]
 
     def bad_accesses(self, run: Run) -> list[Candidate]:
-        """A read that comes too early for want of a barrier is a race, and not a misfit as well."""
-        racing = {site for case in self.cases(run) if not case.is_bad_access for site in case.suspect.sites}
+        """The overruns and unset reads of a run. An unset read that is also part of a race is left out."""
+        racing = {site for each in self.steering(run) if not each.is_bad_access for site in each.sites}
         return [
-            case
-            for case in self.cases(run)
-            if case.suspect.fault is Fault.OVERRUN
-            or (case.is_bad_access and case.suspect.sites[0] not in racing)
+            each
+            for each in self.steering(run)
+            if each.fault is Fault.OVERRUN or (each.is_bad_access and each.sites[0] not in racing)
         ]
 
     def size_problems(self, run: Run) -> list[Candidate]:
-        """Collisions at made-up indices, or in a buffer at guessed strides, say nothing about the size."""
-        direct = (case for case in self.cases(run) if not case.meets_by_chance)
-        return [case for case in direct if case.is_local or not case.slices.address_inputs]
-
-    @cached_property
-    def essentials(self) -> list[ir.Expr]:
-        """What must run for the check to be complete."""
-        local = [site.node for site in self.runner.sites if site.is_local]
-        return [*self.kernel.calls(Kind.BARRIER, Kind.ASYNC_COPY), *dict.fromkeys(local)]
+        """The suspects that another local size might cure: not those at made-up indices or guessed strides."""
+        direct = (each for each in self.steering(run) if not each.meets_by_chance)
+        return [each for each in direct if each.is_local or not each.slices.address_inputs]
 
     @cached_property
     def base(self) -> Run:
-        """The run that fits the kernel best."""
-        tried = []
-        for shape in [self.kernel.local_size] if self.kernel.local_size else self.shapes.guesses:
-            tried.append(self._fitted(self.shapes.sample(shape)))
-            if not self.size_problems(tried[-1]) or not self.runner.has_budget:
+        """The run that suits the kernel best, and that the others are variations of."""
+        shapes = [self.kernel.local_size] if self.kernel.local_size else self.shapes.guesses
+        start = self._reach.past_flags(self.shapes.sample(shapes[0]))
+        tried: list[Run] = []
+        for shape in shapes:
+            run = self._fitted(self.shapes.resized(start, shape))
+            if not any(challenges.is_too_small(run, c) for other in tried for c in self.size_problems(other)):
+                tried.append(run)
+                if not self.size_problems(run):
+                    break
+            if not self.runner.has_budget:
                 break
         best = min(tried, key=self._badness)
-        return best if self.kernel.local_size else self._narrowed(best)
+        base = best if self.kernel.local_size else self._with_fewer_rows(best)
+        self.discarded = [run for run in dict.fromkeys((*self.discarded, *tried)) if run is not base]
+        return base
 
-    def _narrowed(self, run: Run) -> Run:
-        """Rows of items that store over one another may only mean that there are fewer rows."""
-        overlapping = any(case.is_write_write for case in self.size_problems(run))
+    def _with_fewer_rows(self, run: Run) -> Run:
+        """A run of a lower group, if that stops its rows of items from storing over one another."""
+        overlapping = any(each.is_write_write for each in self.size_problems(run))
         x, y, z = run.sample.local_size
         for rows in (y // 2, y // 4, y // 8) if overlapping and x > 1 else ():
             if rows > 1 and self.runner.has_budget:
                 other = self.runner.run(self.shapes.resized(run.sample, (x, rows, z)))
-                if not any(case.is_write_write or case.is_bad_access for case in self.size_problems(other)):
+                if not any(each.is_write_write or each.is_bad_access for each in self.size_problems(other)):
                     return other
         return run
 
     def _badness(self, run: Run) -> tuple[int, ...]:
-        unreached = sum(node not in run.reached for node in self.essentials)
+        unreached = sum(node not in run.reached for node in self._reach.essentials)
         return run.failure is not None, bool(self.bad_accesses(run)), unreached, bool(self.size_problems(run))
 
     def _fitted(self, sample: Sample) -> Run:
-        """Drop unused dimensions, and shrink the arguments that index past an array."""
+        """A run of the sample with unused dimensions dropped, and arguments shrunk that index past an array."""
         run = self.runner.run(sample)
         for _ in range(_MOST_REFITS):
-            flatter = next(
-                filter(None, (policies.flattened(case, self.shapes) for case in self.cases(run))), None
-            )
-            better = self.runner.run(flatter) if flatter else self._with_fewer_bad_accesses(run)
+            flatter = next(filter(None, map(unused_dimensions.flattened, self.steering(run))), None)
+            better = self.runner.run(flatter) if flatter else self._with_smaller_arguments(run)
             if better is None:
                 break
+            self.discarded.append(run)
             run = better
         return run
 
-    def _with_fewer_bad_accesses(self, run: Run) -> Run | None:
-        bad_accesses, sample = self.bad_accesses(run), run.sample
-        names = next((case.slices.address_inputs for case in bad_accesses if case.slices.address_inputs), [])
+    def _with_smaller_arguments(self, run: Run) -> Run | None:
+        bad, sample = self.bad_accesses(run), run.sample
+        names = next((each.slices.address_inputs for each in bad if each.slices.address_inputs), [])
         for value in dict.fromkeys((sample.local_size[0], 2)) if names else ():
             if self.runner.has_budget:
                 other = self.runner.run(sample.with_inputs(dict.fromkeys(names, value)))
-                if len(self.bad_accesses(other)) < len(bad_accesses) and other.reached >= run.reached:
+                if len(self.bad_accesses(other)) < len(bad) and other.reached >= run.reached:
                     return other
         return None
 
     @cached_property
     def reach(self) -> Reach:
-        reach, sites = Reach(self.runner, self.shapes, self.base), self.runner.sites
+        """The base run, and those that reach more code or try other data and sizes."""
+        reach, sites, slicer, sample = self._reach, self.runner.sites, self.runner.slicer, self.base.sample
+        reach.add(sample)
         if self.base.failure:
             return reach
-        reach.cover(self.essentials)
-        if self.base.machine.steps <= _STEPS_OF_A_SHORT_RUN or self.kernel.launch.local_size:
-            reach.cover([site.node for site in sites if site.writes and not site.is_local], is_optional=True)
-        # Distinct indices never collide, so try repeating ones where those could be a fault.
-        sample, slicer = self.base.sample, self.runner.slicer
-        scattered = [s for s in sites if s.writes and (s.is_local or s.atomic or policies.is_count(s))]
-        scattered += [s for s in sites if not s.is_local and not s.writes and self.shapes.fences_buffers]
-        if scattered and uses_data(slicer.addresses(scattered)):
+        reach.cover_all()
+        # Distinct indices never collide, so try repeating ones.
+        indirect = [site for site in sites if site.writes or not site.is_local]
+        if indirect and uses_data(slicer.addresses(indirect)):
             reach.add(sample._replace(data=Data.SMALL))
         if self._flags_set_by_data:
             reach.add(sample._replace(data=Data.ZEROS))
@@ -150,82 +146,36 @@ class Search:
             names = self.runner.guessed(slicer.addresses((s for s in sites if s.is_local), Depth.DIRECT))
             if free := set(names) - dict(sample.inputs).keys() - self.runner.macros:
                 reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
+        for ragged in ragged_samples(self.runner, sample):
+            reach.add(ragged)
         return reach
 
     @cached_property
     def _flags_set_by_data(self) -> set[Storage]:
-        """Local flags that are raised for some data, and cleared nowhere."""
+        """The local flags that are raised for some data, and cleared nowhere."""
         runner = self.runner
         flags = {flag for flag in constant_storages(runner.sites) if flag.space is Space.LOCAL}
         for site in runner.sites:
-            if (
-                site.sets
-                and not flags.isdisjoint(site.storages)
-                and not uses_data(runner.slicer.control(site.node))
-            ):
+            is_store = site.sets and not flags.isdisjoint(site.storages)
+            if is_store and not uses_data(runner.slicer.control(site.node)):
                 flags -= site.storages
         return flags
 
-    def _unraised_flags(self) -> Iterator[Candidate]:
-        for run in self.reach.runs:
-            for case in self.bad_accesses(run):
-                storage, log = case.suspect.storage, run.machine.log
-                if storage in self._flags_set_by_data and not any(
-                    log[at].site.writes for at in run.by_storage[storage]
-                ):
-                    yield case
+    def is_unraised_flag(self, unset: Candidate) -> bool:
+        """True if an unset read is of a flag that is never cleared, in a run whose data never raises it."""
+        run, storage = unset.run, unset.suspect.storage
+        is_stored = any(run.machine.log[at].site.writes for at in run.by_storage[storage])
+        return storage in self._flags_set_by_data and not is_stored
 
-    @cached_property
-    def upheld(self) -> list[Candidate]:
-        """The suspects that no other sample refutes, one for each fault and pair of sites."""
-        candidates = [
-            case for case in self.bad_accesses(self.base) if not policies.misfit_is_a_wrong_guess(case)
-        ]
-        for run in self.reach.runs:
-            candidates += [
-                case for case in self.cases(run) if not case.is_bad_access and self._is_plausible(case)
-            ]
-        firsts: dict[object, Candidate] = {}
-        for case in candidates:
-            firsts.setdefault((case.suspect.fault, frozenset(case.suspect.sites)), case)
-        upheld = [case for case in firsts.values() if self._survives(case)]
-        return upheld + [
-            case
-            for case in self._unraised_flags()
-            if not any(c.suspect.storage is case.suspect.storage for c in upheld)
-        ]
-
-    def _is_plausible(self, case: Candidate) -> bool:
-        """At a guessed size that does not fit the kernel, stores that overlap are to be expected."""
-        if policies.flattened(case, self.shapes):
-            return False
-        misfit = self.kernel.local_size is None and bool(self.bad_accesses(case.run))
-        return not (misfit and case.is_write_write)
-
-    def _survives(self, case: Candidate) -> bool:
-        if any(self._refutes(run, case) for run in list(self.runner.runs.values())):
-            return False
-        for passed, sample in enumerate(dict.fromkeys(policies.challenges(case, self.shapes))):
-            if sample in self.runner.runs:
-                continue
-            if not self.runner.has_budget:
-                # It is believed if no guess has placed it, or if it has met the weightiest challenges.
-                self.unjudged.add(case.suspect.storage)
-                is_placed = case.slices.address_inputs or case.is_bad_access or case.is_one_store
-                return not is_placed or (self.kernel.local_size is not None and passed >= _WEIGHTY_CHALLENGES)
-            if self._refutes(self.runner.run(sample), case):
-                return False
-        return True
-
-    def _refutes(self, other: Run, case: Candidate) -> bool:
-        if other is case.run or not policies.refutes(other, case):
-            return False
-        if other.sample.forced != case.run.sample.forced:
-            return False
-        # Roomy arguments may overrun an array, yet they show that a tight guess made the stores overlap.
-        is_layout = case.is_write_write and bool(case.slices.address_inputs)
-        return (
-            case.is_bad_access
-            or is_layout
-            or len(self.bad_accesses(other)) <= len(self.bad_accesses(case.run))
+    def is_unset_only_if_ragged(self, unset: Candidate) -> bool:
+        """True if a read is unset at a ragged size, and its variable was read cleanly in full groups."""
+        storage = unset.suspect.storage
+        in_base = any(
+            each.is_bad_access and each.suspect.storage is storage for each in self.steering(self.base)
         )
+        return bool(unset.run.sample.ragged) and storage in self.base.by_storage and not in_base
+
+    def is_harmless(self, unset: Candidate) -> bool:
+        """True if an unset read reaches no result. If that cannot be told, only a ragged size is doubted."""
+        reaches = self._flow.reaches_a_result(unset.run, unset.suspect.hits[0])
+        return bool(unset.run.sample.ragged) if reaches is None else not reaches

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import takewhile
 from typing import Literal
 
 from clwglint.analysis.structure.accesses import Storage
@@ -13,10 +12,10 @@ from clwglint.analysis.tracing.execute.memory_builtins import PIXEL_BITS
 from clwglint.analysis.tracing.execute.values import at_lane
 from clwglint.analysis.tracing.explore.runner import Run, Runner
 from clwglint.analysis.tracing.explore.shapes import GRID_QUERIES, GROUP_IDS, dimensions, is_sub_group_call
-from clwglint.analysis.tracing.facts import BarrierPlace, Item, Scenario, WitnessAccess
+from clwglint.analysis.tracing.facts import Item, Scenario, WitnessAccess
 from clwglint.analysis.tracing.judge.candidates import builtins_of, is_unseen, uses_data
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind, Scope
+from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Array, Struct, Type, Vector
 from clwglint.launch import as_shape
 
@@ -29,7 +28,7 @@ def item(run: Run, lane: int) -> Item:
 
 
 def frames(frame: Frame | None) -> list[Frame]:
-    """Outermost first."""
+    """The calls and loop passes in progress, outermost first."""
     chain = []
     while frame is not None:
         chain.append(frame)
@@ -38,6 +37,7 @@ def frames(frame: Frame | None) -> list[Frame]:
 
 
 def counters(frame: Frame | None, lane: int) -> tuple[tuple[str, int], ...]:
+    """The names and values of the counters of the loops in progress."""
     named = [outer.counter for outer in frames(frame) if outer.counter]
     return tuple(
         (name, int(at_lane(value, lane)))
@@ -49,7 +49,8 @@ def counters(frame: Frame | None, lane: int) -> tuple[tuple[str, int], ...]:
     )
 
 
-def touch(run: Run, hit: Hit) -> WitnessAccess:
+def access(run: Run, hit: Hit) -> WitnessAccess:
+    """One item's access, with the calls and loop counters that led to it."""
     site = hit.access.site
     action: Literal["read", "write", "atomic", "copy from", "copy to"] = "write" if site.writes else "read"
     if site.kind is Kind.ASYNC_COPY:
@@ -61,7 +62,7 @@ def touch(run: Run, hit: Hit) -> WitnessAccess:
 
 
 def element(storage: Storage, offset: int, size: int) -> str:
-    """As it would be written in the source, down to a part of about `size` bytes."""
+    """The element at an offset, as the source would spell it, down to a part of about `size` bytes."""
     name = storage.variable.name
     if storage.is_image:
         axes = [offset >> PIXEL_BITS * axis & (1 << PIXEL_BITS) - 1 for axis in range(3)]
@@ -103,7 +104,7 @@ def scenario(
     guessed = runner.guessed(*slices)
     names = sorted({name for part in slices for name in part.inputs})
     parts = {name: tuple(machine.inputs.get(name, {}).items()) for name in names}
-    sub_groups_matter = any(map(is_sub_group_call, calls)) or run.epochs.has_sub_group_barriers
+    sub_groups_matter = any(map(is_sub_group_call, calls)) or run.epochs.depends_on_sub_groups
     sub_groups_matter &= "intel_reqd_sub_group_size" not in kernel.function.attributes
     guessed_data = any(uses_data(part) or is_unseen(part) for part in paths)
     was_cut = any(
@@ -123,6 +124,7 @@ def scenario(
         sub_group_size=sample.sub_group_size if sub_groups_matter else None,
         guessed_data=guessed_data,
         certain=not is_guess,
+        ragged=tuple(part for name in guessed if name in sample.ragged for part in parts[name]),
     )
 
 
@@ -132,29 +134,3 @@ def back_edge(first: Hit, second: Hit) -> ir.Loop | None:
         if one is not other:
             return one.node if one.node is other.node and type(one.node) is ir.Loop else None
     return None
-
-
-def divide(runner: Runner, first: Hit, second: Hit) -> BarrierPlace:
-    paths, loop = [_path(runner, hit) for hit in (first, second)], back_edge(first, second)
-    if loop:
-        common = paths[0][: paths[0].index(loop) + 1]
-        place: ir.Node = loop.body
-    else:
-        common = [one for one, _ in takewhile(lambda pair: pair[0] is pair[1], zip(*paths, strict=False))]
-        while type(common[-1]) is not ir.Block:
-            common.pop()
-        place = common[-1]
-    before, after = (path[min(len(common), len(path) - 1)] for path in paths)
-    spots = [place if loop or type(after) is ir.Loop else after]
-    spots += [node for node in common if type(node) is ir.Call]
-    is_divergent = any(runner.uniformity.control(spot) < Scope.GROUP for spot in spots)
-    return BarrierPlace(before, after, loop, is_divergent)
-
-
-def _path(runner: Runner, hit: Hit) -> list[ir.Node]:
-    """From the kernel down to an access, through the calls that were made."""
-    steps = [frame.node for frame in frames(hit.access.frame) if type(frame.node) is ir.Call]
-    path: list[ir.Node] = []
-    for node in (*steps, hit.access.site.node):
-        path += [*reversed(list(runner.outline.ancestors(node))), node]
-    return path

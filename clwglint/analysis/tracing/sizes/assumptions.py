@@ -8,14 +8,13 @@ from math import prod
 
 from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.structure.slicing import Depth
-from clwglint.analysis.tracing.detect.suspects import Fault
 from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.explore.shapes import GroupStride, is_power_of_two
-from clwglint.analysis.tracing.facts import Demand, SizeAssumption, SizeTrial
-from clwglint.analysis.tracing.judge import policies
+from clwglint.analysis.tracing.facts import Demand, Fault, LostPartial, SizeAssumption, SizeTrial
 from clwglint.analysis.tracing.judge.candidates import Candidate
 from clwglint.analysis.tracing.judge.races import scenario_of
-from clwglint.analysis.tracing.judge.search import Search
+from clwglint.analysis.tracing.judge.unused_dimensions import has_unused_dimension
+from clwglint.analysis.tracing.judge.verdicts import Judge
 from clwglint.analysis.tracing.sizes.reductions import Reductions
 from clwglint.ir.types import Space
 from clwglint.launch import Shape, as_shape
@@ -27,50 +26,62 @@ _VERBS = {Fault.OVERRUN: "overruns", Fault.UNSET: "reads unset parts of"}
 
 
 class Sizes:
-    def __init__(self, search: Search) -> None:
-        self._search = search
+    """Runs a judged kernel at other local sizes."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._search = search = judge.search
+        self._upheld = judge.upheld
         self._runner, self._base = search.runner, search.base
         self._shape = search.base.sample.local_size
         self._axis = min(search.shapes.item_dimensions, default=0)
         self._width = self._shape[self._axis]
-        self.explained: list[Candidate] = []  # findings that a broken assumption accounts for
+        self.explained: list[Candidate] = []  # the suspects that a broken assumption accounts for
 
     def widened(self, width: int) -> Shape:
+        """The base run's local size, with another width in the first dimension that the kernel uses."""
         return as_shape([width if d == self._axis else size for d, size in enumerate(self._shape)])
 
     def run(self, shape: Shape) -> Run:
+        """The base sample run at another size. Arguments that were tied to the width follow it."""
         sample = self._search.shapes.resized(self._base.sample, shape)
         tied = {name: shape[self._axis] for name, value in sample.inputs if value == self._width}
         # Local memory shows its faults in one group.
         groups = sample.groups[: 4 if self._strides else 1]
         return self._runner.run(sample.with_inputs(tied)._replace(groups=groups))
 
-    def trial(self, run: Run, reference: Run) -> SizeTrial:
-        """What goes wrong in one run that does not in the other."""
+    def trial(self, run: Run, reference: Run, *, only_new: bool = True) -> SizeTrial:
+        """The first thing that goes wrong in a run. With `only_new`, faults of the base run are passed over."""
         shape = run.sample.local_size
-        for case in self._problems(run):
-            problem = f"{_VERBS.get(case.suspect.fault, 'races on')} {case.suspect.storage.variable.name}"
-            return SizeTrial(shape, problem, self._tie(case) or case.suspect.sites[-1].node.span)
-        if self._folds and (dropped := self._folds.dropped(run, reference)):
+        for case in self._problems(run, only_new):
+            problem = f"{_VERBS.get(case.fault, 'races on')} {case.suspect.storage.variable.name}"
+            return SizeTrial(shape, problem, self._tie(case) or case.sites[-1].node.span)
+        if self._reductions and (dropped := self._reductions.dropped(run, reference)):
             problem = f"leaves out elements of {dropped.access.storage.variable.name}"
-            return SizeTrial(shape, problem, self._folds.span(dropped))
+            return SizeTrial(shape, problem, self._reductions.span(dropped))
         return SizeTrial(shape, None)
 
-    def _problems(self, run: Run) -> Iterator[Candidate]:
+    def _problems(self, run: Run, only_new: bool) -> Iterator[Candidate]:
         search = self._search
-        known = {site for case in search.cases(self._base) for site in case.suspect.sites}
-        for case in search.bad_accesses(run) + [case for case in search.cases(run) if not case.is_bad_access]:
-            is_new = run is self._base or known.isdisjoint(case.suspect.sites)
-            if is_new and not case.slices.address_inputs and not policies.flattened(case, search.shapes):
+        known = {site for case in search.steering(self._base) for site in case.sites} if only_new else set()
+        for case in search.bad_accesses(run) + [
+            case for case in search.steering(run) if not case.is_bad_access
+        ]:
+            is_new = run is self._base or known.isdisjoint(case.sites)
+            if is_new and not case.slices.address_inputs and not has_unused_dimension(case):
                 yield case
 
     @cached_property
-    def _folds(self) -> Reductions:
+    def _reductions(self) -> Reductions:
         return Reductions(self._runner)
+
+    def lost_partial(self) -> LostPartial | None:
+        """A partial result that a reduction leaves out at the launch's own size."""
+        is_known = self._search.kernel.local_size and not self._base.failure
+        return self._reductions.lost_partial(self._base) if is_known and self._reductions else None
 
     @cached_property
     def _strides(self) -> dict[Site, list[GroupStride]]:
-        """Those in the addresses of stores to buffers."""
+        """The literal factors of a group id in the addresses of stores to buffers."""
         stores = [site for site in self._runner.sites if site.writes and not site.is_local]
         addresses = {site: self._runner.slicer.address(site, Depth.DIRECT) for site in stores[:_MOST_STORES]}
         found = {site: list(self._search.shapes.group_strides(part)) for site, part in addresses.items()}
@@ -85,8 +96,8 @@ class Sizes:
 
     @cached_property
     def tied_to(self) -> SizeAssumption | None:
-        """For a kernel that ran clean: how it fails at twice, half and three quarters of that size."""
-        base, width = self._base, self._width
+        """How a kernel that ran clean fails at twice, half and three quarters of that size."""
+        base, width, reduces = self._base, self._width, bool(self._reductions)
         if self._search.size_problems(base) or base.failure or width < 2:
             return None
         has_array = any(s.space is Space.LOCAL and s.type.exact for s in base.by_storage)
@@ -98,24 +109,54 @@ class Sizes:
             trials.append(self.trial(self.run(self.widened(other)), base))
             return trials[-1].problem is not None
 
-        too_large = bool(has_array or self._folds or self._strides) and fails_at(2 * width)
-        too_small = bool(has_array or self._folds) and fails_at(width // 2)
-        halves = self._folds and not too_small and width >= 4 and is_power_of_two(width)
-        demand: Demand = "exactly" if too_large and too_small else "at most" if too_large else "at least"
-        if halves and fails_at(width * 3 // 4):
-            demand = "power of two"
-        spans = [trial.span for trial in trials if trial.span]
-        if not spans:
+        too_large = bool(has_array or reduces or self._strides) and fails_at(2 * width)
+        too_small = (has_array or reduces) and fails_at(width // 2)
+        if reduces and not too_small and width >= 4 and is_power_of_two(width) and fails_at(width * 3 // 4):
+            assert trials[-1].span
+            return SizeAssumption("power of two", self._shape, trials[-1].span, tuple(trials))
+        failed = [trial for trial in trials if trial.span]
+        if not failed or not failed[0].span:
             return None
-        return SizeAssumption(
-            demand, self._shape, spans[-1 if demand == "power of two" else 0], tuple(trials)
-        )
+        bounds = [self._bound(base, trial.local_size) for trial in failed]
+        demand: Demand = "exactly" if too_large and too_small else "at most" if too_large else "at least"
+        if not bounds[0] or bounds[0] != bounds[-1]:
+            return SizeAssumption("sizes such as", self._shape, failed[0].span, tuple(trials))
+        return SizeAssumption(demand, bounds[0], failed[0].span, tuple(trials))
+
+    def _bound(self, good: Run, bad: Shape) -> Shape | None:
+        """The last size that runs clean on the way from a good size to a bad one, whose neighbour fails.
+
+        None if runs show no such bound: the sizes differ in another dimension, or a smaller square works too.
+        """
+        shape, axis = good.sample.local_size, self._axis
+
+        def is_clean(other: Shape) -> bool:
+            return self.trial(self.run(other), good).problem is None
+
+        def widened(width: int) -> Shape:
+            return as_shape([width if d == axis else size for d, size in enumerate(shape)])
+
+        halved = as_shape([max(size // 2, 1) for size in shape])
+        if prod(bad) < prod(shape) and (not self._runner.has_budget or is_clean(halved)):
+            return None
+        clean, failing = shape[axis], bad[axis]
+        probe = clean + (1 if prod(bad) > prod(shape) else -1)
+        if widened(failing) != bad:
+            return shape if probe and self._runner.has_budget and not is_clean(widened(probe)) else None
+        while abs(failing - clean) > 1:
+            if not self._runner.has_budget:
+                return None
+            clean, failing = (probe, failing) if is_clean(widened(probe)) else (clean, probe)
+            probe = (clean + failing) // 2
+        return widened(clean)
 
     def broken(self) -> SizeAssumption | None:
-        """For a launch that goes wrong: a size that the kernel was plainly written for."""
+        """A size that the kernel was plainly written for, if the known launch goes wrong for want of it."""
         base, search = self._base, self._search
-        cases = [case for case in search.upheld if self._may_be_the_size(case)]
-        if base.failure or not (cases or (self._folds and not search.upheld and self._folds.unread(base))):
+        cases = [case for case in self._upheld if self._may_be_the_size(case)]
+        if base.failure or not (
+            cases or (self._reductions and not self._upheld and self._reductions.unread(base))
+        ):
             return None
         rounded = self.widened(1 << self._width.bit_length() - 1)
         for shape in dict.fromkeys((rounded, *search.shapes.guesses[:3])):
@@ -139,19 +180,19 @@ class Sizes:
         )
 
     def _is_natural(self, other: Run, case: Candidate) -> bool:
-        """Any small group stays inside an array, so the size must be one that fills it."""
+        """True if the kernel seems written for the other run's size: it fills the array, or equals the stride."""
         storage = case.suspect.storage
         if case.suspect.fault is Fault.OVERRUN:
             return storage in other.by_storage and other.extent(storage)[0] == storage.type.size
         return case.is_bad_access or self._tie(case, other.sample.local_size) is not None
 
     def _against(self, good: Run, cases: list[Candidate]) -> SizeAssumption | None:
-        base, shape = self._base, good.sample.local_size
+        base = self._base
         if cases:
             scenario = scenario_of(cases[0])
             self.explained = cases + [case for case in self._search.size_problems(base) if case.is_local]
-        elif dropped := self._folds.dropped(base, good):
-            scenario = self._folds.scenario(base, dropped)
+        elif dropped := self._reductions.dropped(base, good):
+            scenario = self._reductions.scenario(base, dropped)
         else:
             return None
         failed = self.trial(base, good)
@@ -159,14 +200,17 @@ class Sizes:
             return None
         spans = dict.fromkeys(site.node.span for case in cases for site in case.suspect.sites)
         others = tuple(span for span in spans if span != failed.span)
-        trials = (failed, SizeTrial(shape, None))
-        return SizeAssumption(self._demand(good, cases), shape, failed.span, trials, scenario, others)
+        demand, shape = self._demand(good, cases)
+        return SizeAssumption(demand, shape, failed.span, (failed, SizeTrial(shape, None)), scenario, others)
 
-    def _demand(self, good: Run, cases: list[Candidate]) -> Demand:
+    def _demand(self, good: Run, cases: list[Candidate]) -> tuple[Demand, Shape]:
+        """What runs show of the sizes that work, given one that does and the launch's that does not."""
         shape = good.sample.local_size
-        overruns = any(case.suspect.fault is Fault.OVERRUN for case in cases)
-        if self._folds and not overruns and not is_power_of_two(self._width):
+        overruns = any(case.fault is Fault.OVERRUN for case in cases)
+        if self._reductions and not overruns and not is_power_of_two(self._width):
             half = self.run(self.widened(max(shape[self._axis] // 2, 1)))
             if self.trial(half, good).problem is None:
-                return "power of two"
-        return "at most" if prod(shape) < prod(self._shape) else "at least"
+                return "power of two", shape
+        if bound := self._bound(good, self._shape):
+            return "at most" if prod(shape) < prod(self._shape) else "at least", bound
+        return "sizes such as", shape

@@ -13,7 +13,7 @@ from clwglint.analysis.tracing.explore.runner import Run, Runner
 from clwglint.analysis.tracing.explore.shapes import is_power_of_two
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.analysis.tracing.judge.candidates import uses_data
-from clwglint.analysis.tracing.judge.search import search_kernel
+from clwglint.analysis.tracing.judge.verdicts import judge_kernel
 from clwglint.analysis.tracing.sizes.assumptions import Sizes
 from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir.nodes import Variable
@@ -24,15 +24,16 @@ _WIDTHS = (16, 32, 48, 64, 128, 256, 512, 1024)
 
 @np.errstate(all="ignore")
 def survey(kernel: LaunchedKernel, uniformity: Uniformity) -> SizeSurvey:
-    search = search_kernel(kernel, uniformity)
-    sizes, base = Sizes(search), search.base
+    """Run a kernel at sizes around its own, and say what goes wrong at each."""
+    judge = judge_kernel(kernel, uniformity)
+    search, sizes, base = judge.search, Sizes(judge), judge.search.base
     assumption = (sizes.broken() if kernel.local_size else None) or sizes.tied_to
     own = base.sample.local_size
     runs = [base if shape == own else sizes.run(shape) for shape in _shapes_around(own, sizes)]
     runs = [run for run in runs if run.failure is None]
     reference = sizes.run(assumption.size) if assumption and assumption.broken_by else base
     return SizeSurvey(
-        trials=[sizes.trial(run, reference) for run in runs],
+        trials=[sizes.trial(run, reference, only_new=False) for run in runs],
         assumption=assumption,
         local_growth=dict(_growth(search.runner, base.local_arguments, runs)),
     )

@@ -1,0 +1,102 @@
+"""Finds the test that kept a run from a node."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
+
+from clwglint.analysis.structure.outline import Outline
+from clwglint.analysis.tracing.execute.statements import matches
+from clwglint.analysis.tracing.explore.runner import Run
+from clwglint.ir import nodes as ir
+
+_NO_CASE = -(1 << 20)  # a value for a switch's default
+_JUMPS = (ir.Return, ir.Break, ir.Continue, ir.Goto)
+
+Wanted: TypeAlias = "bool | ir.Case"
+
+
+class Guard(NamedTuple):
+    """A smallest part of a condition, and the outcome that leads to a node."""
+
+    test: ir.Expr
+    wanted: Wanted
+
+    @property
+    def outcome(self) -> int:
+        """The value that the test must have."""
+        if isinstance(self.wanted, ir.Case):
+            return next((bounds[0] for bounds in self.wanted.ranges if bounds), _NO_CASE)
+        return int(self.wanted)
+
+    def is_passed_in(self, run: Run) -> bool:
+        """True if some item of the run had the wanted outcome."""
+        outcomes, wanted = run.machine.tests.get(self.test, ()), self.wanted
+        if isinstance(wanted, bool):
+            return any((mask & (truth == wanted)).any() for truth, mask in outcomes)
+        if wanted.is_default:
+            return any((mask & (value == _NO_CASE)).any() for value, mask in outcomes)
+        return any((mask & matches(wanted, value)).any() for value, mask in outcomes)
+
+
+class Guards:
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._exits: dict[ir.Block, list[tuple[ir.If, bool]]] = {}
+
+    def blocking(self, node: ir.Node, run: Run, seen: set[ir.Node] | None = None) -> list[Guard]:
+        """The parts of a condition on the way to a node that no item passed; the first of them was tested."""
+        seen = set() if seen is None else seen
+        for above in self._outline.ancestors(node):
+            for condition, wanted in self._conditions(above, node):
+                parts = _unpassed(run, condition, wanted)
+                if tested := [part for part in parts if part.test in run.machine.tests]:
+                    return list(dict.fromkeys((*tested, *parts)))
+            node = above
+        if isinstance(node, ir.Function) and node not in seen:
+            seen.add(node)
+            for call in self._outline.callers[node]:
+                if parts := self.blocking(call, run, seen):
+                    return parts
+        return []
+
+    def _conditions(self, above: ir.Node, child: ir.Node) -> Iterator[tuple[ir.Expr, Wanted]]:
+        """The conditions in a node that decide whether its child runs."""
+        if isinstance(above, ir.If | ir.Conditional) and child is not above.condition:
+            yield above.condition, child is above.then
+        elif type(above) is ir.Logical and child is above.right:
+            yield above.left, above.op == "&&"
+        elif type(above) is ir.Loop and above.condition and above.tests_first and child is not above.init:
+            yield above.condition, True
+        elif type(above) is ir.Switch and type(child) is ir.Case:
+            yield above.value, child
+        elif type(above) is ir.Block:
+            position = self._outline.position
+            yield from (
+                (s.condition, stay) for s, stay in self._early_exits(above) if position[s] < position[child]
+            )
+
+    def _early_exits(self, block: ir.Block) -> list[tuple[ir.If, bool]]:
+        """The branches that may leave a block, each with the outcome that stays in it."""
+        if block not in self._exits:
+            branches = [statement for statement in block.statements if type(statement) is ir.If]
+            self._exits[block] = [(s, False) for s in branches if _ends_in_jump(s.then)]
+            self._exits[block] += [(s, True) for s in branches if _ends_in_jump(s.otherwise)]
+        return self._exits[block]
+
+
+def _ends_in_jump(statement: ir.Stmt | None) -> bool:
+    while type(statement) is ir.Block and statement.statements:
+        statement = statement.statements[-1]
+    return isinstance(statement, _JUMPS)
+
+
+def _unpassed(run: Run, test: ir.Expr, wanted: Wanted) -> list[Guard]:
+    """The parts of a condition that would have to go the other way."""
+    if isinstance(wanted, bool) and type(test) is ir.Unary and test.op == "!":
+        return _unpassed(run, test.operand, not wanted)
+    if isinstance(wanted, bool) and type(test) is ir.Logical:
+        left, right = _unpassed(run, test.left, wanted), _unpassed(run, test.right, wanted)
+        return left + right if (test.op == "&&") == wanted else left and right
+    guard = Guard(test, wanted)
+    return [] if guard.is_passed_in(run) else [guard]

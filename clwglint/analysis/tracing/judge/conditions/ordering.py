@@ -1,0 +1,143 @@
+"""Conditions under which something other than a barrier may order two accesses."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from clwglint.analysis.barriers.waits import only_reads
+from clwglint.analysis.structure.accesses import Site
+from clwglint.analysis.tracing.detect.suspects import Hit
+from clwglint.analysis.tracing.explore.runner import Run
+from clwglint.analysis.tracing.facts import Fault
+from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, uses_data
+from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind, Scope
+from clwglint.ir.types import Space
+
+_EXCHANGES = ("xchg", "cmpxchg", "compare_exchange", "load")
+
+
+def is_optimistic_read(candidate: Candidate) -> bool:
+    """True if a plain read only prepares an atomic, as in a compare-exchange loop."""
+    slicer, sites = candidate.runner.slicer, candidate.sites
+    for read, atomic in zip(sites, reversed(sites), strict=True):
+        if atomic.atomic and not read.writes and type(call := atomic.node) is ir.BuiltinCall:
+            uses = [slicer.control(call), *map(slicer.value, call.arguments[1:])]
+            return any(read.node in part.needed for part in uses)
+    return False
+
+
+def was_loaded_before_the_barrier(candidate: Candidate) -> bool:
+    """True if a buffer's value went into local memory before a local barrier, which so completes the load."""
+    read, store = candidate.suspect.hits
+    if candidate.is_local or read.access.site.writes:
+        return False
+    between = candidate.run.machine.log[read.position : store.position]
+    staged = {a.site for a in between if a.site.writes and a.site.is_local and a.syncs < store.access.syncs}
+    return any(read.access.site.node in candidate.runner.slicer.value(s.operation).needed for s in staged)
+
+
+def is_ordered_by_waiting(candidate: Candidate) -> bool:
+    """True if one access follows a wait for a flag or lock, and the other comes before that is set."""
+    runner, run = candidate.runner, candidate.run
+    is_across = candidate.fault is Fault.CROSS_GROUP
+    if is_across:
+        polls = {wait.poll for wait in runner.waits if wait.space is Space.GLOBAL} | _atomic_polls(candidate)
+    else:
+        polls = {wait.poll for wait in runner.waits if wait.is_lock or wait.space is Space.LOCAL}
+    first, second = candidate.suspect.hits
+    return any(
+        _signals(candidate, site, earlier, later)
+        for site in runner.kernel.accesses.sites
+        if site.node in polls and (is_across or site in run.by_site)
+        for earlier, later in ((first, second), (second, first))
+    )
+
+
+def _atomic_polls(candidate: Candidate) -> set[ir.Expr]:
+    """The atomic reads that decide whether a loop around them goes on."""
+    outline, slicer = candidate.runner.outline, candidate.runner.slicer
+    return {
+        call
+        for call in candidate.runner.kernel.calls(Kind.ATOMIC)
+        if only_reads(call)
+        and any(
+            call in slicer.control(loop).needed for loop in outline.enclosing([call]) & {*outline.of(ir.Loop)}
+        )
+    }
+
+
+def _signals(candidate: Candidate, poll: Site, earlier: Hit, later: Hit) -> bool:
+    """True if the poll comes before one access, and a store to its memory after the other."""
+    by_site = candidate.run.by_site
+    if poll in by_site and by_site[poll][0] > later.position:
+        return False
+    stores = [s for s in candidate.runner.sites if s.writes and not s.storages.isdisjoint(poll.storages)]
+    return any(store not in by_site or by_site[store][-1] >= earlier.position for store in stores)
+
+
+def is_ordered_by_atomics(candidate: Candidate) -> bool:
+    """True if an access runs only in the item that wins an exchange or draws the last ticket.
+
+    An atomic on a cell that no other item uses excludes nobody, and neither does a ticket that both drew.
+    """
+    runner, is_across = candidate.runner, candidate.fault is Fault.CROSS_GROUP
+    guards = [
+        {site for site in runner.sites if site.atomic and site.node in control.needed}
+        for control in candidate.slices.controls
+    ]
+    has_slot = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(candidate.slices.addresses))
+    for site in set().union(*guards):
+        if site.atomic_scope < (Scope.LAUNCH if is_across else Scope.GROUP) and not site.is_local:
+            continue
+        is_loaded = uses_data(runner.slicer.address(site))
+        cells, users = _cells_and_users(candidate.run, site)
+        if not is_loaded and cells == users > 1:
+            continue
+        if site.atomic_operation in _EXCHANGES or ((is_loaded or cells > 1) and not candidate.is_local):
+            return True
+        if is_across and not has_slot and not _both_follow(candidate, site, guards):
+            return True
+    return False
+
+
+def _both_follow(candidate: Candidate, ticket: Site, guards: list[set[Site]]) -> bool:
+    """True if both witnesses drew a ticket and were let through, so that it did not pick one of them."""
+    drawn = candidate.run.by_site.get(ticket, [len(candidate.run.machine.log)])[0]
+    return all(ticket in guard for guard in guards) and candidate.suspect.hits[0].position > drawn
+
+
+def _cells_and_users(run: Run, site: Site) -> tuple[int, int]:
+    """How many cells an atomic touched, and how many pairs of a cell and a lane."""
+    pairs: set[tuple[int, int]] = set()
+    for access in (run.machine.log[at] for at in run.by_site.get(site, ())):
+        offsets = np.broadcast_to(access.offset, access.mask.shape)[access.mask]
+        pairs.update(zip(offsets.tolist(), np.flatnonzero(access.mask).tolist(), strict=True))
+    return len({offset for offset, _ in pairs}), len(pairs)
+
+
+def is_safe_as_declared(candidate: Candidate) -> bool:
+    """True if the lock-step that the settings declare orders the two accesses."""
+    width = candidate.runner.kernel.lock_step
+    return width is not None and is_safe_in_lock_step(candidate, width)
+
+
+def is_safe_in_lock_step(candidate: Candidate, width: int) -> bool:
+    """True if a race is gone when each `width` neighbouring items run in lock-step.
+
+    That must hold in the largest group that was tried too, since a small one fits any race into a wavefront.
+    """
+    sites = candidate.sites
+    if candidate.fault is not Fault.RACE or any(site.kind is Kind.ASYNC_COPY for site in sites):
+        return False
+    runs = [run for run in candidate.runner.runs.values() if run.suspected[Fault.RACE].issuperset(sites)]
+    fitting = (run for run in runs if not run.suspected[Fault.OVERRUN])
+    largest = max((candidate.run, *fitting), key=lambda run: run.sample.items)
+    pair, storage = {site.number for site in sites}, candidate.suspect.storage
+    return not any(pair <= run.colliding_at_width(storage, width) for run in (candidate.run, largest))
+
+
+def follows_a_divergent_barrier(candidate: Candidate) -> bool:
+    """True if some items missed a barrier before an unset read, and so missed their stores as well."""
+    position = candidate.suspect.hits[0].position
+    return any(call.accesses <= position for call in candidate.run.machine.divergent_calls.values())
