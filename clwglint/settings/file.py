@@ -26,7 +26,7 @@ _LAUNCH_KEYS = ("local-size", "global-size", "args", "local-args")
 _BUILD_KEYS = ("std", "defines", "include-dirs", "include", "build-options")
 _LAYER_KEYS = (*_BUILD_KEYS, "builds", "devices", "lock-step", "select", "ignore", "levels")
 _OVERRIDE_KEYS = ("paths", *_LAYER_KEYS, *_LAUNCH_KEYS, "kernels")
-_TOP_KEYS = ("version", *_OVERRIDE_KEYS[1:], "exclude", "fail-on", "baseline", "overrides")
+_TOP_KEYS = ("version", *_OVERRIDE_KEYS[1:], "exclude", "kernel-files", "fail-on", "baseline", "overrides")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +36,7 @@ class SettingsFile:
     top: Layer
     overrides: Sequence[tuple[Patterns, Layer]]
     exclude: Patterns
+    kernel_files: Patterns
     fail_on: str | None
     baseline: str | None
 
@@ -56,6 +57,10 @@ class SettingsFile:
         if is_folder and self.exclude.has_exception_under(inside):
             return False
         return bool(self.exclude.verdict(inside, is_folder))
+
+    def is_kernel_file(self, path: str) -> bool:
+        """Whether `kernel-files` says that this file is OpenCL C."""
+        return bool(self.kernel_files.lines and self.kernel_files.verdict(relative_path(path, self.folder)))
 
 
 def load_settings_file(
@@ -86,6 +91,7 @@ class _Reader:
             top=self._layer(top),
             overrides=[self._override(node) for node in overrides],
             exclude=self._patterns(top, "exclude"),
+            kernel_files=self._patterns(top, "kernel-files"),
             fail_on=self._one(top, "fail-on", "warning", partial(_choose, FAIL_ON)),
             baseline=self._one(top, "baseline", ".clwglint-baseline.json", self._path),
         )

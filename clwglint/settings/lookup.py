@@ -63,6 +63,11 @@ class Settings:
         files = self._files_over(os.path.dirname(os.path.abspath(path)))
         return any(file.excludes(path, is_folder) for file in files)
 
+    def is_kernel_file(self, path: str) -> bool:
+        """Whether `kernel-files`, in the nearest settings file, says that this file is OpenCL C."""
+        file = self.file_for(path)
+        return file is not None and file.is_kernel_file(path)
+
     def for_path(self, path: str) -> FileSettings:
         file = self.file_for(path)
         key = (file.path, file.overrides_for(path)) if file else ("", ())
