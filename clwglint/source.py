@@ -51,6 +51,10 @@ class Source:
         self.host_offsets = host_offsets
         self.host_files = host_files
 
+    @property
+    def is_python(self) -> bool:
+        return self.host is None and self.path.lower().endswith(".py")
+
     def file_at(self, offset: int) -> Source:
         """The file in which the character at this offset was written."""
         return self.host_files[offset] if self.host_files else self.host or self

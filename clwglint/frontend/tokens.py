@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_right
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate, chain, islice, repeat
 
 from clwglint.frontend.limits import MAX_WORK, LimitReached, too_large
+from clwglint.ir.program import Gap
 from clwglint.source import Source, Span
 
 # An unclosed comment runs to the end of the text, and a quotation to the end of its line, so that nothing
@@ -104,12 +106,19 @@ def tokenize(text: str, span: Span) -> list[Token]:
 class Text:
     """A source with its continued lines joined, cut into directives and the code between them."""
 
-    def __init__(self, source: Source, text: str) -> None:
-        """`text` is the source's own, or has had some of its characters blanked. May raise `LimitReached`."""
+    def __init__(
+        self, source: Source, text: str, gaps: Sequence[Gap] = (), *, is_padded: bool = False
+    ) -> None:
+        """`text` is the source's own, or has had characters overwritten. May raise `LimitReached`.
+
+        `gaps` are the code that this cost. With `is_padded`, names have been filled out with `$`.
+        """
         # Counting tokens takes no memory, and far less time than making them.
         if len(text) > MAX_WORK and next(islice(_TOKEN.finditer(text), MAX_WORK, None), None):
             raise LimitReached(too_large(Span(source, 0, 0), MAX_WORK))
         self.source = source
+        self.gaps = gaps
+        self._is_padded = is_padded
         self._cuts: list[int] = []  # the joined offsets from which each shift applies
         self._shifts = [0]
         self.joined = _SPLICE_OR_TRIGRAPH.sub(self._join, text) if "\\" in text or "??" in text else text
@@ -152,9 +161,13 @@ class Text:
             offsets = list(accumulate(map(len, pieces), initial=start))
             starts = [self.written_at(offset) for offset in offsets[1::2]]
             ends = [self.written_at(offset - 1) + 1 for offset in offsets[2::2]]
-        values = pieces[1::2]
+        values = list(map(_unpadded, pieces[1::2])) if self._is_padded else pieces[1::2]
         spans = map(new_span, zip(repeat(self.source), starts, ends, repeat(None)))
         return list(map(Token, map(token_type, values), values, pieces[::2], spans))
+
+
+def _unpadded(value: str) -> str:
+    return re.sub(r"\$+", "$", value.rstrip("$") or value) if "$" in value else value
 
 
 class Passage:

@@ -11,6 +11,8 @@ from clwglint.ir.nodes import Call, Function, Variable
 from clwglint.ir.walk import walk
 from clwglint.source import Source, Span
 
+CHECK_BUILT_SOURCE = "have the program write the source that it builds to a .cl file, and check that file"
+
 
 class Gap(NamedTuple):
     """Code that was given up on."""
@@ -19,6 +21,7 @@ class Gap(NamedTuple):
     reason: str
     advice: str
     whole: bool  # a whole file or kernel went unchecked
+    reading: str = ""  # the guess that was made in place of it, if any
 
 
 class Trouble(Enum):
@@ -41,6 +44,7 @@ class Problem(NamedTuple):
     # What may cure it: the folder that holds a missing header, or the undefined macros involved.
     leads: tuple[str, ...] = ()
     has_arguments: bool = False  # the name is used as a function-like macro
+    reading: str = ""  # what its use shows it to mean, such as "a barrier"
 
 
 class TestedMacro(NamedTuple):
@@ -80,6 +84,17 @@ class Program:
     @property
     def kernels(self) -> list[Function]:
         return [function for function in self.functions if function.is_kernel]
+
+    def guesses(self, kernel: Function | None = None) -> list[str]:
+        """What was guessed in reading a kernel and its helpers, or with none, the whole source."""
+        named = [problem for problem in self.problems if problem.reading]
+        if kernel and named:
+            used = {None, *(function.name for function in _with_helpers(kernel))}
+            spans = [span for span, name in self.outline if name in used]
+            others = [span for span, name in self.outline if name not in used]
+            named = [p for p in named if _overlaps(p.span, spans) or not _overlaps(p.span, others)]
+        readings = [f"`{problem.subject}` is read as {problem.reading}" for problem in named]
+        return list(dict.fromkeys([*readings, *(gap.reading for gap in self.gaps if gap.reading)]))
 
     def macros_deciding(self, kernel: Function, *, sizes_only: bool = False) -> list[str]:
         """The tested macros whose definition could change a kernel, its helpers, or program-scope data.

@@ -1,0 +1,28 @@
+"""Names the guesses that a finding rests on, and keeps it from being an error."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from clwglint.findings import Finding
+from clwglint.ir.program import Program
+
+_MOST_NAMED = 3
+
+
+def with_guesses_named(findings: Sequence[Finding], program: Program) -> list[Finding]:
+    """The findings on one reading of a source. One on the file as a whole rests on all of its guesses."""
+    if not (everywhere := program.guesses()):
+        return list(findings)
+    by_kernel = {kernel.name: program.guesses(kernel) for kernel in program.kernels}
+    return [_resting_on(by_kernel.get(finding.kernel or "", everywhere), finding) for finding in findings]
+
+
+def _resting_on(guesses: Sequence[str], finding: Finding) -> Finding:
+    # Notes and warnings on the file as a whole say what could not be read, which is no guess.
+    if not guesses or finding.level == "note" or (finding.kernel is None and finding.level != "error"):
+        return finding
+    more = f"; and {len(guesses) - _MOST_NAMED} more" if len(guesses) > _MOST_NAMED else ""
+    evidence = ("guess", "; ".join(guesses[:_MOST_NAMED]) + more)
+    return replace(finding, level="warning", evidence=(*finding.evidence, evidence))
