@@ -1,0 +1,68 @@
+"""An edit that leaves a fault as it is must not lose its finding.
+
+Each faulty fixture and random kernel gets one edit, chosen by its name. CLWGLINT_ALL_EDITS=1 makes them all.
+"""
+
+import os
+import random
+from collections import Counter
+
+import pytest
+from analysis.tracing.harmless_edits import EDITS, KernelSource
+from judges.random_kernels import generate
+from linting import ROOT, header_args, lint
+
+RULES = (
+    "async-copy-wait",
+    "barrier-divergence",
+    "cross-group-race",
+    "fence-mismatch",
+    "global-race",
+    "local-out-of-bounds",
+    "local-race",
+    "uninitialized-local",
+)
+# A finding of one of these would show that an edit broke the kernel.
+BROKEN = ("parse-error", "invalid-declaration", "missing-definition")
+SEEDS = range(60)
+
+
+def faulty_fixtures():
+    paths = (path for rule in RULES for path in sorted(ROOT.glob(f"tests/fixtures/{rule}/*.faulty.cl")))
+    return {f"{path.parent.name}/{path.name.split('.')[0]}": path.read_text() for path in paths}
+
+
+def random_kernels():
+    return {
+        kernel.name: f"// args: {' '.join(kernel.args)}\n{kernel.text}" for kernel in map(generate, SEEDS)
+    }
+
+
+def chosen_edits(name, text):
+    """By the name of the edit, the text after it."""
+    source = KernelSource.parse(text)
+    edited = [(edit.__name__, result) for edit in EDITS if (result := edit(source))]
+    return dict(edited if os.environ.get("CLWGLINT_ALL_EDITS") else random.Random(name).sample(edited, 1))
+
+
+def reported(text, path):
+    """How many alarms each rule raises, and how many signs there are of a broken kernel."""
+    path.write_text(text)
+    findings = lint("--select", ",".join(RULES + BROKEN), *header_args(text), path)
+    alarms = Counter(f["rule"] for f in findings if f["rule"] in RULES and f["level"] != "note")
+    return alarms, sum(finding["rule"] in BROKEN for finding in findings)
+
+
+KERNELS = faulty_fixtures() | random_kernels()
+
+
+@pytest.mark.parametrize("name", KERNELS)
+def test_a_harmless_edit_loses_no_finding(name, tmp_path):
+    before, broken_before = reported(KERNELS[name], tmp_path / "original.cl")
+    assert before or "/" not in name, "a faulty fixture has a finding to lose"
+    losses = []
+    for edit, text in chosen_edits(name, KERNELS[name]).items():
+        after, broken = reported(text, path := tmp_path / f"{edit}.cl")
+        assert broken <= broken_before, f"{path} is not a valid kernel"
+        losses += [f"{path} loses {rule}" for rule in before - after]
+    assert not losses, "\n".join(losses)
