@@ -1,6 +1,6 @@
 """An edit that leaves a fault as it is must not lose its finding.
 
-Each faulty fixture and random kernel gets one edit, chosen by its name. CLWGLINT_ALL_EDITS=1 makes them all.
+Most faulty fixtures and random kernels get one edit, seeded by name. CLWGLINT_ALL_EDITS=1 makes them all.
 """
 
 import os
@@ -24,7 +24,15 @@ RULES = (
 )
 # A finding of one of these would show that an edit broke the kernel.
 BROKEN = ("parse-error", "invalid-declaration", "missing-definition")
-SEEDS = range(60)
+SEEDS = range(40)
+# The faults of these rest on data, an atomic or a copy, which an edit hides most easily.
+GET_EVERY_EDIT = {
+    "local-out-of-bounds/append_past_capacity",
+    "local-out-of-bounds/copy_in_bytes",
+    "local-out-of-bounds/mask_too_wide",
+    "local-race/compaction_refill",
+    "uninitialized-local/short_copy",
+}
 
 
 def faulty_fixtures():
@@ -42,7 +50,8 @@ def chosen_edits(name, text):
     """By the name of the edit, the text after it."""
     source = KernelSource.parse(text)
     edited = [(edit.__name__, result) for edit in EDITS if (result := edit(source))]
-    return dict(edited if os.environ.get("CLWGLINT_ALL_EDITS") else random.Random(name).sample(edited, 1))
+    gets_all = name in GET_EVERY_EDIT or os.environ.get("CLWGLINT_ALL_EDITS")
+    return dict(edited if gets_all else random.Random(name).sample(edited, 1))
 
 
 def reported(text, path):

@@ -29,6 +29,10 @@ RARE_FAULTS = {
         "volatile __local float s[128];\ns[lid] = in[gid];\nfloat other = s[lid ^ 1];\n"
         f"s[lid] = other + s[lid ^ 2];\n{FENCE}\nout[gid] = s[lid];",
     ),
+    "local-race/two_arms": _kernel(
+        "local-race",
+        "__local float s[128];\nif (lid < 64) {\ns[lid] = in[gid];\n} else {\nout[gid] = s[lid - 64];\n}",
+    ),
     "assumed-group-size/odd_partials": _kernel(
         "assumed-group-size",
         f"__local float s[96];\nif (lid < 96) s[lid] = in[gid];\nfor (int d = 48; d > 0; d /= 2) {{\n"
@@ -60,6 +64,7 @@ WORKED = {
         {"write_imagef": "if (at.x % 2 == 0 && at.y % 2 == 0) write_imagef"},
     ("local-race/guarded_exchange", "guard only the accesses"):
         {"s[lid] = in[gid];": f"s[lid] = in[gid]; }} {FENCE} if (lid < 96) {{"},
+    ("local-race/two_arms", "guard only the accesses"): {"} else {": f"}} {FENCE} if (lid >= 64) {{"},
     ("local-race/after_early_return", "guard only the accesses"):
         {"return;": ";", "if (lid == 0)": "if (lid == 0 && gid < n)",
          "out[gid] =": f"{FENCE} if (gid < n) out[gid] ="},
