@@ -10,6 +10,8 @@ Level: TypeAlias = Literal["error", "warning", "note"]
 # What is unchecked is reported by incomplete-analysis, but for the limits that nearly every kernel meets.
 VerdictKind: TypeAlias = Literal["reported", "refuted", "excused", "unchecked"]
 SEVERITY: dict[Level, int] = {"note": 0, "warning": 1, "error": 2}
+# These report several accesses at once. A suppression or a baseline entry may stand at any of them.
+RULES_ON_PAIRS = ("local-race", "global-race", "cross-group-race", "fence-mismatch")
 
 
 @dataclass(frozen=True, kw_only=True)

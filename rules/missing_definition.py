@@ -11,6 +11,7 @@ from clwglint.plugin import FileContext, Rule
 from ._definitions import as_defined, define_options, header_advice, listed
 
 _MOST_RELATED = 4
+_MOST_GUESSES = 6
 _DIRECTIVES = (Trouble.MISSING_HEADER, Trouble.ERROR_DIRECTIVE)
 _LABELS = {
     Trouble.MISSING_HEADER: "not found",
@@ -38,14 +39,23 @@ class MissingDefinition(Rule):
         headers = [problem for problem in problems if problem.kind is Trouble.MISSING_HEADER]
         errors = [problem for problem in problems if problem.kind is Trouble.ERROR_DIRECTIVE]
         names = [problem for problem in problems if problem.kind not in _DIRECTIVES]
-        first, *others = [problem.span.at(_LABELS[problem.kind]) for problem in problems[: _MOST_RELATED + 1]]
+        first, *others = [problem.span.at(_label(problem)) for problem in problems[: _MOST_RELATED + 1]]
+        evidence = {"effect": "the file was still checked, but faults that depend on this may be missed"}
+        if guesses := file.program.guesses():
+            evidence["guess"] = "; ".join(guesses[:_MOST_GUESSES]) + (
+                "; ..." if guesses[_MOST_GUESSES:] else ""
+            )
         yield self.finding(
             "; ".join(_what_is_missing(headers, errors, names)),
             first,
             related=others,
-            evidence={"effect": "the file was still checked, but faults that depend on this may be missed"},
+            evidence=evidence,
             help=_advice(headers, errors, names),
         )
+
+
+def _label(problem: Problem) -> str:
+    return f"read as {problem.reading}" if problem.reading else _LABELS[problem.kind]
 
 
 def _order(problem: Problem, file: FileContext) -> tuple[bool, bool, bool, int]:

@@ -16,7 +16,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from clwglint.driver.results import Report
-from clwglint.findings import SEVERITY, Finding, Location
+from clwglint.findings import RULES_ON_PAIRS, SEVERITY, Finding, Location
 from clwglint.settings.values import SettingsError
 from clwglint.source import relative_path
 
@@ -103,8 +103,22 @@ class Baseline:
                 if spent := next((accepted for accepted in alike if matches(accepted, entry)), None):
                     alike.remove(spent)
                     old.add(index)
+        for index, finding in enumerate(report.findings):
+            if index not in old and self._spend_at_other_access(finding, unspent):
+                old.add(index)
         new = tuple(finding for index, finding in enumerate(report.findings) if index not in old)
         return replace(report, findings=new, baselined=len(old))
+
+    def _spend_at_other_access(self, finding: Finding, unspent: dict[tuple[str, ...], list[_Entry]]) -> bool:
+        """Use up an entry of the first release that records this race at another of its accesses."""
+        if finding.rule not in RULES_ON_PAIRS:
+            return False
+        for entry in _entries((replace(finding, location=at) for at in finding.related), self._path):
+            for accepted in unspent.get(entry.key, []):
+                if accepted.causes is None and accepted.covers(entry):
+                    unspent[entry.key].remove(accepted)
+                    return True
+        return False
 
 
 def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:

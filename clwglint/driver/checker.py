@@ -121,6 +121,13 @@ def _suppress(
         hiding = [suppression for suppression in suppressions if suppression.hides(finding)]
         (hidden if hiding else kept).append(finding)
         used.update(map(_suppression_key, hiding))
+    for suppression in suppressions:
+        key = _suppression_key(suppression)
+        if key not in used and (moved := next(filter(suppression.marks_other_access, kept), None)):
+            same = (moved.rule, moved.location.place)
+            hidden += (finding for finding in kept if (finding.rule, finding.location.place) == same)
+            kept = [finding for finding in kept if (finding.rule, finding.location.place) != same]
+            used.add(key)
     return kept, hidden, used
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from clwglint.build import BuildOptions, macro_name
 from clwglint.driver.apply import apply_rule
+from clwglint.driver.guesses import with_guesses_named
 from clwglint.driver.job import Job, job_from_settings
 from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
 from clwglint.findings import Finding
@@ -127,6 +128,7 @@ def _check_build(file: FileContext, job: Job, rules: Sequence[Rule]) -> Checked:
             for check in partial(rule.check_kernel, kernel), partial(rule.check_launch_sizes, sizes):
                 apply_rule(rule, check, outcome, f"{path}, kernel {name}")
         outcome.findings[start:] = [attributed(finding, name, launch) for finding in outcome.findings[start:]]
+    outcome.findings = with_guesses_named(outcome.findings, program)
     return outcome
 
 

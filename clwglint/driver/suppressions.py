@@ -43,19 +43,15 @@ def find_suppressions(
     for source in sorted(dict.fromkeys(sources), key=lambda source: source.host is None):
         if _MARK not in source.text:
             continue
-        conditions = [] if _is_python(source) else [*re.finditer(_CONDITION, source.text)]
+        conditions = [] if source.is_python else [*re.finditer(_CONDITION, source.text)]
         for comment in _comments(source, 0, len(source.text)):
             for suppression in _read_comment(comment, functions, rules, conditions):
                 found.setdefault(suppression.location.place, suppression)
     return list(found.values())
 
 
-def _is_python(source: Source) -> bool:
-    return source.host is None and source.path.lower().endswith(".py")
-
-
 def _comments(source: Source, start: int, end: int) -> Iterator[Span]:
-    is_python = _is_python(source)
+    is_python = source.is_python
     for token in re.compile(_PYTHON_TOKENS if is_python else _C_TOKENS).finditer(source.text, start, end):
         if token["comment"]:
             yield Span(source, *token.span())

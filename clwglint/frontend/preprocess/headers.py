@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from functools import lru_cache
 
+from clwglint.frontend.preprocess.templates import read_template
 from clwglint.frontend.preprocess.unwrap import unwrap
 from clwglint.frontend.tokens import Text
 from clwglint.source import Source, SourceError, load_source
@@ -16,7 +17,7 @@ _MOST_NEIGHBOURS = 200
 
 
 def cut(source: Source) -> Text:
-    return Text(source, unwrap(source.text))
+    return read_template(source, unwrap(source.text))
 
 
 def read_header(path: str) -> Text:

@@ -132,6 +132,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def group_lines(self, text: str, path: str) -> list[list[_Word]]:
         self._expander.spend(4 * len(self._opened.passages), self._including)
+        self._program.gaps += self._opened.gaps
         if opener := self._opened.unclosed_comment:
             self._report(opener, "this comment is never closed, so it hides the rest of the file")
         lines = _lines(self._opened) if self._opened is self._main else _header_lines(self._opened)
