@@ -5,6 +5,7 @@ Most faulty fixtures and random kernels get one edit, seeded by name. CLWGLINT_A
 
 import os
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -25,6 +26,7 @@ RULES = (
 # A finding of one of these would show that an edit broke the kernel.
 BROKEN = ("parse-error", "invalid-declaration", "missing-definition")
 SEEDS = range(40)
+MAKES_ALL_EDITS = bool(os.environ.get("CLWGLINT_ALL_EDITS"))
 # The faults of these rest on data, an atomic or a copy, which an edit hides most easily.
 GET_EVERY_EDIT = {
     "local-out-of-bounds/append_past_capacity",
@@ -50,7 +52,7 @@ def chosen_edits(name, text):
     """By the name of the edit, the text after it."""
     source = KernelSource.parse(text)
     edited = [(edit.__name__, result) for edit in EDITS if (result := edit(source))]
-    gets_all = name in GET_EVERY_EDIT or os.environ.get("CLWGLINT_ALL_EDITS")
+    gets_all = name in GET_EVERY_EDIT or MAKES_ALL_EDITS
     return dict(edited if gets_all else random.Random(name).sample(edited, 1))
 
 
@@ -62,13 +64,19 @@ def reported(text, path):
     return alarms, sum(finding["rule"] in BROKEN for finding in findings)
 
 
-KERNELS = faulty_fixtures() | random_kernels()
+FIXTURES = faulty_fixtures()
+# With no launch, the search must guess the sizes as well as the values that an edit brings in.
+UNLAUNCHED = {
+    f"{name}/no launch": re.sub(r" --(?:local-size|global-size|arg|local-arg) \S+", "", text)
+    for name, text in list(FIXTURES.items())[:: 1 if MAKES_ALL_EDITS else 3]
+}
+KERNELS = FIXTURES | UNLAUNCHED | random_kernels()
 
 
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_harmless_edit_loses_no_finding(name, tmp_path):
     before, broken_before = reported(KERNELS[name], tmp_path / "original.cl")
-    assert before or "/" not in name, "a faulty fixture has a finding to lose"
+    assert before or name not in FIXTURES, "a faulty fixture has a finding to lose"
     losses = []
     for edit, text in chosen_edits(name, KERNELS[name]).items():
         after, broken = reported(text, path := tmp_path / f"{edit}.cl")
