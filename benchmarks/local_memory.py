@@ -32,7 +32,7 @@ def main() -> None:
         except DeviceError:
             totals["files not built"] += 1
             continue
-        ours = {k.function.name: k.resources.local_bytes for k in kernel_contexts(source, settings)}
+        ours = {k.function.name: k.resources.local_memory().bytes for k in kernel_contexts(source, settings)}
         for name, answer in answers.items():
             kind = "with local memory" if answer.local_mem_size or ours.get(name) else "with none"
             is_equal = ours.get(name) == answer.local_mem_size

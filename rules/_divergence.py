@@ -11,6 +11,7 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.walk import walk
 from clwglint.launch import format_size
 
+from ._lines import line_of
 from ._uniformity import calls, chain, distinct, members, quote
 from ._witness import assignments, item_name, launch_evidence
 
@@ -174,9 +175,7 @@ def remedy(branch: DivergentBranch) -> str:
 
 def further_causes(others: list[DivergentBranch], location: Location) -> str:
     """What follows the remedy, which cures one cause only."""
-    spots = (branch.condition.span.at() for branch in others)
-    names = [f"line {at.line}" if at.path == location.path else f"{at.path}:{at.line}" for at in spots]
-    names = list(dict.fromkeys(names))
+    names = list(dict.fromkeys(line_of(branch.condition.span, location) for branch in others))
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
     return f"; items also part at {_listed(names)}, which must be cured too" if names else ""

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from math import prod
 
-from clwglint.analysis.fit.results import LocalPart
+from clwglint.analysis.fit.local_memory import LocalMemory
 from clwglint.devices.profile import Device
-from clwglint.devices.wording import format_bytes
+from clwglint.devices.wording import format_bytes, format_new_size
 from clwglint.findings import Location
-from clwglint.launch import Launch, Shape, as_shape, format_size, round_up
+from clwglint.launch import Launch, Shape, as_shape, format_size
 from clwglint.plugin import KernelContext
 from clwglint.plugin.launch_context import LaunchContext
 
@@ -46,10 +46,9 @@ def launch_evidence(context: KernelContext | LaunchContext) -> dict[str, str]:
     return {"launch": f"local size {format_size(size)}, from {context.local_size_origin}"} if size else {}
 
 
-def part_locations(parts: list[LocalPart]) -> list[Location]:
+def part_locations(memory: LocalMemory) -> list[Location]:
     """Each piece of local memory with its size, largest first."""
-    largest_first = sorted(parts, key=lambda part: -part.bytes)
-    return [part.variable.span.at(format_bytes(part.bytes)) for part in largest_first]
+    return [part.variable.span.at(format_bytes(part.bytes)) for part in memory.largest_first]
 
 
 def refused_by(refusing: list[Device], asked: list[Device]) -> str:
@@ -57,13 +56,9 @@ def refused_by(refusing: list[Device], asked: list[Device]) -> str:
     return f"{len(refusing)} of the {len(asked)} catalogued GPUs refuse it, such as {examples}"
 
 
-def with_global_size(launch: Launch, size: Shape) -> str:
-    """Ends advice to use this local size with what the global size must do, if it may not be a multiple."""
-    if launch.global_size:
-        total = as_shape(launch.global_size)
-        if (padded := round_up(total, size)) == total:
-            return ""
-        return f", with global size {format_size(padded)}, of which the items past the end must do nothing"
-    if launch.local_size and round_up(old := as_shape(launch.local_size), size) == old:
-        return ""
-    return ", with a global size that is a multiple of it"
+def new_size(launch: Launch, size: Shape) -> str:
+    """A local size to change to, and what must then become of this launch's global size."""
+    old = as_shape(launch.local_size) if launch.local_size else None
+    if not launch.global_size and (old is None or min(old) < 1):
+        return f"{format_size(size)}, with a global size that is a multiple of it"
+    return format_new_size(size, old, launch.global_size)

@@ -5,10 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
-from clwglint.analysis.fit.group_caps import barrier_cap
-from clwglint.analysis.fit.launch_sizes import size_excess
-from clwglint.analysis.fit.smaller_groups import size_needed
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
 from clwglint.devices.profile import BarrierLimit
 from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names
@@ -23,21 +19,22 @@ class BarrierLimitsGroupSize(Rule):
     name = "barrier-limits-group-size"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        resources = kernel.resources
         limits = {
             device: device.barrier_limit
             for device in kernel.file.devices
-            if device.barrier_limit and barrier_cap(kernel, kernel.resources, device)
+            if device.barrier_limit and resources.caps_on(device).barrier
         }
         if not limits:
             return
         assumption = None if kernel.local_size else kernel.trace.assumption
-        size = size_needed(kernel, assumption)
+        size = resources.smaller_groups.size_needed(assumption)
         items = prod(size) if size else None
         # A size that the device refuses outright is for illegal-group-size to warn of.
         exceeded = {
             d: limit
             for d, limit in limits.items()
-            if (items or 0) > limit.size and not size_excess(kernel, d)
+            if (items or 0) > limit.size and not resources.caps_on(d).excess
         }
         limits = exceeded or limits
         limit = min(limits.values(), key=lambda limit: limit.size)
@@ -52,8 +49,8 @@ class BarrierLimitsGroupSize(Rule):
         if others := [f"{device.name} ({other.size})" for device, other in limits.items() if other != limit]:
             evidence["also limited on"] = ", ".join(others)
 
-        first, *rest = kernel.resources.barriers
-        branches = branches_beside(kernel, kernel.resources.barriers) if limit.needs_branches else []
+        first, *rest = resources.barriers
+        branches = resources.nearby_branches if limit.needs_branches else []
         ties = [assumption.span.at(f"needs {items} items")] if assumption and exceeded else []
         yield self.finding(
             message,
@@ -61,7 +58,7 @@ class BarrierLimitsGroupSize(Rule):
             level="warning" if exceeded else "note",
             related=[
                 *ties,
-                *map(_branch_location, branches),
+                *(_branch_location(branch, branch in resources.selectable_branches) for branch in branches),
                 *(call.span.at("another barrier") for call in rest),
             ],
             evidence=evidence,
@@ -79,11 +76,9 @@ def _grounds(limit: BarrierLimit) -> dict[str, str]:
     return grounds | ({"the compiler may say": "; ".join(limit.compiler_says)} if limit.compiler_says else {})
 
 
-def _branch_location(branch: Stmt) -> Location:
+def _branch_location(branch: Stmt, is_selectable: bool) -> Location:
     if isinstance(branch, If):
-        label = (
-            "only assigns: select() can replace it" if only_assigns(branch) else "a branch beside a barrier"
-        )
+        label = "only assigns: select() can replace it" if is_selectable else "a branch beside a barrier"
         return branch.condition.span.at(label)
     return branch.span.at(f"a {'loop' if isinstance(branch, Loop) else 'branch'} beside a barrier")
 
@@ -94,7 +89,7 @@ def _advice(kernel: KernelContext, limit: BarrierLimit, branches: list[Stmt]) ->
         return f"declare reqd_work_group_size{size} or max_work_group_size, which lifts this default"
     verb = "require and launch" if kernel.function.required_size else "launch"
     advice = f"{ASK_THE_DRIVER}, make the kernel work at that size, and {verb} no more"
-    replaceable = [branch for branch in branches if isinstance(branch, If) and only_assigns(branch)]
+    replaceable = kernel.resources.selectable_branches if branches else []
     if replaceable and len(replaceable) == sum(
         isinstance(n, If | Loop | Switch | Conditional) for n in kernel.nodes
     ):

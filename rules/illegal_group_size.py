@@ -15,7 +15,7 @@ from clwglint.launch import Shape, format_size
 from clwglint.plugin import Rule
 from clwglint.plugin.launch_context import LaunchContext
 
-from ._sizes import at_launch, describe_group, launch_evidence, refused_by, size_source, with_global_size
+from ._sizes import at_launch, describe_group, launch_evidence, new_size, refused_by, size_source
 
 
 class IllegalGroupSize(Rule):
@@ -90,10 +90,8 @@ def _limit(excess: Excess) -> str:
 
 def _use(sizes: LaunchContext, smaller: Shape) -> str:
     """Advice to use a smaller group."""
-    launch, advice = sizes.launch, f"use a smaller group, such as {format_size(smaller)}"
-    if sizes.required_size:
-        advice += ", in reqd_work_group_size and in the launch"
-    return advice + (with_global_size(launch, smaller) if launch.local_size or launch.global_size else "")
+    where = " in reqd_work_group_size and in the launch" if sizes.required_size else ""
+    return f"use a smaller group{where}, such as {new_size(sizes.launch, smaller)}"
 
 
 def _advice(sizes: LaunchContext, size: Shape, devices: list[Device]) -> str:

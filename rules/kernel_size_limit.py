@@ -5,11 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from clwglint.analysis.fit.group_caps import barrier_cap, kernel_cap
-from clwglint.analysis.fit.launch_sizes import size_excess
-from clwglint.analysis.fit.live_values import words
 from clwglint.analysis.fit.results import Cap, Excess
-from clwglint.analysis.fit.smaller_groups import needed_excess, size_needed, smaller_group
 from clwglint.analysis.tracing.facts import SizeAssumption
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
 from clwglint.devices.profile import Device
@@ -33,9 +29,10 @@ class KernelSizeLimit(Rule):
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
         assumption = kernel.trace.assumption if kernel.file.devices and not kernel.local_size else None
-        size = size_needed(kernel, assumption)
+        smaller = kernel.resources.smaller_groups
+        size = smaller.size_needed(assumption)
         refusing = {
-            d: excess for d in kernel.file.devices if (excess := needed_excess(kernel, assumption, d))
+            d: excess for d in kernel.file.devices if (excess := smaller.needed_excess(assumption, d))
         }
         if assumption and refusing:
             yield self._needs_too_much(kernel, assumption, refusing)
@@ -108,9 +105,9 @@ class KernelSizeLimit(Rule):
 
 def _own_cap(kernel: KernelContext, device: Device) -> Cap | None:
     """The cap on a device, unless another rule has a firmer or lower limit to report there."""
-    if size_excess(kernel, device) or (cap := kernel_cap(kernel, kernel.resources, device)) is None:
+    excess, barrier, cap = kernel.resources.caps_on(device)
+    if excess or cap is None:
         return None
-    barrier = barrier_cap(kernel, kernel.resources, device)
     return None if barrier and barrier.size <= cap.size else cap
 
 
@@ -128,9 +125,9 @@ def _features(kernel: KernelContext, cap: Cap) -> list[Location]:
 
 def _live_values(kernel: KernelContext) -> list[Location]:
     live = kernel.resources.live
-    widest = [variable for variable in live.variables[:_VARIABLES_SHOWN] if words(variable.type) > 1]
+    widest = live.variables[:_VARIABLES_SHOWN]
     return [
-        *(variable.span.at(f"{words(variable.type)} values of 32 bits") for variable in widest),
+        *(variable.span.at(f"{words} values of 32 bits") for variable, words in widest if words > 1),
         live.span.at("the most values are live here"),
     ]
 
@@ -138,7 +135,7 @@ def _live_values(kernel: KernelContext) -> list[Location]:
 def _advice(kernel: KernelContext, cap: Cap, size: Shape | None, device: Device) -> str:
     verb = "require and launch" if kernel.function.required_size else "launch"
     advice = f"{ASK_THE_DRIVER}, and {verb} no more than that"
-    if size and (smaller := smaller_group(kernel, size, cap.size, device)):
+    if size and (smaller := kernel.resources.smaller_groups.within(size, cap.size, device)):
         advice += f", such as {format_new_size(smaller, kernel.local_size, kernel.launch.global_size)}"
     elif size:
         advice = f"make the kernel follow get_local_size, as it goes wrong in smaller groups; then {advice}"

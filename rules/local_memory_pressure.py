@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from clwglint.analysis.fit.memory_use import local_parts, overflows, total_bytes, unit_memory
 from clwglint.devices.profile import PORTABLE_LOCAL_MEMORY, TYPICAL_UNIT_MEMORY
 from clwglint.devices.wording import format_bytes, join_names
 from clwglint.findings import Finding
@@ -22,12 +21,12 @@ class LocalMemoryPressure(Rule):
     level = "note"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        parts = local_parts(kernel.resources, kernel.launch.local_arguments)
-        total, devices = total_bytes(parts), kernel.file.devices
+        used = kernel.resources.local_memory()
+        total, devices = used.bytes, kernel.file.devices
         # Memory that does not fit at all is for local-memory-size to report.
-        if not total or any(overflows(device, parts) for device in devices):
+        if not total or any(map(used.overflows, devices)):
             return
-        units = {device: memory for device in devices if (memory := unit_memory(device))}
+        units = {device: memory for device in devices if (memory := device.unit_memory)}
         if units:
             memory = min(units.values())
             tightest = [device for device in units if units[device] == memory]
@@ -40,7 +39,7 @@ class LocalMemoryPressure(Rule):
         groups = memory // total
         if not 0 < groups <= _FEW_GROUPS or groups * prod(kernel.local_size or (0,)) >= _FULL_UNIT:
             return
-        location, *related = part_locations(parts)
+        location, *related = part_locations(used)
         size = (
             format_bytes(memory) if is_known else f"at least {format_bytes(memory)}, the device's stated size"
         )

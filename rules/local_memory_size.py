@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.fit.memory_use import bytes_on, local_parts, overflows, total_bytes
-from clwglint.analysis.fit.results import LocalPart
+from clwglint.analysis.fit.local_memory import LocalMemory, LocalPart
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.error_codes import OUT_OF_RESOURCES
 from clwglint.devices.profile import PORTABLE_LOCAL_MEMORY
@@ -23,9 +22,9 @@ class LocalMemorySize(Rule):
     level = "error"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        given = local_parts(kernel.resources, kernel.launch.local_arguments)
+        given = kernel.resources.local_memory()
         if not kernel.file.devices:
-            if total_bytes(given) > PORTABLE_LOCAL_MEMORY:
+            if given.bytes > PORTABLE_LOCAL_MEMORY:
                 yield self._on_any_gpu(kernel, given)
         elif finding := self._on_targets(kernel, given, "error") or self._as_traced(kernel):
             yield finding
@@ -40,73 +39,70 @@ class LocalMemorySize(Rule):
         reached = {
             argument.name: use.bytes for argument, use in kernel.trace.local_use.items() if not use.guessed
         }
-        return self._on_targets(kernel, local_parts(kernel.resources, {**reached, **sized}), "warning")
+        return self._on_targets(kernel, kernel.resources.local_memory(reached), "warning")
 
-    def _on_targets(self, kernel: KernelContext, parts: list[LocalPart], level: Level) -> Finding | None:
+    def _on_targets(self, kernel: KernelContext, memory: LocalMemory, level: Level) -> Finding | None:
         sizes = {
-            device: device.local_mem_size or 0 for device in kernel.file.devices if overflows(device, parts)
+            device: device.local_mem_size or 0 for device in kernel.file.devices if memory.overflows(device)
         }
         if not sizes:
             return None
         tightest = min(sizes, key=sizes.__getitem__)
-        limit, needed = sizes[tightest], bytes_on(tightest, parts)
+        limit, needed = sizes[tightest], memory.bytes_on(tightest)
         evidence = {}
-        if (kept := needed - total_bytes(parts)) > 0:
+        if (kept := needed - memory.bytes) > 0:
             evidence["driver"] = f"{format_bytes(kept)} of that are its own, and padding after them"
         if others := [f"{d.name} ({format_bytes(size)})" for d, size in sizes.items() if size != limit]:
             evidence["also too much for"] = ", ".join(others)
         names = join_names(device for device, size in sizes.items() if size == limit)
-        message = f"{_needs(kernel, parts, needed)}, above the {limit:,} of {names}: {_OUTCOME}"
-        return self._report(kernel, parts, message, level, _advice(parts, needed - limit), evidence)
+        message = f"{_needs(kernel, memory, needed)}, above the {limit:,} of {names}: {_OUTCOME}"
+        return self._report(kernel, memory, message, level, _advice(memory, needed - limit), evidence)
 
-    def _on_any_gpu(self, kernel: KernelContext, parts: list[LocalPart]) -> Finding:
+    def _on_any_gpu(self, kernel: KernelContext, memory: LocalMemory) -> Finding:
         gpus = [gpu for gpu in catalogued_gpus() if gpu.local_mem_size]
-        refusing = [gpu for gpu in gpus if overflows(gpu, parts)]
-        total = total_bytes(parts)
-        needs = _needs(kernel, parts, total)
-        advice = f"{_advice(parts, total - PORTABLE_LOCAL_MEMORY)}; or name your target with --device"
+        refusing = [gpu for gpu in gpus if memory.overflows(gpu)]
+        total = memory.bytes
+        needs = _needs(kernel, memory, total)
+        advice = f"{_advice(memory, total - PORTABLE_LOCAL_MEMORY)}; or name your target with --device"
         if len(refusing) == len(gpus):
             message = f"{needs}, more than any catalogued GPU has: {_OUTCOME}"
-            return self._report(kernel, parts, message, "warning", advice, {})
+            return self._report(kernel, memory, message, "warning", advice, {})
         message = (
             f"{needs}, above the {PORTABLE_LOCAL_MEMORY:,} that many GPUs stop at; "
             f"they give {OUT_OF_RESOURCES}"
         )
-        return self._report(kernel, parts, message, "note", advice, {"devices": refused_by(refusing, gpus)})
+        return self._report(kernel, memory, message, "note", advice, {"devices": refused_by(refusing, gpus)})
 
     def _report(
         self,
         kernel: KernelContext,
-        parts: list[LocalPart],
+        memory: LocalMemory,
         message: str,
         level: Level,
         advice: str,
         evidence: dict[str, str],
     ) -> Finding:
-        arguments = [part.variable.name for part in parts if part.variable.is_parameter]
+        arguments = [part.variable.name for part in memory.parts if part.variable.is_parameter]
         if given := [name for name in arguments if name in kernel.launch.local_arguments]:
             evidence["arguments"] = f"the size of {join_words(given)} is from {kernel.launch.origin}"
         if traced := [name for name in arguments if name not in given]:
             evidence |= launch_evidence(kernel)
             evidence["traced"] = f"the size of {join_words(traced)} is what the kernel touches of it"
-        inside = *part_locations(parts), *kernel.launch.local_argument_sites
+        inside = *part_locations(memory), *kernel.launch.local_argument_sites
         location, related = at_launch(kernel, f"launches {kernel.function.name}", *inside)
         return self.finding(message, location, level=level, related=related, evidence=evidence, help=advice)
 
 
-def _needs(kernel: KernelContext, parts: list[LocalPart], size: int) -> str:
-    resources = kernel.resources
-    is_whole = len(parts) == len(resources.local_variables) + len(resources.local_arguments)
-    return (
-        f"{kernel.function.name} needs {'' if is_whole else 'at least '}{format_bytes(size)} of local memory"
-    )
+def _needs(kernel: KernelContext, memory: LocalMemory, size: int) -> str:
+    bound = "" if memory.is_complete else "at least "
+    return f"{kernel.function.name} needs {bound}{format_bytes(size)} of local memory"
 
 
-def _advice(parts: list[LocalPart], excess: int) -> str:
+def _advice(memory: LocalMemory, excess: int) -> str:
     """Advice to shrink the largest parts: as many as it takes to save `excess` bytes."""
     chosen: list[LocalPart] = []
-    for part in sorted(parts, key=lambda part: -part.bytes):
-        if total_bytes(chosen) <= excess:
+    for part in memory.largest_first:
+        if sum(each.bytes for each in chosen) <= excess:
             chosen.append(part)
     names, them = join_words(f"`{part.variable.name}`" for part in chosen), "them" if chosen[1:] else "it"
     how = "work in several passes"

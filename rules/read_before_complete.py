@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
 from clwglint.plugin import Rule
+
+from ._lines import line_of
 
 if TYPE_CHECKING:
     from clwglint.plugin.host_context import HostContext
@@ -18,10 +19,7 @@ class ReadBeforeComplete(Rule):
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         for site, action, memory, transfer in host.program.early_uses:
-            started = transfer.site.span.at()
-            line = f"line {started.line}"
-            if started.path != site.span.at().path:
-                line += f" of {os.path.basename(started.path)}"
+            line = line_of(transfer.site.span, site.span.at())
             yield self.finding(
                 f"{memory or 'host memory'} is {action} before the non-blocking {transfer.kind} on {line} "
                 "is known to be complete",

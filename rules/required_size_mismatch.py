@@ -11,7 +11,7 @@ from clwglint.launch import Launch, Shape, format_size
 from clwglint.plugin import KernelContext, Rule
 from clwglint.plugin.launch_context import LaunchContext
 
-from ._sizes import at_launch, size_source, with_global_size
+from ._sizes import at_launch, new_size, size_source
 
 _NULL_TOLERATED_SINCE = 200
 
@@ -48,7 +48,7 @@ class RequiredSizeMismatch(Rule):
 def _advice(launch: Launch, required: Shape | None) -> str:
     if required is None:
         return "pass the required size as the local size, with a global size that is a multiple of it"
-    return f"pass {format_size(required)} as the local size{with_global_size(launch, required)}"
+    return f"pass the local size {new_size(launch, required)}"
 
 
 def _without_size(kernel: KernelContext) -> tuple[Level, str]:

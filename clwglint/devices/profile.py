@@ -77,3 +77,8 @@ class Device:
     evidence: str = ""
     notes: str = ""
     sources: tuple[str, ...] = ()
+
+    @property
+    def unit_memory(self) -> int | None:
+        """The memory that the groups on one compute unit share: at least what one group may have."""
+        return (self.local_mem_per_unit or self.local_mem_size) if self.local_mem_type == "local" else None

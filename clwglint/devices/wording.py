@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from clwglint.devices.profile import Device, Feature
-from clwglint.launch import Shape, as_shape, format_size
+from clwglint.launch import Shape, as_shape, format_size, round_up
 from clwglint.source import Span
 
 ASK_THE_DRIVER = "ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE after the build"
@@ -33,10 +33,9 @@ def format_line(span: Span, beside: Span) -> str:
 def format_new_size(size: Shape, old: Shape | None, global_size: Sequence[int] | None) -> str:
     """A local size to change to, and what must then become of the global size."""
     multiple = as_shape(global_size) if global_size else old
-    if multiple is None or all(items % side == 0 for items, side in zip(multiple, size, strict=True)):
+    if multiple is None or (whole := round_up(multiple, size)) == multiple:
         return format_size(size)
-    whole = format_size([items + -items % side for items, side in zip(multiple, size, strict=True)])
-    target = whole if global_size else "a multiple of that"
+    target = format_size(whole) if global_size else "a multiple of that"
     return f"{format_size(size)}, with the global size rounded up to {target} and the extra items guarded"
 
 

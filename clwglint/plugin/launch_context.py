@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
 from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit import launch_sizes
@@ -52,10 +51,7 @@ class LaunchContext:
     @property
     def ragged_dimensions(self) -> list[int]:
         """The dimensions in which the local size does not divide the global size."""
-        size, total = self.local_size, self.launch.global_size
-        if not size or not total or min(size) < 1 or self.differs_from_required:
-            return []
-        return [dimension for dimension, items in enumerate(as_shape(total)) if items % size[dimension]]
+        return launch_sizes.ragged_dimensions(self.kernel, self.local_size, self.launch.global_size)
 
     @property
     def build_allows_ragged(self) -> bool:
@@ -67,20 +63,12 @@ class LaunchContext:
 
     def excess_on(self, device: Device) -> Excess | None:
         """The limit of the device that the local size breaks, if any."""
-        size, most = self.local_size or (1, 1, 1), self._group_limit(device)
-        if most is not None and prod(size) > most:
-            return Excess(most)
-        limits = enumerate(device.max_work_item_sizes or ())
-        return next(
-            (Excess(limit, dimension) for dimension, limit in limits if size[dimension] > limit), None
-        )
+        return launch_sizes.size_excess(self.kernel, device, self.local_size)
 
     def shrunk(self, size: Shape, most: int, *devices: Device) -> Shape:
         """A local size of the same shape as `size`, with at most `most` items, that the devices accept."""
         size = launch_sizes.shrunk(size, most)
         for device in devices:
-            size = launch_sizes.shrunk(size, self._group_limit(device) or most, device.max_work_item_sizes)
+            limit = launch_sizes.group_limit(self.kernel, device)
+            size = launch_sizes.shrunk(size, limit or most, device.max_work_item_sizes)
         return size
-
-    def _group_limit(self, device: Device) -> int | None:
-        return launch_sizes.group_limit(self.kernel, device) if self.kernel else device.max_work_group_size

@@ -7,7 +7,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from clwglint.analysis.fit.device_fit import judge
-from clwglint.analysis.fit.memory_use import local_parts, total_bytes
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import Device
 from clwglint.driver.files import shown_path
@@ -100,7 +99,7 @@ def render_json(limits: Limits) -> str:
 
 def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer | None]) -> KernelLimits:
     resources, survey, given = kernel.resources, kernel.size_survey, kernel.launch.local_arguments
-    parts = local_parts(resources, given)
+    memory = resources.local_memory()
     at = kernel.function.span.at()
     return KernelLimits(
         name=kernel.function.name,
@@ -110,8 +109,8 @@ def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer
         required_size=kernel.function.required_size,
         local_size=kernel.local_size,
         local_size_origin=kernel.local_size_origin if kernel.local_size else None,
-        local_memory_bytes=total_bytes(parts),
-        local_memory_is_complete=len(parts) == len(resources.local_variables + resources.local_arguments),
+        local_memory_bytes=memory.bytes,
+        local_memory_is_complete=memory.is_complete,
         local_variables=list(map(_storage, resources.local_variables)),
         unused_local_variables=[
             _storage(v) for v in resources.declared_locals if v not in resources.local_variables

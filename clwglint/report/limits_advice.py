@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from math import prod
 
-from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
-from clwglint.analysis.fit.launch_sizes import rounded_up, shrunk, size_excess
+from clwglint.analysis.fit.launch_sizes import shrunk, size_excess
 from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown
-from clwglint.analysis.fit.smaller_groups import smaller_group
 from clwglint.devices.profile import Device
 from clwglint.devices.wording import (
     format_bytes,
@@ -17,8 +15,7 @@ from clwglint.devices.wording import (
     join_words,
     kernels_like,
 )
-from clwglint.ir.nodes import If
-from clwglint.launch import Shape, as_shape, format_size
+from clwglint.launch import Shape, as_shape, format_size, round_up
 from clwglint.plugin.context import KernelContext
 from clwglint.source import Span
 
@@ -82,7 +79,7 @@ def _refusal(kernel: KernelContext, fit: Fit, refusal: Refusal) -> tuple[str, st
         case "null-size":
             return "no local size, though one is required (-54)", "pass the required size"
         case "ragged":
-            whole = format_size(rounded_up(kernel.launch.global_size or (), size))
+            whole = format_size(round_up(kernel.launch.global_size or (), size))
             return (
                 "the local size does not divide the global size (-54)",
                 f"round the global size up to {whole}, and guard the extra items",
@@ -159,7 +156,7 @@ def _smaller_group(kernel: KernelContext, fit: Fit) -> str:
     )
     # A launch that is already faulty is no measure of what works.
     size = assumption.size if assumption and assumption.broken_by else fit.size
-    if smaller := smaller_group(kernel, size, most, fit.device):
+    if smaller := kernel.resources.smaller_groups.within(size, most, fit.device):
         return f"{verb} {_new_size(kernel, smaller)}"
     culprit = _line(kernel, assumption.span) if assumption else "the kernel"
     return (
@@ -173,12 +170,7 @@ def _ways_round(kernel: KernelContext, cap: Cap, device: Device) -> list[str]:
     if cap.cause == "barrier" and limit and limit.lifted_by_attribute:
         return ["or declare reqd_work_group_size"]
     if cap.cause == "barrier" and limit and limit.needs_branches:
-        branches = branches_beside(kernel, kernel.resources.barriers)
-        lines = [
-            _line(kernel, branch.span)
-            for branch in branches
-            if isinstance(branch, If) and only_assigns(branch)
-        ]
+        lines = [_line(kernel, branch.span) for branch in kernel.resources.selectable_branches]
         return [f"or try select() for the branch on {join_words(lines)}", _ASK] if lines else [_ASK]
     if cap.cause == "registers":
         return ["or declare reqd_work_group_size", _ASK]

@@ -76,7 +76,7 @@ def test_local_memory_of_generated_declarations(pocl, counting_pocl):
     source = Source("generated.cl", "\n".join([share, *definitions, *kernels]))
     theirs = {name: answer.local_mem_size for name, answer in pocl.ask(source, BuildOptions()).items()}
     assert {
-        k.function.name: k.resources.local_bytes for k in kernel_contexts(source, FileSettings())
+        k.function.name: k.resources.local_memory().bytes for k in kernel_contexts(source, FileSettings())
     } == theirs
     assert len(set(theirs.values())) > 60
 

@@ -192,7 +192,7 @@ def test_a_helper_in_another_file_is_reported_with_each_divergent_call(tmp_path)
     (found,) = findings(tmp_path, "barrier-divergence", '#include "sync.h"' + PRELUDE.replace("BODY", body))
     assert found["location"]["path"] == "sync.h"
     assert sorted(lines_of(found, "through this call of sync()")) == [7, 9]
-    assert "also part at k.cl:" in found["help"]
+    assert "also part at line 8 of k.cl" in found["help"]
 
 
 @pytest.mark.parametrize(

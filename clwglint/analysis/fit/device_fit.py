@@ -1,6 +1,6 @@
 """The verdict on one kernel and launch for one device.
 
-It combines the checks of `launch_sizes`, `memory_use` and `group_caps`, which the rules use one by one,
+It combines the checks of `launch_sizes`, `local_memory` and `group_caps`, which the rules use one by one,
 so that `clwglint limits` and the findings cannot disagree.
 """
 
@@ -10,11 +10,9 @@ from collections.abc import Iterator
 from math import prod
 
 from clwglint.analysis.fit import launch_sizes
-from clwglint.analysis.fit.group_caps import barrier_cap, device_cap, kernel_cap
-from clwglint.analysis.fit.memory_use import bytes_on, local_parts, overflows
+from clwglint.analysis.fit.group_caps import device_cap
 from clwglint.analysis.fit.resources import Resources
 from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown, Verdict
-from clwglint.analysis.fit.smaller_groups import needed_excess, size_needed, smaller_group
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.build import BuildOptions
@@ -32,23 +30,24 @@ def judge(
     answer: DriverAnswer | None = None,
 ) -> Fit:
     """Decide whether the device can run the kernel. `answer` is its driver's, if that was asked."""
-    size = size_needed(kernel, survey.assumption)
+    smaller = resources.smaller_groups
+    size = smaller.size_needed(survey.assumption)
     items = prod(size) if size else None
     caps = _caps(kernel, resources, survey, device, answer)
     exceeded = [cap for cap in caps if cap.size < (items or 1)]
     checks = _launch_checks(kernel, build, device)
-    checks["too-large"] = checks["too-large"] or bool(needed_excess(kernel, survey.assumption, device))
-    checks["local-memory"] = overflows(device, local_parts(resources, kernel.launch.local_arguments))
+    checks["too-large"] = checks["too-large"] or bool(smaller.needed_excess(survey.assumption, device))
+    checks["local-memory"] = resources.local_memory().overflows(device)
     is_broken = bool(survey.assumption and survey.assumption.broken_by)
     checks["faulty"] = is_broken and not checks["too-large"] and all(c.cause != "code" for c in exceeded)
     refusals = tuple(name for name, refused in checks.items() if refused)
     doubts = tuple(name for name, refused in checks.items() if refused is None)
-    local_bytes = _local_bytes(kernel, resources, survey, device, items or 0)
+    local_bytes = _local_bytes(resources, survey, device, items or 0)
     unknowns = tuple(_unknowns(kernel, resources, device, items, local_bytes))
     lowest = min(caps, key=lambda cap: cap.size, default=None)
 
     verdict: Verdict = "fits"
-    if refusals or any(_is_certain(cap, kernel, size, device) for cap in exceeded):
+    if refusals or any(_is_certain(cap, kernel, resources, size, device) for cap in exceeded):
         verdict = "does not fit"
     elif exceeded or doubts or unknowns or (lowest and size is None and lowest.certainty == "reported"):
         verdict = "at risk"
@@ -90,15 +89,17 @@ def _launch_checks(kernel: LaunchedKernel, build: BuildOptions, device: Device) 
     size = kernel.local_size
     return {
         "empty": size is not None and launch_sizes.is_empty(size),
-        "too-large": launch_sizes.size_excess(kernel, device) is not None,
+        "too-large": launch_sizes.size_excess(kernel, device, size) is not None,
         "mismatch": launch_sizes.differs_from_required(kernel),
         "null-size": launch_sizes.omits_required(kernel) and unless(device.accepts_null_with_required_size),
-        "ragged": bool(launch_sizes.ragged_dimensions(kernel))
+        "ragged": bool(launch_sizes.ragged_dimensions(kernel, size, kernel.launch.global_size))
         and unless(launch_sizes.accepts_ragged(build, device)),
     }
 
 
-def _is_certain(cap: Cap, kernel: LaunchedKernel, size: Shape | None, device: Device) -> bool:
+def _is_certain(
+    cap: Cap, kernel: LaunchedKernel, resources: Resources, size: Shape | None, device: Device
+) -> bool:
     """Whether the kernel fails for certain, given that it needs `size`, which is above the cap."""
     if cap.certainty not in ("exact", "traced", "measured"):
         return False
@@ -106,7 +107,7 @@ def _is_certain(cap: Cap, kernel: LaunchedKernel, size: Shape | None, device: De
         return False
     if kernel.local_size or not size or not cap.size:
         return True
-    return smaller_group(kernel, size, cap.size, device) is None
+    return resources.smaller_groups.within(size, cap.size, device) is None
 
 
 def _caps(
@@ -119,7 +120,8 @@ def _caps(
     """The limits on the group. The driver's answer replaces the guesses about its compiler."""
     caps = [device_cap(kernel, device), _memory_cap(kernel, resources, survey, device)]
     if answer is None:
-        caps += barrier_cap(kernel, resources, device), kernel_cap(kernel, resources, device)
+        guessed = resources.caps_on(device)
+        caps += guessed.barrier, guessed.contents
     elif not (device.runs_above_kernel_limit and kernel.function.required_size):
         caps.insert(0, Cap(answer.work_group_size, "driver", "measured"))
     caps.append(_code_cap(kernel, survey))
@@ -138,12 +140,10 @@ def _code_cap(kernel: LaunchedKernel, survey: SizeSurvey) -> Cap | None:
     return None
 
 
-def _local_bytes(
-    kernel: LaunchedKernel, resources: Resources, survey: SizeSurvey, device: Device, items: int
-) -> int:
+def _local_bytes(resources: Resources, survey: SizeSurvey, device: Device, items: int) -> int:
     """The local memory that a group of `items` takes on the device."""
     needed = {variable.name: each * items + fixed for variable, (each, fixed) in survey.local_growth.items()}
-    return bytes_on(device, local_parts(resources, {**needed, **kernel.launch.local_arguments}))
+    return resources.local_memory(needed).bytes_on(device)
 
 
 def _memory_cap(
@@ -154,5 +154,5 @@ def _memory_cap(
     per_item = sum(each for variable, (each, _) in survey.local_growth.items() if variable.name not in given)
     if device.local_mem_size is None or per_item <= 0:
         return None
-    spare = device.local_mem_size - _local_bytes(kernel, resources, survey, device, 0)
+    spare = device.local_mem_size - _local_bytes(resources, survey, device, 0)
     return Cap(max(spare, 0) // per_item, "local-memory", "traced")

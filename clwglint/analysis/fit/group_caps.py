@@ -7,8 +7,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.fit.launch_sizes import group_limit
-from clwglint.analysis.fit.results import Cap
+from clwglint.analysis.fit.launch_sizes import group_limit, size_excess
+from clwglint.analysis.fit.results import Cap, GroupCaps
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device
 from clwglint.ir.nodes import Conditional, If, Loop, Switch
@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 _HEAVY_WORDS = 64
 
 
+def find_group_caps(kernel: LaunchedKernel, resources: Resources, device: Device) -> GroupCaps:
+    return GroupCaps(
+        size_excess(kernel, device, kernel.local_size),
+        _barrier_cap(kernel, resources, device),
+        _contents_cap(kernel, resources, device),
+    )
+
+
 def device_cap(kernel: LaunchedKernel, device: Device) -> Cap | None:
     """The device's own maximum. It is exact if the driver gives that to every kernel."""
     if (most := group_limit(kernel, device)) is None:
@@ -28,7 +36,7 @@ def device_cap(kernel: LaunchedKernel, device: Device) -> Cap | None:
     return Cap(most, "device", "exact" if is_fixed else "at most")
 
 
-def barrier_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
+def _barrier_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
     """The limit that this device's compiler puts on the kernel for its barriers, if any."""
     limit = device.barrier_limit
     if limit is None or not resources.barriers:
@@ -45,7 +53,7 @@ def _has_branches(kernel: LaunchedKernel) -> bool:
     return any(kernel.outline.of(kind) for kind in (If, Loop, Switch, Conditional))
 
 
-def kernel_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
+def _contents_cap(kernel: LaunchedKernel, resources: Resources, device: Device) -> Cap | None:
     """The lowest limit that the kernel's contents suggest, barriers aside."""
     caps = [
         Cap(report.size, "report", "reported", report.when)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING
 
-from clwglint.analysis.fit.results import Excess as Excess
+from clwglint.analysis.fit.results import Excess
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.launch import Shape, as_shape
 
@@ -23,16 +23,16 @@ def is_empty(size: Shape) -> bool:
     return min(size) < 1
 
 
-def group_limit(kernel: LaunchedKernel, device: Device) -> int | None:
+def group_limit(kernel: LaunchedKernel | None, device: Device) -> int | None:
     """The most items that the device gives a group of this kernel, whatever its body holds."""
-    if "reqd_work_group_size" in kernel.function.attributes and device.max_required_size:
+    if kernel and "reqd_work_group_size" in kernel.function.attributes and device.max_required_size:
         return device.max_required_size
     return device.max_work_group_size
 
 
-def size_excess(kernel: LaunchedKernel, device: Device, size: Shape | None = None) -> Excess | None:
-    """The device limit that a group size breaks: by default, the kernel's own."""
-    if (size := size or kernel.local_size) is None:
+def size_excess(kernel: LaunchedKernel | None, device: Device, size: Shape | None) -> Excess | None:
+    """The device limit that a group size breaks, if any. The kernel and the size may be unknown."""
+    if size is None:
         return None
     total = group_limit(kernel, device)
     if total is not None and prod(size) > total:
@@ -61,11 +61,6 @@ def _divisor_near(side: int, most: int) -> int:
     return next((divisor for divisor in tried if side % divisor == 0), most)
 
 
-def rounded_up(global_size: Sequence[int], size: Shape) -> tuple[int, ...]:
-    """The least global size from `global_size` up that groups of `size` divide."""
-    return tuple(items + -items % step for items, step in zip(global_size, size, strict=False))
-
-
 def differs_from_required(kernel: LaunchedKernel) -> bool:
     """Whether the launch gives another size than the kernel requires, or lacks one of its dimensions."""
     required, launch = kernel.function.required_size, kernel.launch
@@ -82,10 +77,11 @@ def omits_required(kernel: LaunchedKernel) -> bool:
     return kernel.launch.null_local_size and "reqd_work_group_size" in kernel.function.attributes
 
 
-def ragged_dimensions(kernel: LaunchedKernel) -> list[int]:
+def ragged_dimensions(
+    kernel: LaunchedKernel | None, size: Shape | None, global_size: Sequence[int] | None
+) -> list[int]:
     """The dimensions that are ragged: the group size does not divide the global size there."""
-    size, global_size = kernel.local_size, kernel.launch.global_size
-    if size is None or not global_size or is_empty(size) or differs_from_required(kernel):
+    if size is None or not global_size or is_empty(size) or (kernel and differs_from_required(kernel)):
         return []
     return [dimension for dimension, items in enumerate(as_shape(global_size)) if items % size[dimension]]
 

@@ -177,7 +177,7 @@ class _Liveness:
         self._raise_peak(live, temporary, expression.span)
         for call in calls:
             if inner := self._helper_peak(call.function):
-                self._raise_peak(after, inner.words, call.span, inner.variables)
+                self._raise_peak(after, inner.words, call.span, [v for v, _ in inner.variables])
         return live
 
     def _helper_peak(self, function: ir.Function) -> LivePeak | None:
@@ -190,4 +190,5 @@ class _Liveness:
         total = extra + sum(width * (live & mask).bit_count() for width, mask in self._by_width.items())
         if total > self._peak.words:
             variables = [*(variable for variable, bit in self._bits.items() if live & bit), *others]
-            self._peak = LivePeak(total, span, tuple(sorted(variables, key=lambda v: -words(v.type))))
+            widths = ((variable, words(variable.type)) for variable in variables)
+            self._peak = LivePeak(total, span, tuple(sorted(widths, key=lambda pair: -pair[1])))

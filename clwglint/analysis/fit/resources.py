@@ -9,6 +9,10 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
+from clwglint.analysis.fit.group_caps import find_group_caps
+from clwglint.analysis.fit.local_memory import LocalMemory, LocalPart
+from clwglint.analysis.fit.smaller_groups import SmallerGroups
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir.builtins import Kind
 from clwglint.ir.folding import constant_value
@@ -21,14 +25,15 @@ from clwglint.ir.nodes import (
     If,
     Loop,
     Node,
+    Stmt,
     Variable,
     VarRef,
 )
 from clwglint.ir.types import Array, Pointer, Space
 
 if TYPE_CHECKING:
-    from clwglint.analysis.fit.results import LivePeak
-    from clwglint.devices.profile import Feature
+    from clwglint.analysis.fit.results import GroupCaps, LivePeak
+    from clwglint.devices.profile import Device, Feature
 
 
 class Resources:
@@ -36,6 +41,7 @@ class Resources:
 
     def __init__(self, kernel: LaunchedKernel) -> None:
         self._kernel = kernel
+        self.smaller_groups = SmallerGroups(kernel)
 
     @cached_property
     def _declared(self) -> list[Variable]:
@@ -55,11 +61,6 @@ class Resources:
         return [variable for variable in self.declared_locals if variable in used]
 
     @cached_property
-    def local_bytes(self) -> int:
-        """The size of `local_variables`, without those of unknown size and without the arguments."""
-        return sum(variable.type.size for variable in self.local_variables if variable.type.exact)
-
-    @cached_property
     def local_arguments(self) -> list[Variable]:
         """The `__local` pointer parameters, whose size the host sets."""
         return [
@@ -67,6 +68,17 @@ class Resources:
             for parameter in self._kernel.function.parameters
             if isinstance(parameter.type, Pointer) and parameter.type.space is Space.LOCAL
         ]
+
+    def local_memory(self, traced: Mapping[str, int] | None = None) -> LocalMemory:
+        """The local memory of a group. `traced` has bytes for arguments that the launch does not size."""
+        sized = {**(traced or {}), **self._kernel.launch.local_arguments}
+        parts = [LocalPart(v, v.type.size) for v in self.local_variables if v.type.exact]
+        parts += [LocalPart(v, sized[v.name]) for v in self.local_arguments if v.name in sized]
+        return LocalMemory(tuple(parts), len(parts) == len(self.local_variables + self.local_arguments))
+
+    def caps_on(self, device: Device) -> GroupCaps:
+        """The limits that the device puts on the groups of this kernel."""
+        return find_group_caps(self._kernel, self, device)
 
     @cached_property
     def private_arrays(self) -> list[Variable]:
@@ -83,6 +95,16 @@ class Resources:
         """The barriers of the whole group; a sub-group's own are left out."""
         calls = self._kernel.calls(Kind.BARRIER)
         return [call for call in calls if not call.builtin.name.startswith("sub_group")]
+
+    @cached_property
+    def nearby_branches(self) -> list[Stmt]:
+        """The branches and loops next to the barriers."""
+        return branches_beside(self._kernel, self.barriers)
+
+    @cached_property
+    def selectable_branches(self) -> list[If]:
+        """Those of `nearby_branches` that only assign, so that `select` can replace them."""
+        return [branch for branch in self.nearby_branches if isinstance(branch, If) and only_assigns(branch)]
 
     @cached_property
     def atomics(self) -> list[BuiltinCall]:

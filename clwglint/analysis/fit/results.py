@@ -41,11 +41,12 @@ class Excess(NamedTuple):
     dimension: int | None = None  # None: the limit is on the number of items
 
 
-class LocalPart(NamedTuple):
-    """A `__local` variable or argument, with its size."""
+class GroupCaps(NamedTuple):
+    """What may keep one device from running a kernel in groups of its size."""
 
-    variable: Variable
-    bytes: int
+    excess: Excess | None  # the device refuses that size for any kernel
+    barrier: Cap | None  # its compiler shrinks the group for the barriers
+    contents: Cap | None  # the lowest limit that the rest of the kernel suggests
 
 
 class LivePeak(NamedTuple):
@@ -53,7 +54,7 @@ class LivePeak(NamedTuple):
 
     words: int
     span: Span  # where it is reached
-    variables: tuple[Variable, ...]  # those live there, widest first
+    variables: tuple[tuple[Variable, int], ...]  # those live there, with their words; widest first
 
 
 @dataclass(frozen=True, kw_only=True)

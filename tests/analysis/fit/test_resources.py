@@ -22,16 +22,18 @@ def vectors_live(body, before=""):
 
 def test_a_called_kernel_brings_its_local_memory():
     inner = "__kernel void inner(__global float16 *p) { __local float16 a[2]; a[0] = *p; *p = a[1]; }"
-    assert kernel_of("inner(p); inner(p);", inner).resources.local_bytes == 128
+    assert kernel_of("inner(p); inner(p);", inner).resources.local_memory().bytes == 128
 
 
 def test_a_branch_on_a_constant_variable_is_dead_code():
     body = "__local float16 a[8]; const bool tiled = WIDE > 4; if (tiled) { a[n] = *p; *p = a[0]; }"
-    assert [kernel_of(body, f"__constant int WIDE = {n};").resources.local_bytes for n in (4, 5)] == [0, 512]
+    assert [
+        kernel_of(body, f"__constant int WIDE = {n};").resources.local_memory().bytes for n in (4, 5)
+    ] == [0, 512]
 
 
 def test_a_name_in_sizeof_is_no_use():
-    assert kernel_of("__local int a[8]; *p = sizeof a;").resources.local_bytes == 0
+    assert kernel_of("__local int a[8]; *p = sizeof a;").resources.local_memory().bytes == 0
 
 
 @pytest.mark.parametrize(
