@@ -91,8 +91,9 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
         if site.atomic_scope < (Scope.LAUNCH if is_across else Scope.GROUP) and not site.is_local:
             continue
         is_loaded = uses_data(runner.slicer.address(site))
-        cells, users = _cells_and_users(candidate.run, site)
-        if not is_loaded and cells == users > 1:
+        cells, _ = _cells_and_users(candidate.run, [site])
+        alike = [other for other in runner.sites if other.atomic and other.storages & site.storages]
+        if not is_loaded and cells > 1 and len(set(_cells_and_users(candidate.run, alike))) == 1:
             continue
         if site.atomic_operation in _EXCHANGES or ((is_loaded or cells > 1) and not candidate.is_local):
             return True
@@ -107,10 +108,10 @@ def _both_follow(candidate: Candidate, ticket: Site, guards: list[set[Site]]) ->
     return all(ticket in guard for guard in guards) and candidate.suspect.hits[0].position > drawn
 
 
-def _cells_and_users(run: Run, site: Site) -> tuple[int, int]:
-    """How many cells an atomic touched, and how many pairs of a cell and a lane."""
+def _cells_and_users(run: Run, atomics: list[Site]) -> tuple[int, int]:
+    """How many cells some atomics touched, and how many pairs of a cell and a lane."""
     pairs: set[tuple[int, int]] = set()
-    for access in (run.machine.log[at] for at in run.by_site.get(site, ())):
+    for access in (run.machine.log[at] for site in atomics for at in run.by_site.get(site, ())):
         offsets = np.broadcast_to(access.offset, access.mask.shape)[access.mask]
         pairs.update(zip(offsets.tolist(), np.flatnonzero(access.mask).tolist(), strict=True))
     return len({offset for offset, _ in pairs}), len(pairs)
