@@ -73,7 +73,9 @@ def _with_arguments_tied_to_the_size(candidate: Candidate, sample: Sample) -> It
     in_address = [name for name in slices.address_inputs if name not in sample.ragged]
     free = [name for name in slices.inputs if name not in pinned or name in in_address]
     if sample.ragged and free:
-        yield sample.with_inputs(dict.fromkeys(free, pinned[sample.ragged[0]]))
+        # Another argument may repeat the bound, or count the groups so that the last one is told apart.
+        for value in (pinned[sample.ragged[0]], sample.global_size[0] // width):
+            yield sample.with_inputs(dict.fromkeys(free, value))
     if not in_address:
         yield from (sample.with_inputs(dict.fromkeys(free, value)) for value in (width - 1, width, 1))
         yield from (sample.with_inputs({name: 0}) for name in free if len(free) <= _MOST_SINGLE_INPUTS)
@@ -150,7 +152,7 @@ def _gives_every_chance(other: Run, candidate: Candidate) -> bool:
     if is_other_data and candidate.meets_by_chance:
         return False
     newly_cut = other.machine.cuts.keys() - run.machine.cuts.keys()
-    if candidate.is_missing_barrier and any(
+    if not candidate.is_write_write and any(
         not newly_cut.isdisjoint(a.kept) for a in candidate.slices.addresses
     ):
         return False

@@ -71,7 +71,7 @@ def _stretch(collision: Candidate) -> Stretch:
 
 def _best_witness(cause: list[Candidate]) -> Candidate:
     """One with nothing guessed, if there is one. A read shows the harm better than a second store does."""
-    runs = list(dict.fromkeys(each.run for each in cause))
+    runs = cause[0].search.reach.runs
     # Baselines and suppressions name the place, so ties go by the order of detection, which seldom changes.
     found = sorted(cause, key=lambda each: (runs.index(each.run), _place_among_suspects(each)))
     return min(found, key=lambda each: (not scenario_of(each).certain, each.is_one_store))

@@ -166,7 +166,7 @@ class Sizes:
 
     def _may_be_the_size(self, case: Candidate) -> bool:
         suspect = case.suspect
-        if self._search.kernel.function.required_size:
+        if self._search.kernel.function.required_size or case.run.sample.ragged:
             return False
         if suspect.fault is Fault.OVERRUN and suspect.storage.is_argument:
             return False

@@ -6,6 +6,7 @@ import numpy as np
 
 from clwglint.analysis.barriers.waits import only_reads
 from clwglint.analysis.structure.accesses import Site
+from clwglint.analysis.structure.slicing import Depth
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.facts import Fault
@@ -42,7 +43,8 @@ def is_ordered_by_waiting(candidate: Candidate) -> bool:
     runner, run = candidate.runner, candidate.run
     is_across = candidate.fault is Fault.CROSS_GROUP
     if is_across:
-        polls = {wait.poll for wait in runner.waits if wait.space is Space.GLOBAL} | _atomic_polls(candidate)
+        polls = {wait.poll for wait in runner.waits if wait.space is not Space.LOCAL}
+        polls |= _atomic_polls(candidate)
     else:
         polls = {wait.poll for wait in runner.waits if wait.is_lock or wait.space is Space.LOCAL}
     first, second = candidate.suspect.hits
@@ -88,6 +90,8 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
     ]
     has_slot = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(candidate.slices.addresses))
     for site in set().union(*guards):
+        if _only_updates(candidate, site):
+            continue
         if site.atomic_scope < (Scope.LAUNCH if is_across else Scope.GROUP) and not site.is_local:
             continue
         is_loaded = uses_data(runner.slicer.address(site))
@@ -100,6 +104,16 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
         if is_across and not has_slot and not _both_follow(candidate, site, guards):
             return True
     return False
+
+
+def _only_updates(candidate: Candidate, atomic: Site) -> bool:
+    """True for a compare-exchange whose new value is computed from the expected one, as in a float sum."""
+    call, slicer = atomic.node, candidate.runner.slicer
+    if type(call) is not ir.BuiltinCall or atomic.atomic_operation != "cmpxchg" or len(call.arguments) < 3:
+        return False
+    expected, new = (slicer.value(operand, Depth.DIRECT) for operand in call.arguments[1:3])
+    is_retried = bool(candidate.runner.outline.loops_around(call))
+    return is_retried and type(call.arguments[1]) is not ir.IntLiteral and expected.storages <= new.storages
 
 
 def _both_follow(candidate: Candidate, ticket: Site, guards: list[set[Site]]) -> bool:
