@@ -26,8 +26,13 @@ class SmallerGroups:
 
     def size_needed(self, assumption: SizeAssumption | None) -> Shape | None:
         """The size of the launch, or else the least at which the kernel ran clean, if smaller did not."""
-        is_floor = assumption is not None and assumption.kind in ("exactly", "at least")
-        return self._kernel.local_size or (assumption.size if assumption and is_floor else None)
+        if self._kernel.local_size or assumption is None:
+            return self._kernel.local_size
+        if assumption.kind == "sizes such as":
+            # No bound was established, so see whether the same shape works at half the size.
+            halved = as_shape([max(side // 2, 1) for side in assumption.size])
+            return assumption.size if self._faults_at(halved) > self._faults_at(assumption.size) else None
+        return assumption.size if assumption.kind in ("exactly", "at least") else None
 
     def within(self, size: Shape, most: int, device: Device) -> Shape | None:
         """A size of at most `most` items that runs as cleanly as `size`. None if all tried go wrong."""

@@ -40,9 +40,7 @@ class Judge:
         self.search = search
         self.upheld: list[Candidate] = []  # one for each fault and ordered pair of sites that is reported
         self._verdicts: dict[_Key, Verdict] = {}
-        if unexcused := self._unexcused():
-            search.runner.renew_budget()  # reaching a fault must not use up what judging it needs
-        for at, candidate in enumerate(unexcused):
+        for at, candidate in enumerate(self._unexcused()):
             if at < _MOST_CHALLENGED:
                 self._challenge(candidate)
             else:
