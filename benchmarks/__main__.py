@@ -6,11 +6,11 @@ import argparse
 import sys
 from collections.abc import Callable
 
-from benchmarks.labelled import divergence, mutants, suites
+from benchmarks.labelled import MUTATIONS, divergence, mutants, suites
 from benchmarks.projects import extract
 from benchmarks.scoring import Figures
 from benchmarks.shipped import corpus, unseen
-from benchmarks.small_cases import cases
+from benchmarks.small_cases import GROUPS, cases
 from benchmarks.speed import speed
 
 
@@ -24,8 +24,10 @@ def _parser() -> argparse.ArgumentParser:
         return command
 
     add(extract).add_argument("clones", help="where each clone is, with {owner} and {name} as placeholders")
-    add(cases).add_argument("--no-launch", action="store_true", help="withhold the launch sizes")
-    add(mutants).add_argument("how", choices=("guard", "drop"))
+    small = add(cases)
+    small.add_argument("--group", action="append", choices=GROUPS, help="only these folders of cases/")
+    small.add_argument("--no-launch", action="store_true", help="withhold the launch sizes")
+    add(mutants).add_argument("how", choices=MUTATIONS)
     files = add(corpus).add_mutually_exclusive_group()
     files.add_argument("--no-flags", action="store_true", help="every kernel file, with no build options")
     files.add_argument("--host", action="store_true", help="the host programs")

@@ -19,6 +19,7 @@ from benchmarks.projects import FOLDER
 from benchmarks.scoring import Figures, Finding, lint, percent, tally
 
 CASES = sorted(FOLDER.glob("cases/*/*.*.*"))
+GROUPS = sorted({path.parent.name for path in CASES})
 # A note at the marked line is enough for these; any other fault must be a warning or an error.
 _ADVICE = {"local-memory-pressure", "atomic-contention", "bank-conflict", "needless-global-fence"}
 _ADVICE_WITHOUT_LAUNCH = _ADVICE | {"assumed-group-size", "narrow-id"}
@@ -29,15 +30,16 @@ _SIZES = re.compile(r"--(?:local|global)-size \S+")
 _Linter = Callable[[Sequence[str], Path], list[Finding]]
 
 
-def cases(no_launch: bool) -> Figures:
+def cases(group: list[str] | None, no_launch: bool) -> Figures:
     """Small programs with marked faults, and their corrected twins."""
-    count = tally(CASES, partial(judge_case, no_launch=no_launch))
-    faults = sum(len(_marked_lines(path.read_text())) for path in CASES)
+    paths = [path for path in CASES if path.parent.name in (group or GROUPS)]
+    count = tally(paths, partial(judge_case, no_launch=no_launch))
+    faults = sum(len(_marked_lines(path.read_text())) for path in paths)
     return {
         "faults": faults,
         "caught%": percent(count["caught"], faults),
         "located%": percent(count["located"], faults),
-        "good": sum(".good." in path.name for path in CASES),
+        "good": sum(".good." in path.name for path in paths),
         "false_alarms": count["false_alarms"],
         "crashes": count["crashes"],
     }

@@ -3,6 +3,7 @@
 import pytest
 from linting import lint
 
+from benchmarks.labelled import with_early_return
 from benchmarks.scoring import read_finding
 from benchmarks.small_cases import CASES, judge_case
 
@@ -16,3 +17,9 @@ def test_case(path):
     count = judge_case(path, in_process)
     assert bool(count["faults"]) == (".bad." in path.name)
     assert (count["located"], count["false_alarms"]) == (count["faults"], 0)
+
+
+def test_an_early_return_is_added_to_kernels_alone_and_moves_no_line():
+    text = b"void f(int a) {}\nkernel void none(void) {}\n__kernel void k(global int *p,\n int n)\n{\n}"
+    flagged = b" int n, __global const int *is_done_)\n{ if (*is_done_) return;"
+    assert with_early_return(text) == text.replace(b" int n)\n{", flagged)
