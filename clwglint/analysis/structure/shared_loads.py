@@ -30,7 +30,7 @@ class SharedLoads:
         return len(roots) == 1 and is_read_only and not is_written
 
     def _spelling(self, node: ir.Expr) -> str | None:
-        """The expression in terms of the kernel's parameters; None if it can change or differ between items."""
+        """The expression in terms of the kernel's parameters; None if it can change or differ by item."""
         if node not in self._spellings:
             self._spellings[node] = None  # for a variable that is defined by itself
             spelling = self._spell(node)

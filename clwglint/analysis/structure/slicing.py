@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from functools import cached_property
+from math import inf
 from typing import Any
 from weakref import proxy
 
@@ -31,6 +32,7 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Opaque, Pointer, Space, UnknownType
 
 _ROOM, _ROOM_PER_NODE = 60_000, 12
+_SMALL_SLICE = 64
 
 
 class Depth(Enum):
@@ -47,7 +49,7 @@ class Slicer:
         self.outline = outline = accesses.outline
         self.shared_loads = SharedLoads(accesses)
         self._slices: dict[tuple[object, ...], Slice] = {}
-        # Stands in for every further slice once they have taken their share of time.
+        # Stands in for all but small slices, once slices have taken their share of time.
         self.fallback: Slice | None = None
         self._room = _ROOM + _ROOM_PER_NODE * len(outline.nodes)
         self._first_under: dict[tuple[ir.Node, int], ir.Node] = {}
@@ -55,12 +57,11 @@ class Slicer:
     def _cached(self, start: Callable[[Slice, Any], None], root: object, depth: Depth) -> Slice:
         key = (start, root, depth)
         if key not in self._slices:
-            if self._room < 0 and self.fallback is not None:
-                return self.fallback
-            self._slices[key] = made = Slice(self, depth)
+            made = Slice(self, depth)
             start(made, root)
-            made.close()
+            made.close(_SMALL_SLICE if self._room < 0 and self.fallback else inf)
             self._room -= len(made.needed) + len(made.kept)
+            self._slices[key] = self.fallback if self.fallback and not made.is_closed else made
         return self._slices[key]
 
     def value(self, expression: ir.Expr, depth: Depth = Depth.VALUE) -> Slice:
@@ -167,8 +168,13 @@ class Slice:
                 self._everywhere.add(function)
                 pending.extend(self._outline.callers[function])
 
-    def close(self) -> None:
-        while self._pending:
+    @property
+    def is_closed(self) -> bool:
+        return not self._pending
+
+    def close(self, most_expressions: float = inf) -> None:
+        """Add all that the needed expressions need in turn, unless that comes to too many."""
+        while self._pending and len(self.needed) <= most_expressions:
             self._visit(self._pending.pop())
 
     def _visit(self, node: ir.Expr) -> None:

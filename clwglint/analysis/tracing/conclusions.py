@@ -74,7 +74,7 @@ def conclude(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
 
 
 def _gave_up(search: Search) -> str | None:
-    """Why a run that was to be judged ended early or was not read to its end; it completes "the kernel ..."."""
+    """Why a judged run ended early or was not read to its end, in words that complete "the kernel ..."."""
     for run in search.reach.runs:
         if run.failure or run.partly_checked:
             return run.failure or "makes more accesses than are recorded"

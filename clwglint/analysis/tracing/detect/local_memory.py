@@ -35,7 +35,7 @@ def _first_of_each_site(table: Table, rows: Value) -> Iterator[Hit]:
 
 
 def _may_pass_on(machine: Machine, position: Value, lane: Value) -> Value:
-    """For each read, whether its item stores anything later. Spare items compute with the rest, and do not."""
+    """For each read, whether its item stores anything later. Spare items compute, and do not."""
     last_store = np.full(machine.lanes.count, -1)
     for at, access in enumerate(machine.log):
         if access.site.writes:

@@ -197,6 +197,7 @@ class Machine:
         self.divergent_calls: dict[ir.BuiltinCall, DivergentCall] = {}
         self.met: set[ir.BuiltinCall] = set()  # the barriers, collectives and the like that were reached
         self.tests: dict[ir.Expr, list[tuple[Value, Mask]]] = {}  # each outcome of each condition
+        self.repeated: set[ir.Loop] = set()  # the loops that began a second pass
         self.cuts: dict[ir.Loop, int] = {}  # loops left early, and how long the log then was
 
     def contents(self, storage: Storage) -> Contents:

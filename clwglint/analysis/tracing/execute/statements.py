@@ -204,6 +204,8 @@ class Statements:
                         on_cut(machine)
                     left = union(left, machine.mask)
                     break
+                if iterations == 1:
+                    machine.repeated.add(node)
                 machine.steps += 1
                 machine.check_budget()
                 value = machine.registers.get(counter) if counter else None

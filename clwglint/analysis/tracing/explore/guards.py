@@ -60,6 +60,13 @@ class Guards:
                     return parts
         return []
 
+    def own_conditions(self, node: ir.Node, shared: set[ir.Node]) -> Iterator[ir.Expr]:
+        """The conditions in its function that decide whether a node runs, but for those of `shared` nodes."""
+        for above in self._outline.ancestors(node):
+            if above not in shared or type(above) is ir.Block:
+                yield from (condition for condition, _ in self._conditions(above, node))
+            node = above
+
     def _conditions(self, above: ir.Node, child: ir.Node) -> Iterator[tuple[ir.Expr, Wanted]]:
         """The conditions in a node that decide whether its child runs."""
         if isinstance(above, ir.If | ir.Conditional) and child is not above.condition:

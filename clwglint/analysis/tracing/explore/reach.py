@@ -80,6 +80,17 @@ class Reach:
         """Add runs until every barrier and every access that may collide has run, within the caps."""
         self._cover(self.essentials, _MOST_RUNS)
         self._cover(self._buffer_accesses, _MOST_RUNS_FOR_BUFFERS)
+        self._repeat_loops()
+
+    def _repeat_loops(self) -> None:
+        """Add a run in which the loops around barriers go round again, where a guessed step was too long."""
+        runner, sample = self._runner, self.runs[0].sample
+        around = runner.outline.enclosing([node for node in self.essentials if node in self.reached])
+        repeated = {loop for run in self.runs for loop in run.machine.repeated}
+        steps = [loop.step for loop in runner.outline.of(ir.Loop) if loop in around and loop not in repeated]
+        added = (step.value for step in steps if type(step) is ir.Assign and step.op in ("+", "-"))
+        if names := runner.guessed(*(runner.slicer.value(value, Depth.DIRECT) for value in added)):
+            self.add(sample.with_inputs(dict.fromkeys(names, sample.local_size[0])))
 
     def unreached(self) -> Iterator[ir.Expr]:
         """The barriers and accesses that no run got to, though some launch could."""

@@ -70,7 +70,7 @@ class Run:
         return self.machine.lanes.count == prod(self.sample.global_size)
 
     def table(self, storage: Storage) -> Table:
-        """The accesses of one storage. It is not kept, since all the tables could take hundreds of megabytes."""
+        """The accesses of one storage. It is not kept: all the tables could take hundreds of megabytes."""
         positions, lanes = self.by_storage[storage], self.machine.lanes
         count = lanes.count
         if storage.space is Space.LOCAL and self._first_group_stands_for_all:
@@ -160,7 +160,7 @@ class Runner:
         self.sites = kernel.accesses.contested
         self.converging_calls = [call for call in kernel.builtin_calls if call.builtin.converges is not None]
         self.runs: dict[Sample, Run] = {}
-        self._steps = 0
+        self._steps, self._most_runs = 0, _MOST_RUNS
         # The storages whose stored values are computed, to tell stores of one value from a race.
         self._valued = {*valued, *constant_storages(self.sites)}
         self._allowances: dict[ir.Loop, int] = {}
@@ -171,7 +171,11 @@ class Runner:
 
     @property
     def has_budget(self) -> bool:
-        return len(self.runs) < _MOST_RUNS and self._steps < self._allowed
+        return len(self.runs) < self._most_runs and self._steps < self._allowed
+
+    def renew_budget(self) -> None:
+        """Allow as many steps and runs again as there were at first."""
+        self._steps, self._most_runs = 0, len(self.runs) + _MOST_RUNS
 
     def guessed(self, *slices: Slice) -> list[str]:
         """The arguments and macros in some slices that the user did not give."""

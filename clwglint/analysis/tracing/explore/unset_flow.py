@@ -30,7 +30,7 @@ class UnsetFlow:
         return Runner(self._runner.kernel, self._runner.uniformity, frozenset(written))
 
     def reaches_a_result(self, run: Run, read: Hit) -> bool | None:
-        """Whether what the variable of a read holds at first changes the stores to buffers; None if unknown."""
+        """Whether the first contents of the variable read change the stores to buffers; None if unknown."""
         if not any(a.site.writes and not a.site.is_local for a in run.machine.log[read.position :]):
             return None
         key = (run.sample, read.access.storage)

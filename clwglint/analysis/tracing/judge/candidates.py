@@ -14,6 +14,7 @@ from clwglint.analysis.tracing.execute.builtins import is_made_up
 from clwglint.analysis.tracing.execute.values import dtype_of
 from clwglint.analysis.tracing.explore.runner import Run, Runner
 from clwglint.analysis.tracing.facts import BAD_ACCESSES, Fault
+from clwglint.analysis.tracing.judge.indices import updates
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
@@ -148,8 +149,17 @@ class Candidate:
 
     @property
     def is_first_use(self) -> bool:
-        """True if nothing had been stored in the variable, though every store to it ran at some time."""
+        """True if nothing had been stored in the variable, though every store to it ran at some time.
+
+        It does not count if data picks the passes of a loop that read, since other passes may store first.
+        """
         run, first = self.run, self.suspect.hits[0].position
         earlier = (at for at in run.by_storage[self.suspect.storage] if at < first)
         is_stored = any(run.machine.log[at].site.writes for at in earlier)
-        return not is_stored and all(site in run.by_site for site in self.slices.sites)
+        if is_stored or not all(site in run.by_site for site in self.slices.sites):
+            return False
+        read, *stores = self.slices.sites
+        loops = self.runner.outline.loops_around(read.node)
+        fresh = [store.node for store in stores if not updates(store)]
+        may_alternate = any(self.runner.outline.contains(loop, store) for loop in loops for store in fresh)
+        return not (may_alternate and uses_data(self.slices.controls[0]))

@@ -39,7 +39,9 @@ def _groups_to_witnesses(candidate: Candidate) -> tuple[Shape, ...]:
 def _with_unrelated_strides(candidate: Candidate, sample: Sample) -> Iterator[Sample]:
     """Much larger arguments and data, since `i*a + j*b` collides for some strides whatever the kernel."""
     slices = candidate.slices
-    if not candidate.is_local and (slices.address_inputs or any(map(uses_data, slices.addresses))):
+    # Other data would miss a plain index by chance, which shows nothing.
+    has_loaded_strides = any(map(uses_data, slices.addresses)) and not candidate.meets_by_chance
+    if not candidate.is_local and (slices.address_inputs or has_loaded_strides):
         yield sample._replace(scale=Scale.HUGE)
 
 
@@ -71,7 +73,9 @@ def _with_arguments_tied_to_the_size(candidate: Candidate, sample: Sample) -> It
     in_address = [name for name in slices.address_inputs if name not in sample.ragged]
     free = [name for name in slices.inputs if name not in pinned or name in in_address]
     if sample.ragged and free:
-        yield sample.with_inputs(dict.fromkeys(free, pinned[sample.ragged[0]]))
+        # Another argument may repeat the bound, or count the groups so that the last one is told apart.
+        for value in (pinned[sample.ragged[0]], sample.global_size[0] // width):
+            yield sample.with_inputs(dict.fromkeys(free, value))
     if not in_address:
         yield from (sample.with_inputs(dict.fromkeys(free, value)) for value in (width - 1, width, 1))
         yield from (sample.with_inputs({name: 0}) for name in free if len(free) <= _MOST_SINGLE_INPUTS)
@@ -84,7 +88,7 @@ def _with_arguments_tied_to_the_size(candidate: Candidate, sample: Sample) -> It
 
 
 def _has_natural_values(sample: Sample, candidate: Candidate) -> bool:
-    """False if an argument in a colliding index is a shift of 0, a width of 1, or a rotation by full turns."""
+    """False if an argument in a colliding index is a shift of 0, a width of 1, or a full rotation."""
     if candidate.is_bad_access:
         return True
     changed = dict(set(sample.inputs) - set(candidate.run.sample.inputs))
@@ -110,7 +114,7 @@ def _rotations(candidate: Candidate) -> set[str]:
 
 
 def refutes(other: Run, candidate: Candidate) -> bool:
-    """True if a run gave a suspect every chance, suits the kernel as well as its own, and does not show it."""
+    """True if a run gave a suspect every chance, suits the kernel no worse, and does not show it."""
     run, search = candidate.run, candidate.search
     if other is run or other.failure or other.suspected[candidate.fault].issuperset(candidate.sites):
         return False
@@ -144,8 +148,11 @@ def _gives_every_chance(other: Run, candidate: Candidate) -> bool:
         candidate.meets_by_chance or is_too_small(other, candidate)
     ):
         return False
+    is_other_data = other.sample.scale is not run.sample.scale and not candidate.slices.address_inputs
+    if is_other_data and candidate.meets_by_chance:
+        return False
     newly_cut = other.machine.cuts.keys() - run.machine.cuts.keys()
-    if candidate.is_missing_barrier and any(
+    if not candidate.is_write_write and any(
         not newly_cut.isdisjoint(a.kept) for a in candidate.slices.addresses
     ):
         return False

@@ -51,13 +51,16 @@ def index_of(kernel: LaunchedKernel, site: Site) -> ir.Expr | None:
     return kernel.once(Ids).resolve(place.index) if type(place) is ir.Index else None
 
 
-def unpacks_a_word(kernel: LaunchedKernel, masked: ir.Expr) -> bool:
-    """True if `x & 0xFF` takes one field of a word whose others are shifted out, and so bounds nothing."""
+def unpacks_a_word(kernel: LaunchedKernel, masked: ir.Expr, length: int) -> bool:
+    """True if `x & 0xFF` only takes one field of a word, and is not meant to fit an array of this length.
+
+    That shows in other fields being shifted out, or in a mask that is far wider than the array.
+    """
     match masked:
         case ir.Binary(op="&", left=word, right=ir.IntLiteral(value=mask)) if mask in _FIELD_MASKS:
             shifts = [node for node in kernel.outline.of(ir.Binary) if node.op == ">>"]
             shifted = {_uncast(shift.left).span.text for shift in shifts}
-            return _uncast(word) in shifts or _uncast(word).span.text in shifted
+            return 2 * length <= mask or _uncast(word) in shifts or _uncast(word).span.text in shifted
     return False
 
 

@@ -71,7 +71,14 @@ def _stretch(collision: Candidate) -> Stretch:
 
 def _best_witness(cause: list[Candidate]) -> Candidate:
     """One with nothing guessed, if there is one. A read shows the harm better than a second store does."""
-    return min(cause, key=lambda each: (not scenario_of(each).certain, each.is_one_store))
+    runs = cause[0].search.reach.runs
+    # Baselines and suppressions name the place, so ties go by the order of detection, which seldom changes.
+    found = sorted(cause, key=lambda each: (runs.index(each.run), _place_among_suspects(each)))
+    return min(found, key=lambda each: (not scenario_of(each).certain, each.is_one_store))
+
+
+def _place_among_suspects(collision: Candidate) -> int:
+    return next(at for at, suspect in enumerate(collision.run.suspects) if suspect is collision.suspect)
 
 
 def _race(
@@ -130,6 +137,8 @@ def _is_one_decision(
 ) -> bool:
     if place.after is known.after and place.back_edge is known.back_edge:
         return True
+    if known.after is place.back_edge and not known.back_edge:
+        return True  # a barrier at the top of the loop serves for both
     marks = set(_marks(collision))
     if all(marks.isdisjoint(_marks(each)) for each in cause):
         return False

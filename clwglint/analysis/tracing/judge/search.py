@@ -1,4 +1,4 @@
-"""Chooses the runs whose suspects are judged: a launch that suits the kernel, then others to reach the rest."""
+"""Chooses the runs whose suspects are judged: a launch that suits the kernel, and others to reach more."""
 
 from __future__ import annotations
 
@@ -67,7 +67,7 @@ class Search:
         ]
 
     def size_problems(self, run: Run) -> list[Candidate]:
-        """The suspects that another local size might cure: not those at made-up indices or guessed strides."""
+        """The suspects that another local size might cure: none at made-up indices or guessed strides."""
         direct = (each for each in self.steering(run) if not each.meets_by_chance)
         return [each for each in direct if each.is_local or not each.slices.address_inputs]
 
@@ -106,7 +106,7 @@ class Search:
         return run.failure is not None, bool(self.bad_accesses(run)), unreached, bool(self.size_problems(run))
 
     def _fitted(self, sample: Sample) -> Run:
-        """A run of the sample with unused dimensions dropped, and arguments shrunk that index past an array."""
+        """A run of the sample without unused dimensions, and with arguments shrunk that overrun an array."""
         run = self.runner.run(sample)
         for _ in range(_MOST_REFITS):
             flatter = next(filter(None, map(unused_dimensions.flattened, self.steering(run))), None)

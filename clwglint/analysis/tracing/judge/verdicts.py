@@ -40,7 +40,9 @@ class Judge:
         self.search = search
         self.upheld: list[Candidate] = []  # one for each fault and ordered pair of sites that is reported
         self._verdicts: dict[_Key, Verdict] = {}
-        for at, candidate in enumerate(self._unexcused()):
+        if unexcused := self._unexcused():
+            search.runner.renew_budget()  # reaching a fault must not use up what judging it needs
+        for at, candidate in enumerate(unexcused):
             if at < _MOST_CHALLENGED:
                 self._challenge(candidate)
             else:

@@ -50,7 +50,7 @@ class Sizes:
         return self._runner.run(sample.with_inputs(tied)._replace(groups=groups))
 
     def trial(self, run: Run, reference: Run, *, only_new: bool = True) -> SizeTrial:
-        """The first thing that goes wrong in a run. With `only_new`, faults of the base run are passed over."""
+        """The first thing that goes wrong in a run. With `only_new`, the base run's faults do not count."""
         shape = run.sample.local_size
         for case in self._problems(run, only_new):
             problem = f"{_VERBS.get(case.fault, 'races on')} {case.suspect.storage.variable.name}"
@@ -166,7 +166,7 @@ class Sizes:
 
     def _may_be_the_size(self, case: Candidate) -> bool:
         suspect = case.suspect
-        if self._search.kernel.function.required_size:
+        if self._search.kernel.function.required_size or case.run.sample.ragged:
             return False
         if suspect.fault is Fault.OVERRUN and suspect.storage.is_argument:
             return False
@@ -180,7 +180,7 @@ class Sizes:
         )
 
     def _is_natural(self, other: Run, case: Candidate) -> bool:
-        """True if the kernel seems written for the other run's size: it fills the array, or equals the stride."""
+        """True if the other run's size seems to be the intended one: it fills the array or is the stride."""
         storage = case.suspect.storage
         if case.suspect.fault is Fault.OVERRUN:
             return storage in other.by_storage and other.extent(storage)[0] == storage.type.size

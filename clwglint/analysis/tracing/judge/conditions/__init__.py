@@ -1,1 +1,1 @@
-"""The conditions of the table in `excuses`, by what they blame. Each takes a candidate and says if it applies."""
+"""The conditions of the table in `excuses`, by what they blame. Each tests one candidate."""

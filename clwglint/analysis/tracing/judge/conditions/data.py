@@ -28,9 +28,14 @@ def has_loaded_index(candidate: Candidate) -> bool:
         return False
     if candidate.fault is Fault.UNSET:
         return not candidate.is_first_use
-    index = index_of(candidate.runner.kernel, candidate.sites[0])
-    is_masked = type(index) is ir.Binary and index.op in ("&", "%") and type(index.right) is ir.IntLiteral
-    return index is None or not is_masked or unpacks_a_word(candidate.runner.kernel, index)
+    kernel, (hit,) = candidate.runner.kernel, candidate.suspect.hits
+    index = index_of(kernel, hit.access.site)
+    if type(index) is not ir.Binary or index.op not in ("&", "%") or type(index.right) is not ir.IntLiteral:
+        return True
+    # A remainder is negative only for negative data.
+    return hit.offset < 0 or unpacks_a_word(
+        kernel, index, candidate.suspect.storage.type.size // hit.access.size
+    )
 
 
 def updates_own_row(candidate: Candidate) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.execute.sample import Data
 from clwglint.analysis.tracing.explore.shapes import GRID_QUERIES, GROUP_IDS, ITEM_IDS, dimensions
 from clwglint.analysis.tracing.facts import Fault
@@ -37,7 +37,9 @@ def needs_a_forced_branch(candidate: Candidate) -> bool:
     forced = candidate.runner.contrived_tests(sample)
     if candidate.is_bad_access:
         return bool(forced)
-    if candidate.is_missing_barrier or not (forced or sample.data is Data.ZEROS):
+    if candidate.is_missing_barrier:
+        return any(_tests_own_count(candidate, test) for test in forced)
+    if not forced and sample.data is not Data.ZEROS:
         return False
     if not all(uses_data(candidate.runner.slicer.value(test)) for test in forced):
         return True
@@ -49,10 +51,26 @@ def needs_a_forced_branch(candidate: Candidate) -> bool:
     return all(map(uses_data, slices.controls)) and data_can_differ(candidate, slices.controls)
 
 
+def _tests_own_count(candidate: Candidate, test: ir.Expr) -> bool:
+    """True if a test is of the racing variable, whose value the kernel counts up and takes from no input."""
+    direct = candidate.runner.slicer.value(test, Depth.DIRECT)
+    is_input = uses_data(direct) or direct.is_opaque or bool(direct.inputs)
+    return not is_input and any(site.node in direct.needed for site in candidate.sites)
+
+
 def overlaps_at_an_unfit_size(candidate: Candidate) -> bool:
-    """True if two stores meet at a guessed size that does not fit the kernel's arrays either."""
-    is_guessed = candidate.runner.kernel.local_size is None
-    return is_guessed and candidate.is_write_write and bool(candidate.search.bad_accesses(candidate.run))
+    """True if two stores meet at a guessed size that does not fit the kernel's arrays either.
+
+    An unset read alone does not show that, if the stores meet at every size at which they both ran.
+    """
+    if candidate.runner.kernel.local_size or not candidate.is_write_write:
+        return False
+    faults = {each.fault for each in candidate.search.bad_accesses(candidate.run)}
+    if faults != {Fault.UNSET}:
+        return bool(faults)
+    runs = [run for run in candidate.runner.runs.values() if all(s in run.by_site for s in candidate.sites)]
+    always_meet = all(run.suspected[candidate.fault].issuperset(candidate.sites) for run in runs)
+    return candidate.is_one_store or not always_meet or len({run.sample.local_size for run in runs}) < 2
 
 
 def is_global_at_a_ragged_size(candidate: Candidate) -> bool:

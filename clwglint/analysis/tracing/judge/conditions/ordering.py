@@ -6,6 +6,7 @@ import numpy as np
 
 from clwglint.analysis.barriers.waits import only_reads
 from clwglint.analysis.structure.accesses import Site
+from clwglint.analysis.structure.slicing import Depth
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.facts import Fault
@@ -42,7 +43,8 @@ def is_ordered_by_waiting(candidate: Candidate) -> bool:
     runner, run = candidate.runner, candidate.run
     is_across = candidate.fault is Fault.CROSS_GROUP
     if is_across:
-        polls = {wait.poll for wait in runner.waits if wait.space is Space.GLOBAL} | _atomic_polls(candidate)
+        polls = {wait.poll for wait in runner.waits if wait.space is not Space.LOCAL}
+        polls |= _atomic_polls(candidate)
     else:
         polls = {wait.poll for wait in runner.waits if wait.is_lock or wait.space is Space.LOCAL}
     first, second = candidate.suspect.hits
@@ -88,11 +90,14 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
     ]
     has_slot = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(candidate.slices.addresses))
     for site in set().union(*guards):
+        if _only_updates(candidate, site):
+            continue
         if site.atomic_scope < (Scope.LAUNCH if is_across else Scope.GROUP) and not site.is_local:
             continue
         is_loaded = uses_data(runner.slicer.address(site))
-        cells, users = _cells_and_users(candidate.run, site)
-        if not is_loaded and cells == users > 1:
+        cells, _ = _cells_and_users(candidate.run, [site])
+        alike = [other for other in runner.sites if other.atomic and other.storages & site.storages]
+        if not is_loaded and cells > 1 and len(set(_cells_and_users(candidate.run, alike))) == 1:
             continue
         if site.atomic_operation in _EXCHANGES or ((is_loaded or cells > 1) and not candidate.is_local):
             return True
@@ -101,16 +106,26 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
     return False
 
 
+def _only_updates(candidate: Candidate, atomic: Site) -> bool:
+    """True for a compare-exchange whose new value is computed from the expected one, as in a float sum."""
+    call, slicer = atomic.node, candidate.runner.slicer
+    if type(call) is not ir.BuiltinCall or atomic.atomic_operation != "cmpxchg" or len(call.arguments) < 3:
+        return False
+    expected, new = (slicer.value(operand, Depth.DIRECT) for operand in call.arguments[1:3])
+    is_retried = bool(candidate.runner.outline.loops_around(call))
+    return is_retried and type(call.arguments[1]) is not ir.IntLiteral and expected.storages <= new.storages
+
+
 def _both_follow(candidate: Candidate, ticket: Site, guards: list[set[Site]]) -> bool:
     """True if both witnesses drew a ticket and were let through, so that it did not pick one of them."""
     drawn = candidate.run.by_site.get(ticket, [len(candidate.run.machine.log)])[0]
     return all(ticket in guard for guard in guards) and candidate.suspect.hits[0].position > drawn
 
 
-def _cells_and_users(run: Run, site: Site) -> tuple[int, int]:
-    """How many cells an atomic touched, and how many pairs of a cell and a lane."""
+def _cells_and_users(run: Run, atomics: list[Site]) -> tuple[int, int]:
+    """How many cells some atomics touched, and how many pairs of a cell and a lane."""
     pairs: set[tuple[int, int]] = set()
-    for access in (run.machine.log[at] for at in run.by_site.get(site, ())):
+    for access in (run.machine.log[at] for site in atomics for at in run.by_site.get(site, ())):
         offsets = np.broadcast_to(access.offset, access.mask.shape)[access.mask]
         pairs.update(zip(offsets.tolist(), np.flatnonzero(access.mask).tolist(), strict=True))
     return len({offset for offset, _ in pairs}), len(pairs)

@@ -4,20 +4,55 @@ from __future__ import annotations
 
 from clwglint.analysis.structure.slicing import Slice
 from clwglint.analysis.tracing.detect.suspects import Hit
+from clwglint.analysis.tracing.explore.guards import Guards
 from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.analysis.tracing.judge import witness
 from clwglint.analysis.tracing.judge.candidates import Candidate, is_unseen, uses_data
+from clwglint.analysis.tracing.judge.indices import count_of_values, index_of
 from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
+
+_LARGEST_TABLE = 1 << 12
 
 
 def rests_on_unseen_code(candidate: Candidate) -> bool:
     """True if an index or a guard uses an unknown function, or the sizes of undefined types overlap."""
-    if any(map(is_unseen, candidate.slices.addresses + candidate.slices.controls)):
+    if any(_has_unseen_index(candidate, at) for at in range(len(candidate.slices.sites))):
+        return True
+    if any(map(is_unseen, candidate.slices.controls)) and not _has_only_known_guards(candidate):
         return True
     storage = candidate.suspect.storage
     types = [site.node.type for site in candidate.sites] + ([] if storage.is_argument else [storage.type])
     sizes = {hit.access.size for hit in candidate.suspect.hits}
     return len(sizes) > 1 and not all(type_.exact for type_ in types)
+
+
+def _has_unseen_index(candidate: Candidate, at: int) -> bool:
+    """True if an address uses unknown code, unless it looks up data in a table that the items have filled.
+
+    No function of the data keeps such a read to the item's own element.
+    """
+    site, address = candidate.slices.sites[at], candidate.slices.addresses[at]
+    if not is_unseen(address):
+        return False
+    index = index_of(candidate.runner.kernel, site)
+    is_masked = index is not None and count_of_values(candidate.runner.kernel, index) <= _LARGEST_TABLE
+    return not (candidate.is_missing_barrier and not site.writes and is_masked and address.loads)
+
+
+def _has_only_known_guards(candidate: Candidate) -> bool:
+    """True for a missing barrier whose unknown guards all hold a barrier, so that no item passes them alone."""
+    if not candidate.is_missing_barrier:
+        return False
+    runner = candidate.runner
+    guards = Guards(runner.outline)
+    shared = runner.outline.enclosing(list(runner.kernel.calls(Kind.BARRIER)))
+    for hit in candidate.suspect.hits:
+        calls = (frame.node for frame in witness.frames(hit.access.frame) if type(frame.node) is ir.Call)
+        tests = (test for node in (*calls, hit.access.site.node) for test in guards.own_conditions(node, shared))
+        if any(is_unseen(runner.slicer.value(test)) for test in tests):
+            return False
+    return True
 
 
 def may_be_set_by_unseen_code(candidate: Candidate) -> bool:
