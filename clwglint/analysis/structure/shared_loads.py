@@ -16,12 +16,19 @@ class SharedLoads:
     def __init__(self, accesses: Accesses) -> None:
         self._accesses = accesses
         self._outline = accesses.outline
+        self._names: set[str | None] = set()
         self._spellings: dict[ir.Expr, str | None] = {}
 
     def name_of(self, place: ir.Expr) -> str | None:
         """A name such as `done[0]`, if a place is one fixed number in a buffer that the kernel only reads."""
         is_number = type(place.type) is Scalar and isinstance(place, ir.Index | ir.Member | ir.Swizzle)
-        return self._spelling(place) if is_number and self._is_in_unwritten_buffer(place) else None
+        name = self._spelling(place) if is_number and self._is_in_unwritten_buffer(place) else None
+        self._names.add(name)
+        return name
+
+    def is_name(self, name: str) -> bool:
+        """True if `name_of` has given this name."""
+        return name in self._names
 
     def _is_in_unwritten_buffer(self, place: ir.Expr) -> bool:
         accesses, roots = self._accesses, self._accesses.roots(place)

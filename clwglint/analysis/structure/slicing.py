@@ -128,7 +128,8 @@ class Slice:
             self._need_address(site.address)
             return
         for at in ADDRESS_ARGUMENTS.get(call.builtin.kind, ()):
-            if at < len(call.arguments):
+            # The other end of a copy does not move this one.
+            if at < len(call.arguments) and not isinstance(call.arguments[at].type, Pointer):
                 self.need(call.arguments[at])
         self.need(site.address)
 
@@ -149,11 +150,14 @@ class Slice:
         self.is_opaque |= storage in self._accesses.escaped
         writers = self._accesses.writers.get(storage, [])
         declaration = writers[0] if writers and type(writers[0]) is ir.Declare else None
+        scope = self._outline.parent[declaration] if declaration else None
+        if self._depth is Depth.VALUE and storage.space is Space.LOCAL:
+            scope = self._block_around([writer for writer in writers if writer.children()])
         for writer in writers:
             if self._depth is Depth.RUN:
                 self._keep_writer(writer, storage, declaration)
             elif self._depth is Depth.VALUE and _has_rivals(writer, writers, storage):
-                self._need_choice(writer, declaration)
+                self._need_choice(writer, scope)
             self._need_stored_value(writer)
         self._need_first_value(storage, writers)
 
@@ -322,9 +326,17 @@ class Slice:
         else:
             self.keep_everywhere(writer)
 
-    def _need_choice(self, writer: ir.Node, declaration: ir.Declare | None) -> None:
-        """Need the conditions between an assignment and the point where its variable starts afresh."""
-        scope = self._outline.parent[declaration] if declaration else None
+    def _block_around(self, nodes: list[ir.Node]) -> ir.Node | None:
+        """The innermost block that holds all these nodes and is in no loop, if they are in one function."""
+        outline = self._outline
+        blocks = (
+            above for first in nodes[:1] for above in outline.ancestors(first) if type(above) is ir.Block
+        )
+        once = (block for block in blocks if not outline.loops_around(block))
+        return next((block for block in once if all(outline.contains(block, node) for node in nodes)), None)
+
+    def _need_choice(self, writer: ir.Node, scope: ir.Node | None) -> None:
+        """Need the conditions between an assignment and the scope in which its variable starts afresh."""
         for above in self._outline.ancestors(writer):
             if above is scope and type(above) is not ir.Loop:
                 break

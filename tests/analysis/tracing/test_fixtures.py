@@ -11,6 +11,7 @@ NEED_THEIR_LAUNCH = {
     "exchange_then_plain_store",
     "first_group_only",
     "first_items_clear",
+    "global_id_as_index",
     "inclusive_chunk",
     "local_id_for_global",
     "offset_by_argument",
@@ -30,12 +31,9 @@ GET_ONLY_A_NOTE_ON_THE_SIZE = {
     "clamped_store",
     "doubling_stride",
     "fewer_sub_groups",
-    "global_id_as_index",
     "hundred_items",
     "larger_than_summed",
-    "late_in_a_long_loop",
     "literal_block",
-    "merged_bins",
     "ragged_last_group_sum",
     "return_before_wait",
     "smaller_than_written",
@@ -43,7 +41,6 @@ GET_ONLY_A_NOTE_ON_THE_SIZE = {
     "table_one_each",
     "undeclared",
     "vector_halves",
-    "weighted_histogram",
 }
 RULES_OF_NOTES = {"bank-conflict", "incomplete-analysis", "needless-global-fence"}
 

@@ -29,6 +29,12 @@ class Guard(NamedTuple):
             return next((bounds[0] for bounds in self.wanted.ranges if bounds), _NO_CASE)
         return int(self.wanted)
 
+    def is_passed_by_neighbours_in(self, run: Run) -> bool:
+        """True if two neighbouring items had the wanted outcome at the same time."""
+        outcomes = run.machine.tests.get(self.test, ())
+        passed = (mask & (truth == self.wanted) for truth, mask in outcomes)
+        return any((lanes[0:-1:2] & lanes[1::2]).any() for lanes in passed)
+
     def is_passed_in(self, run: Run) -> bool:
         """True if some item of the run had the wanted outcome."""
         outcomes, wanted = run.machine.tests.get(self.test, ()), self.wanted
@@ -59,6 +65,19 @@ class Guards:
                 if parts := self.blocking(call, run, seen):
                     return parts
         return []
+
+    def on_the_way(self, node: ir.Node, seen: set[ir.Node] | None = None) -> Iterator[Guard]:
+        """The smallest parts of all the two-way conditions on the ways to a node."""
+        seen = set() if seen is None else seen
+        for above in self._outline.ancestors(node):
+            for condition, wanted in self._conditions(above, node):
+                if isinstance(wanted, bool) and type(above) is not ir.Loop:
+                    yield from _parts(condition, wanted)
+            node = above
+        if isinstance(node, ir.Function) and node not in seen:
+            seen.add(node)
+            for call in self._outline.callers[node]:
+                yield from self.on_the_way(call, seen)
 
     def own_conditions(self, node: ir.Node, shared: set[ir.Node]) -> Iterator[ir.Expr]:
         """The conditions in its function that decide whether a node runs, but for those of `shared` nodes."""
@@ -96,6 +115,14 @@ def _ends_in_jump(statement: ir.Stmt | None) -> bool:
     while type(statement) is ir.Block and statement.statements:
         statement = statement.statements[-1]
     return isinstance(statement, _JUMPS)
+
+
+def _parts(test: ir.Expr, wanted: bool) -> list[Guard]:
+    if type(test) is ir.Unary and test.op == "!":
+        return _parts(test.operand, not wanted)
+    if type(test) is ir.Logical:
+        return _parts(test.left, wanted) + _parts(test.right, wanted)
+    return [Guard(test, wanted)]
 
 
 def _unpassed(run: Run, test: ir.Expr, wanted: Wanted) -> list[Guard]:

@@ -55,16 +55,20 @@ def _bounds(runner: Runner) -> dict[str, _Bound]:
             ids = dimensions(counted.builtins, ITEM_IDS)
             if ids and not dimensions(bound.builtins, ("get_local_id",)):
                 spans_groups = bool(dimensions(counted.builtins + bound.builtins, GROUP_IDS))
-                if spans_groups or _guards_a_buffer(runner, test):
+                if spans_groups or _ends_a_walk_over_a_buffer(runner, test):
                     for name in set(runner.guessed(bound)) - runner.macros - exact:
                         bounds.setdefault(name, _Bound(min(ids), spans_groups))
     return bounds
 
 
-def _guards_a_buffer(runner: Runner, test: ir.Expr) -> bool:
-    """True if a test keeps the items within a buffer. Other bounds are sizes of tiles, which the host fixes."""
+def _ends_a_walk_over_a_buffer(runner: Runner, test: ir.Expr) -> bool:
+    """True if a test keeps a loop within a buffer. Other bounds are sizes of tiles, which the host fixes."""
     outline = runner.outline
-    choices = (above for above in outline.ancestors(test) if isinstance(above, ir.If | ir.Loop | ir.Conditional))
+    if not any(type(node) is ir.Loop for node in runner.slicer.value(test).kept):
+        return False
+    choices = (
+        above for above in outline.ancestors(test) if isinstance(above, ir.If | ir.Loop | ir.Conditional)
+    )
     choice = next(choices, None)
     return choice is not None and any(
         not site.is_local and not site.writes and outline.contains(choice, site.node)

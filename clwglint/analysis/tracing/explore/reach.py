@@ -11,6 +11,7 @@ from functools import cached_property
 from itertools import islice
 
 from clwglint.analysis.affine.own_elements import writes_only_own_elements
+from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.structure.slicing import Depth
 from clwglint.analysis.tracing.execute.sample import Data, Sample, Scale
 from clwglint.analysis.tracing.explore.guards import Guard, Guards
@@ -24,9 +25,11 @@ from clwglint.launch import as_shape
 
 _MOST_RUNS = 12
 _MOST_RUNS_FOR_BUFFERS = 6
+_MOST_RUNS_FOR_LONE_STORES = 2
 _MOST_TARGETS = 64
 _DEEPEST = 6
 _FAR = 1 << 20
+_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 class Reach:
@@ -81,6 +84,33 @@ class Reach:
         self._cover(self.essentials, _MOST_RUNS)
         self._cover(self._buffer_accesses, _MOST_RUNS_FOR_BUFFERS)
         self._repeat_loops()
+        self._crowd_stores()
+
+    def _crowd_stores(self) -> None:
+        """Add runs in which all items pass the tests of data that let only a lone item get to a store."""
+        runner, limit = self._runner, len(self._runner.runs) + _MOST_RUNS_FOR_LONE_STORES
+        stores = [site for site in runner.sites if site.writes and site.node in self.reached]
+        for site in stores[:_MOST_TARGETS]:
+            if (
+                len(runner.runs) < limit
+                and runner.slicer.control(site.node).loads
+                and self._may_collide(site)
+            ):
+                run = next(run for run in self.runs if site in run.by_site)
+                narrow = [
+                    (guard.test, guard.outcome)
+                    for guard in self._guards.on_the_way(site.node)
+                    if guard.test in run.machine.tests and runner.slicer.value(guard.test, Depth.DIRECT).loads
+                    if self._may_force(guard.test)
+                    and not any(map(guard.is_passed_by_neighbours_in, self.runs))
+                ]
+                if narrow:
+                    self.add(run.sample._replace(forced=tuple(dict((*run.sample.forced, *narrow)).items())))
+
+    def _may_collide(self, store: Site) -> bool:
+        """False for an atomic that only other atomics share its memory with."""
+        alike = (site for site in self._runner.sites if not site.storages.isdisjoint(store.storages))
+        return not all(site.atomic for site in alike)
 
     def _repeat_loops(self) -> None:
         """Add a run in which the loops around barriers go round again, where a guessed step was too long."""
@@ -161,7 +191,17 @@ class Reach:
         whole, direct = runner.slicer.value(test), runner.slicer.value(test, Depth.DIRECT)
         if not dimensions(direct.builtins, ITEM_IDS):
             return bool(whole.loads or whole.is_opaque or runner.guessed(whole))
-        return bool(whole.loads) and runner.uniformity.scope(test) >= Scope.GROUP
+        if bool(whole.loads) and runner.uniformity.scope(test) >= Scope.GROUP:
+            return True
+        # A hash of the id may match in any item, but `lid == winner[0]` holds in one.
+        comparisons = [n for n in direct.needed if type(n) is ir.Binary and n.op in _COMPARISONS]
+        return bool(comparisons) and not any(map(self._picks_an_item, comparisons))
+
+    def _picks_an_item(self, comparison: ir.Binary) -> bool:
+        """True if a comparison is of an id, and not with data that each item loads for itself."""
+        slicer, whole = self._runner.slicer, self._runner.slicer.value(comparison, Depth.DIRECT)
+        has_own_data = any(dimensions(slicer.value(load).builtins, ITEM_IDS) for load in whole.loads)
+        return bool(dimensions(whole.builtins, ITEM_IDS)) and not has_own_data
 
     def _with_named_group(self, sample: Sample, guard: Guard) -> Iterator[Sample]:
         """A sample with the group that a test such as `get_group_id(0) == 37` asks for, and the next one."""

@@ -30,13 +30,21 @@ class Stretch:
     def barrier_place(self) -> BarrierPlace:
         """The end of the loop whose back edge is crossed, or else the statement with the second access."""
         common, loop = self._paths[0][: self._shared], self._back_edge
+        is_divergent = not loop and self._is_between_arms()
         while not loop and type(common[-1]) is not ir.Block:
             common.pop()
         before, after = (path[min(len(common), len(path) - 1)] for path in self._paths)
         spots = [loop.body if loop else common[-1] if type(after) is ir.Loop else after]
         spots += [node for node in common if type(node) is ir.Call]
-        is_divergent = any(self._runner.uniformity.control(spot) < Scope.GROUP for spot in spots)
+        is_divergent |= any(self._runner.uniformity.control(spot) < Scope.GROUP for spot in spots)
         return BarrierPlace(before, after, loop, is_divergent)
+
+    def _is_between_arms(self) -> bool:
+        """True if the accesses are in different arms of one execution of a branch."""
+        branch, *arms = self._paths[0][self._shared - 1], *(path[self._shared :][:1] for path in self._paths)
+        return isinstance(branch, ir.If | ir.Switch) and all(
+            arm and not isinstance(arm[0], ir.Expr) for arm in arms
+        )
 
     def passes(self, place: BarrierPlace) -> bool:
         """True if a barrier at that place would come between these two accesses."""

@@ -9,7 +9,7 @@ from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.execute.sample import Sample, Scale
 from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.explore.shapes import is_sub_group_call
-from clwglint.analysis.tracing.facts import Fault
+from clwglint.analysis.tracing.facts import BAD_ACCESSES, Fault
 from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, uses_data
 from clwglint.ir import nodes as ir
 from clwglint.launch import Shape
@@ -151,6 +151,10 @@ def _gives_every_chance(other: Run, candidate: Candidate) -> bool:
     is_other_data = other.sample.scale is not run.sample.scale and not candidate.slices.address_inputs
     if is_other_data and candidate.meets_by_chance:
         return False
+    for fault in BAD_ACCESSES if candidate.is_missing_barrier else ():
+        # An access that misses the stores altogether is not clean.
+        if not (other.suspected[fault] - run.suspected[fault]).isdisjoint(candidate.sites):
+            return False
     newly_cut = other.machine.cuts.keys() - run.machine.cuts.keys()
     if not candidate.is_write_write and any(
         not newly_cut.isdisjoint(a.kept) for a in candidate.slices.addresses
@@ -173,14 +177,15 @@ def is_too_small(other: Run, candidate: Candidate) -> bool:
 
 
 def _repeats(other: Run, run: Run, hit: Hit) -> bool:
-    """True if another run makes an access as often, in the same item and between as many barriers.
+    """True if another run makes an access as often, between as many barriers, in that item or in half of all.
 
     `n = 1` hides a race across a loop's back edge, and `n = 2` one between items 0 and 63.
     """
     then = [run.machine.log[at] for at in run.by_site[hit.access.site] if at <= hit.position]
     now = [other.machine.log[at] for at in other.by_site.get(hit.access.site, ())]
     sizes = {(each.sample.local_size, each.sample.sub_group_size) for each in (run, other)}
-    if len(sizes) == 1 and hit.lane < other.machine.lanes.count:
+    is_busy = any(2 * access.mask.sum() >= len(access.mask) for access in now)
+    if len(sizes) == 1 and hit.lane < other.machine.lanes.count and not is_busy:
         then = [access for access in then if access.mask[hit.lane]]
         now = [access for access in now if access.mask[hit.lane]]
     rounds = [len({access.syncs for access in accesses}) for accesses in (then, now)]

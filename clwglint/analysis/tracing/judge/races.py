@@ -52,7 +52,7 @@ def gather_races(upheld: list[Candidate]) -> Iterator[Race]:
         c for c in collisions if c.fault is Fault.RACE and stores.isdisjoint(s.operation for s in c.sites)
     ]
     for cause in _by_shared_marks([each for each in collisions if each not in unordered]):
-        telling = [each for each in cause if each in contended]
+        telling = [each for each in cause if each in contended and each.fault is not Fault.UNFENCED]
         shown = _best_witness(telling or cause)
         yield _race(cause, shown, [_stretch(shown).barrier_place()], is_contended=bool(telling))
     marked: set[ir.Expr] = set()
@@ -74,7 +74,9 @@ def _best_witness(cause: list[Candidate]) -> Candidate:
     runs = cause[0].search.reach.runs
     # Baselines and suppressions name the place, so ties go by the order of detection, which seldom changes.
     found = sorted(cause, key=lambda each: (runs.index(each.run), _place_among_suspects(each)))
-    return min(found, key=lambda each: (not scenario_of(each).certain, each.is_one_store))
+    return min(
+        found, key=lambda each: (not scenario_of(each).certain, each.is_write_write, each.is_one_store)
+    )
 
 
 def _place_among_suspects(collision: Candidate) -> int:
@@ -165,7 +167,7 @@ def _is_contended(collision: Candidate) -> bool:
     store, lanes = second.access, [first.lane, second.lane]
     if not store.site.writes or store.site.atomic or store.site.kind is Kind.ASYNC_COPY:
         return False
-    if first.access is store:
+    if first.access.site is store.site and first.access.frame is store.frame:
         return True
     if not store.mask[lanes].all():
         lanes = np.flatnonzero(store.mask[: collision.run.sample.items]).tolist()

@@ -135,10 +135,7 @@ class Search:
         if self.base.failure:
             return reach
         reach.cover_all()
-        # Distinct indices never collide, so try repeating ones.
-        indirect = [site for site in sites if site.writes or not site.is_local]
-        if indirect and uses_data(slicer.addresses(indirect)):
-            reach.add(sample._replace(data=Data.SMALL))
+        self._try_other_data()
         if self._flags_set_by_data:
             reach.add(sample._replace(data=Data.ZEROS))
         # Large arguments keep the items far apart in a local array, and its loops from finishing.
@@ -149,6 +146,22 @@ class Search:
         for ragged in ragged_samples(self.runner, sample):
             reach.add(ragged)
         return reach
+
+    def _try_other_data(self) -> None:
+        """Add runs in which loaded indices repeat and loaded offsets are small, since distinct ones never meet."""
+        reach, runner, slicer = self._reach, self.runner, self.runner.slicer
+        indirect = [site for site in runner.sites if site.writes or not site.is_local]
+        addresses = slicer.addresses(indirect)
+        sample = max(reach.runs, key=lambda run: sum(site in run.by_site for site in indirect)).sample
+        sample = sample if not sample.forced else self.base.sample
+        if uses_data(addresses):
+            reach.add(sample._replace(data=Data.SMALL))
+            suspected = {site for run in reach.runs for each in run.suspects for site in each.sites}
+            quiet = (site for site in indirect if site.writes and site not in suspected and not site.atomic)
+            if any(site.node in reach.reached and uses_data(slicer.address(site)) for site in quiet):
+                reach.add(sample._replace(data=Data.ZEROS))
+        if offsets := [name for name in runner.guessed(addresses) if slicer.shared_loads.is_name(name)]:
+            reach.add(sample.with_inputs({name: 2 + at for at, name in enumerate(offsets)}))
 
     @cached_property
     def _flags_set_by_data(self) -> set[Storage]:

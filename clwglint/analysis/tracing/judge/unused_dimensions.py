@@ -73,10 +73,11 @@ def _is_flag(candidate: Candidate, store: Site) -> bool:
 
 
 def _adds_up_groups(candidate: Candidate) -> bool:
-    """True for `*total += sum`, which is there to be run by many groups."""
-    if dimensions(builtins_of(candidate.slices.addresses), ITEM_IDS):
-        return False
+    """True for `*total += sum` and `bins[lid] += own_bins[lid]`, which are there for many groups to run."""
     runner, storage = candidate.runner, candidate.suspect.storage
     stores = [site.operation for site in candidate.sites if site.writes]
     used = {node for store in stores for node in runner.slicer.value(store, Depth.DIRECT).needed}
-    return any(site.node in used for site in runner.sites if not site.writes and storage in site.storages)
+    reads = [site for site in runner.sites if not site.writes and site.node in used]
+    is_by_item = dimensions(builtins_of(candidate.slices.addresses), ITEM_IDS)
+    is_total = not is_by_item or any(site.is_local for site in reads)
+    return is_total and any(storage in site.storages for site in reads)

@@ -131,7 +131,7 @@ class Sizes:
         shape, axis = good.sample.local_size, self._axis
 
         def is_clean(other: Shape) -> bool:
-            return self.trial(self.run(other), good).problem is None
+            return self.trial(self.run(other), good, only_new=good is self._base).problem is None
 
         def widened(width: int) -> Shape:
             return as_shape([width if d == axis else size for d, size in enumerate(shape)])

@@ -129,7 +129,9 @@ def _must_repeat(candidate: Candidate) -> bool:
     if candidate.fault is not Fault.CROSS_GROUP:
         active = active & (lanes.group == lanes.group[hit.lane])
     index = index_of(candidate.runner.kernel, site)
-    return index is not None and count_of_values(candidate.runner.kernel, index) < active.sum()
+    # The real group may well be larger than a guessed one, and a sum expects repeats.
+    items = active.sum() + (updates(site) and candidate.runner.kernel.local_size is None)
+    return index is not None and count_of_values(candidate.runner.kernel, index) < items
 
 
 def _reads_back(candidate: Candidate) -> bool:

@@ -81,8 +81,12 @@ def is_global_at_a_ragged_size(candidate: Candidate) -> bool:
 
 def overruns_at_a_guess(candidate: Candidate) -> bool:
     """True if an overrun has a guessed index, a guard on data, or needs a grid that was guessed."""
-    slices = candidate.slices
-    return bool(slices.address_inputs) or any(map(uses_data, slices.controls)) or _needs_the_grid(candidate)
+    runner, slices = candidate.runner, candidate.slices
+    inputs = slices.address_inputs
+    if uses_data(slices.addresses[0]):
+        # Where the index was loaded from changes nothing, since the data is made up anyway.
+        inputs = runner.guessed(runner.slicer.address(candidate.sites[0], Depth.DIRECT))
+    return bool(inputs) or any(map(uses_data, slices.controls)) or _needs_the_grid(candidate)
 
 
 def is_unset_at_a_guess(candidate: Candidate) -> bool:

@@ -49,7 +49,9 @@ def _has_only_known_guards(candidate: Candidate) -> bool:
     shared = runner.outline.enclosing(list(runner.kernel.calls(Kind.BARRIER)))
     for hit in candidate.suspect.hits:
         calls = (frame.node for frame in witness.frames(hit.access.frame) if type(frame.node) is ir.Call)
-        tests = (test for node in (*calls, hit.access.site.node) for test in guards.own_conditions(node, shared))
+        tests = (
+            test for node in (*calls, hit.access.site.node) for test in guards.own_conditions(node, shared)
+        )
         if any(is_unseen(runner.slicer.value(test)) for test in tests):
             return False
     return True
