@@ -38,7 +38,8 @@ class AssumedGroupSize(Rule):
         tried = ", ".join(
             f"{format_size(trial.local_size)} ({trial.problem or 'clean'})" for trial in assumption.trials
         )
-        attribute = f"__attribute__((reqd_work_group_size({', '.join(map(str, assumption.size))})))"
+        size = _size_to_advise(kernel, assumption)
+        attribute = f"__attribute__((reqd_work_group_size({', '.join(map(str, size))})))"
         needs = f"kernel {kernel.function.name} {_demand(assumption)}"
         if (launch := assumption.broken_by) is None:
             # An assumption is a fault once the host lets the runtime or the device choose the size.
@@ -61,9 +62,18 @@ class AssumedGroupSize(Rule):
             level=level_of(launch),
             related=[span.at("this goes wrong too") for span in assumption.others],
             evidence=launch_evidence(kernel, launch) | {"sizes tried": tried},
-            help=f"{_relaunch(kernel.launch, assumption.size)} and declare {attribute}, "
+            help=f"{_relaunch(kernel.launch, size)} and declare {attribute}, "
             "or make the code follow get_local_size",
         )
+
+
+def _size_to_advise(kernel: KernelContext, assumption: SizeAssumption) -> Shape:
+    """The size at which the kernel ran clean, or a smaller one that does too if a target refuses that."""
+    size, devices = assumption.size, kernel.file.devices
+    most = min((d.max_required_size or d.max_work_group_size or prod(size) for d in devices), default=None)
+    if most is None or prod(size) <= most:
+        return size
+    return kernel.resources.smaller_groups.within(size, most, *devices) or size
 
 
 def _unfit_size(launch: Launch, assumption: SizeAssumption) -> tuple[int, ...] | None:

@@ -60,7 +60,7 @@ class IllegalGroupSize(Rule):
     def _on_any_gpu(self, sizes: LaunchContext, size: Shape) -> Finding:
         gpus = [gpu for gpu in catalogued_gpus() if gpu.max_work_group_size]
         refusing = [gpu for gpu in gpus if sizes.excess_on(gpu)]
-        advice = f"{_use(sizes, sizes.shrunk(size, PORTABLE_GROUP_SIZE))}, or name your target with --device"
+        advice = f"{_use_smaller(sizes, size, PORTABLE_GROUP_SIZE)}, or name your target with --device"
         if len(refusing) == len(gpus):
             message = f"no catalogued GPU accepts a group of {describe_group(size)}"
             return self._report(sizes, f"{message}: expect {INVALID_WORK_GROUP_SIZE}", advice, "warning")
@@ -88,14 +88,20 @@ def _limit(excess: Excess) -> str:
     return str(excess.limit) + ("" if excess.dimension is None else f" in dimension {excess.dimension}")
 
 
-def _use(sizes: LaunchContext, smaller: Shape) -> str:
-    """Advice to use a smaller group."""
+def _use_smaller(sizes: LaunchContext, size: Shape, most: int, *devices: Device) -> str:
+    """Advice to use a group of at most `most` items that the devices accept, and that was traced."""
+    smaller, first = sizes.shrunk(size, most, *devices), ""
+    if sizes.kernel:
+        if traced := sizes.kernel.resources.smaller_groups.within(size, prod(smaller), *devices):
+            smaller = traced
+        else:
+            first = "shrink the kernel's tile or follow get_local_size, as smaller groups go wrong; then "
     where = " in reqd_work_group_size and in the launch" if sizes.required_size else ""
-    return f"use a smaller group{where}, such as {new_size(sizes.launch, smaller)}"
+    return f"{first}use a smaller group{where}, such as {new_size(sizes.launch, smaller)}"
 
 
 def _advice(sizes: LaunchContext, size: Shape, devices: list[Device]) -> str:
-    advice = _use(sizes, sizes.shrunk(size, prod(size), *devices))
+    advice = _use_smaller(sizes, size, prod(size), *devices)
     if not sizes.required_size and all(prod(size) <= (d.max_required_size or 0) for d in devices):
         return f"{advice}, or declare reqd_work_group_size{size}, which lifts the limit on this driver"
     return advice

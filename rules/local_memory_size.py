@@ -56,14 +56,16 @@ class LocalMemorySize(Rule):
             evidence["also too much for"] = ", ".join(others)
         names = join_names(device for device, size in sizes.items() if size == limit)
         message = f"{_needs(kernel, memory, needed)}, above the {limit:,} of {names}: {_OUTCOME}"
-        return self._report(kernel, memory, message, level, _advice(memory, needed - limit), evidence)
+        return self._report(kernel, memory, message, level, _advice(kernel, memory, needed - limit), evidence)
 
     def _on_any_gpu(self, kernel: KernelContext, memory: LocalMemory) -> Finding:
         gpus = [gpu for gpu in catalogued_gpus() if gpu.local_mem_size]
         refusing = [gpu for gpu in gpus if memory.overflows(gpu)]
         total = memory.bytes
         needs = _needs(kernel, memory, total)
-        advice = f"{_advice(memory, total - PORTABLE_LOCAL_MEMORY)}; or name your target with --device"
+        advice = (
+            f"{_advice(kernel, memory, total - PORTABLE_LOCAL_MEMORY)}; or name your target with --device"
+        )
         if len(refusing) == len(gpus):
             message = f"{needs}, more than any catalogued GPU has: {_OUTCOME}"
             return self._report(kernel, memory, message, "warning", advice, {})
@@ -98,8 +100,12 @@ def _needs(kernel: KernelContext, memory: LocalMemory, size: int) -> str:
     return f"{kernel.function.name} needs {bound}{format_bytes(size)} of local memory"
 
 
-def _advice(memory: LocalMemory, excess: int) -> str:
-    """Advice to shrink the largest parts: as many as it takes to save `excess` bytes."""
+def _advice(kernel: KernelContext, memory: LocalMemory, excess: int) -> str:
+    """Advice to drop what an argument never uses, or else to shrink as many parts as saves `excess` bytes."""
+    for variable, given in memory.largest_first:
+        use = kernel.trace.local_use.get(variable) if variable.is_parameter else None
+        if use and not use.guessed and given - use.bytes >= excess:
+            return f"give `{variable.name}` only the {format_bytes(use.bytes)} that the kernel touches of it"
     chosen: list[LocalPart] = []
     for part in memory.largest_first:
         if sum(each.bytes for each in chosen) <= excess:

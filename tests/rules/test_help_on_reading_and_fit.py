@@ -15,6 +15,16 @@ REVERSE = """kernel void k(global int *p) {
     barrier(CLK_LOCAL_MEM_FENCE);
     p[get_global_id(0)] = t[SIZE - 1 - get_local_id(0)];
 }"""
+HALVING = """kernel void k(global int *p, global int *sums, local int *t) {
+    int me = get_local_id(0);
+    t[me] = p[get_global_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = get_local_size(0) / 2; step > 0; step /= 2) {
+        if (me < step) t[me] += t[me + step];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (me == 0) sums[get_group_id(0)] = t[0];
+}"""
 HEAVY = """kernel void k(global float *p) {
     float a[100], sum = 0;
     for (int i = 0; i < 100; i++) a[i] = p[get_global_id(0) * 100 + i];
@@ -104,6 +114,25 @@ def test_a_smaller_launch(check, local, total):
     )
     smaller, rounded = re.search(r"such as (\d+)(?:.* rounded up to (\d+))?", advice).groups()
     assert check(FILL, f"--device adreno-320 --local-size {smaller} --global-size {rounded or total}") == []
+
+
+@pytest.mark.parametrize("rule", ["illegal-group-size", "assumed-group-size"])
+def test_the_advised_size_suits_both_the_kernel_and_the_target(check, rule):
+    advice = check(HALVING, "--device amd-tahiti --local-size 1000 --global-size 3000", rule)
+    local, total = re.search(r"(?:such as|local size) (\d+),.* up to (\d+)", advice).groups()
+    assert check(HALVING, f"--device amd-tahiti --local-size {local} --global-size {total}") == []
+
+
+@pytest.mark.parametrize(("text", "needs_rewriting"), [(REVERSE, True), (FILL, False)])
+def test_an_illegal_size_that_the_kernel_needs(check, text, needs_rewriting):
+    advice = check(text, "-DSIZE=512 --device amd-tahiti --local-size 512", "illegal-group-size")
+    assert advice.startswith("shrink the kernel's tile") == needs_rewriting
+
+
+def test_an_argument_that_is_given_more_than_it_uses(check):
+    options = "--device amd-tahiti --local-size 256 --local-arg t="
+    used = re.search(r"only the ([\d,]+) bytes", check(HALVING, f"{options}100000", "local-memory-size"))[1]
+    assert check(HALVING, options + used.replace(",", "")) == []
 
 
 def test_no_smaller_launch_is_offered_to_a_kernel_that_it_would_break(check):

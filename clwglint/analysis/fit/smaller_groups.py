@@ -34,12 +34,16 @@ class SmallerGroups:
             return assumption.size if self._faults_at(halved) > self._faults_at(assumption.size) else None
         return assumption.size if assumption.kind in ("exactly", "at least") else None
 
-    def within(self, size: Shape, most: int, device: Device) -> Shape | None:
-        """A size of at most `most` items that runs as cleanly as `size`. None if all tried go wrong."""
-        for shape in dict.fromkeys(_candidates(size, most, device.max_work_item_sizes)):
-            if not (faults := self._faults_at(shape)) or faults <= self._faults_at(size):
-                return shape
-        return None
+    def within(self, size: Shape, most: int, *devices: Device) -> Shape | None:
+        """A size of at most `most` items that runs clean, or else no worse than `size`; None if none does.
+
+        It keeps to the devices' limits on each dimension.
+        """
+        limits = [device.max_work_item_sizes for device in devices if device.max_work_item_sizes]
+        each = as_shape([min(sides) for sides in zip(*limits, strict=True)]) if limits else None
+        shapes = dict.fromkeys(_candidates(size, most, each))
+        clean = next((shape for shape in shapes if not self._faults_at(shape)), None)
+        return clean or next((s for s in shapes if self._faults_at(s) <= self._faults_at(size)), None)
 
     def needed_excess(self, assumption: SizeAssumption | None, device: Device) -> Excess | None:
         """The device's limit that rules out every size at which a kernel with no stated size worked."""
