@@ -1,1 +1,1 @@
-"""Facts about kernels, each computed once and on demand. No analysis words a message."""
+"""Facts about kernels, each computed once and on demand. The rules word the findings."""

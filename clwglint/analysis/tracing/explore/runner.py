@@ -256,7 +256,7 @@ class Runner:
 
     @cached_property
     def waits(self) -> list[Wait]:
-        return list(find_waits(self.kernel))
+        return self.kernel.once(find_waits)
 
     @cached_property
     def macros(self) -> set[str]:

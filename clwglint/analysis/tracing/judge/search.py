@@ -148,7 +148,7 @@ class Search:
         return reach
 
     def _try_other_data(self) -> None:
-        """Add runs in which loaded indices repeat and loaded offsets are small, since distinct ones never meet."""
+        """Add runs in which loaded indices repeat and loaded offsets are small, so that accesses meet."""
         reach, runner, slicer = self._reach, self.runner, self.runner.slicer
         indirect = [site for site in runner.sites if site.writes or not site.is_local]
         addresses = slicer.addresses(indirect)
@@ -156,10 +156,6 @@ class Search:
         sample = sample if not sample.forced else self.base.sample
         if uses_data(addresses):
             reach.add(sample._replace(data=Data.SMALL))
-            suspected = {site for run in reach.runs for each in run.suspects for site in each.sites}
-            quiet = (site for site in indirect if site.writes and site not in suspected and not site.atomic)
-            if any(site.node in reach.reached and uses_data(slicer.address(site)) for site in quiet):
-                reach.add(sample._replace(data=Data.ZEROS))
         if offsets := [name for name in runner.guessed(addresses) if slicer.shared_loads.is_name(name)]:
             reach.add(sample.with_inputs({name: 2 + at for at, name in enumerate(offsets)}))
 

@@ -7,10 +7,11 @@ from typing import TypeAlias
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.tracing.explore.runner import Run
-from clwglint.analysis.tracing.facts import Fault, Outcome, Verdict
+from clwglint.analysis.tracing.facts import COLLISIONS, Fault, Outcome, Verdict
 from clwglint.analysis.tracing.judge import witness
 from clwglint.analysis.tracing.judge.candidates import Candidate
 from clwglint.analysis.tracing.judge.challenges import challenges, refutes
+from clwglint.analysis.tracing.judge.data_placed import Pair, data_placed_pairs
 from clwglint.analysis.tracing.judge.excuses import excuse_for
 from clwglint.analysis.tracing.judge.search import Search
 from clwglint.analysis.uniformity import Uniformity
@@ -51,6 +52,9 @@ class Judge:
             for candidate in search.candidates(run)[:_MOST_CHALLENGED]:
                 if _key(candidate) not in self._verdicts:
                     self._set_aside(candidate)
+        for run in search.reach.runs:
+            for pair in data_placed_pairs(search.runner, run):
+                self._excuse_unmet(pair)
 
     @property
     def verdicts(self) -> list[Verdict]:
@@ -124,6 +128,17 @@ class Judge:
         else:
             reason = "it shows only at a guessed launch, and another suits the kernel better"
             self._give(candidate, "excused", "other-launch", reason, base)
+
+    def _excuse_unmet(self, pair: Pair) -> None:
+        """Excuse two accesses that other data may bring together, unless they have a graver verdict."""
+        sites, storage = frozenset(pair.sites), pair.storage
+        known = (self._verdicts.get((fault, sites)) for fault in COLLISIONS)
+        if all(verdict is None or verdict.outcome == "refuted" for verdict in known):
+            accesses = tuple(dict.fromkeys(site.node for site in pair.sites))
+            reason = "an index comes from data, and only other data than was tried would make them meet"
+            self._verdicts[pair.fault, sites] = Verdict(
+                "excused", pair.fault, storage.variable, storage.space, accesses, "other-data", reason
+            )
 
     def _give(
         self, candidate: Candidate, outcome: Outcome, ground: str, reason: str, run: Run | None = None

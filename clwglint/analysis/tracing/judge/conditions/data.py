@@ -49,7 +49,7 @@ def updates_own_row(candidate: Candidate) -> bool:
 
 def has_two_loaded_indices(candidate: Candidate) -> bool:
     """True if both indices come from data that may be distinct, as a permutation is."""
-    if len(_loaded_sites(candidate)) < 2 or _must_repeat(candidate):
+    if len(_loaded_sites(candidate)) < 2 or _must_repeat(candidate) or _load_one_index(candidate):
         return False
     first, second = candidate.sites
     # Distinct data that still meets in local memory was folded into the array by the kernel itself.
@@ -112,6 +112,13 @@ def _loaded_sites(candidate: Candidate) -> list[Site]:
 def _is_guarded_by_own_data(candidate: Candidate, control: Slice) -> bool:
     slicer = candidate.runner.slicer
     return any(dimensions(slicer.value(load).builtins, ITEM_IDS) for load in control.loads)
+
+
+def _load_one_index(candidate: Candidate) -> bool:
+    """True for `out[at[gid / 2]] = x`. Where all the data is distinct, equal indices are one element of it."""
+    index = index_of(candidate.runner.kernel, candidate.sites[0])
+    is_distinct = candidate.run.sample.data is Data.ASCENDING and index is not None and index.type.size >= 4
+    return is_distinct and candidate.is_one_store and index in candidate.slices.addresses[0].loads
 
 
 def _must_repeat(candidate: Candidate) -> bool:

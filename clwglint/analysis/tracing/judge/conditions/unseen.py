@@ -41,7 +41,7 @@ def _has_unseen_index(candidate: Candidate, at: int) -> bool:
 
 
 def _has_only_known_guards(candidate: Candidate) -> bool:
-    """True for a missing barrier whose unknown guards all hold a barrier, so that no item passes them alone."""
+    """True for a missing barrier whose unknown guards all hold a barrier, which no item passes alone."""
     if not candidate.is_missing_barrier:
         return False
     runner = candidate.runner
