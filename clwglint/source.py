@@ -6,7 +6,8 @@ import io
 import os
 import stat
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
@@ -14,6 +15,9 @@ from typing import NamedTuple
 from clwglint.findings import Location
 
 MAX_FILE_BYTES = 8 << 20
+MAX_NOTEBOOK_BYTES = 100 << 20
+NOTEBOOK_SUFFIX = ".ipynb"
+HOLE = "host_value_"  # starts a name that stands for text which a host program computes
 _EXCERPT_LINES = 3
 
 
@@ -50,14 +54,22 @@ class Source:
         self.host = host
         self.host_offsets = host_offsets
         self.host_files = host_files
+        self.choices: Mapping[str, bool] = {}  # for a template, the outcomes that its conditions are given
+        self.is_python = host is None and path.lower().endswith(".py")
 
-    @property
-    def is_python(self) -> bool:
-        return self.host is None and self.path.lower().endswith(".py")
+    def under(self, choices: Mapping[str, bool]) -> Source:
+        """The same template, to be read with these outcomes of its conditions."""
+        other = copy(self)
+        other.choices = choices
+        return other
 
     def file_at(self, offset: int) -> Source:
         """The file in which the character at this offset was written."""
         return self.host_files[offset] if self.host_files else self.host or self
+
+    def excerpt(self, first: int, last: int) -> tuple[str, ...]:
+        """The lines to show for a place that runs between these two."""
+        return tuple(self.lines[first - 1 : min(last, first + _EXCERPT_LINES - 1)])
 
     @cached_property
     def lines(self) -> list[str]:
@@ -114,7 +126,7 @@ class Span(NamedTuple):
             end_line=end_line,
             end_column=end_column,
             label=label,
-            excerpt=tuple(source.lines[line - 1 : min(end_line, line + _EXCERPT_LINES - 1)]),
+            excerpt=source.excerpt(line, end_line),
         )
 
 
@@ -126,6 +138,15 @@ def relative_path(path: str, folder: str = os.curdir) -> str:
         return os.path.abspath(path)
 
 
+def is_notebook(path: str) -> bool:
+    return path.lower().endswith(NOTEBOOK_SUFFIX)
+
+
+def size_limit(path: str) -> int:
+    """The most bytes that are read of a file. A notebook is mostly output, which costs little."""
+    return MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES
+
+
 def load_source(path: str) -> Source:
     """Read a file, or raise `SourceError`."""
     try:
@@ -133,7 +154,7 @@ def load_source(path: str) -> Source:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise SourceError(path, "it is not a regular file")
         with open(path, "rb") as file:
-            return decode_source(path, file.read(MAX_FILE_BYTES + 1))
+            return decode_source(path, file.read(size_limit(path) + 1))
     except OSError as error:
         raise SourceError(path, (error.strerror or str(error)).lower()) from error
     except ValueError as error:
@@ -142,8 +163,8 @@ def load_source(path: str) -> Source:
 
 def decode_source(path: str, data: bytes) -> Source:
     """Turn a file's bytes into a source, or raise `SourceError`."""
-    if len(data) > MAX_FILE_BYTES:
-        raise SourceError(path, f"it is larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    if len(data) > size_limit(path):
+        raise SourceError(path, f"it is larger than the limit of {size_limit(path) >> 20} MiB")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise SourceError(path, "it is saved as UTF-16; save it as UTF-8")
     if b"\0" in data:

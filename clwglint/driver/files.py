@@ -5,20 +5,20 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from clwglint.driver.folders import FolderLister
 from clwglint.host.detect import (
     HOST_SUFFIXES,
     KERNEL_HEADER_SUFFIX,
     KERNEL_SUFFIXES,
+    TEMPLATE_SUFFIXES,
     is_kernel_code,
+    is_kernel_template,
     uses_opencl,
 )
 from clwglint.settings.lookup import Settings
-
-if TYPE_CHECKING:
-    from clwglint.source import Source
+from clwglint.source import MAX_NOTEBOOK_BYTES, Source, decode_source, is_notebook, load_source
 
 SOURCE_SUFFIXES = (*KERNEL_SUFFIXES, KERNEL_HEADER_SUFFIX, *sorted(HOST_SUFFIXES))
 STDIN_NAME = "<stdin>"
@@ -41,9 +41,12 @@ class Input(NamedTuple):
 
     def load(self) -> Source:
         """The text of the file. Raises `SourceError`."""
-        from clwglint.source import decode_source, load_source
+        source = load_source(self.path) if self.data is None else decode_source(self.path, self.data)
+        if not is_notebook(self.path):
+            return source
+        from clwglint.notebook import Notebook
 
-        return load_source(self.path) if self.data is None else decode_source(self.path, self.data)
+        return Notebook(source.path, source.text)
 
 
 @dataclass
@@ -95,7 +98,9 @@ def _named(path: str, settings: Settings, found: Found, data: bytes | None = Non
     is_host_language = os.path.splitext(path)[1].lower() in HOST_SUFFIXES
     if settings.excludes(path):
         found.excluded.append(path)
-    elif not is_host_language or (data is None and not os.path.isfile(path)):
+    elif (
+        not is_host_language or _is_kernel_file(path, settings) or (data is None and not os.path.isfile(path))
+    ):
         yield Input(path, data=data)
     elif entry := _classify(path, data):
         yield entry
@@ -105,12 +110,14 @@ def _named(path: str, settings: Settings, found: Found, data: bytes | None = Non
 
 def _in_folder(folder: str, settings: Settings, found: Found) -> Iterator[Input]:
     """The inputs under a folder. A file comes before the links to it, and so gives its name to them."""
-    lister = FolderLister(
-        wants_file=lambda path: path.lower().endswith(SOURCE_SUFFIXES) and not settings.excludes(path),
-        wants_folder=lambda path: not settings.excludes(path, is_folder=True),
-    )
+
+    def wants_file(path: str) -> bool:
+        has_suffix = path.lower().endswith((*SOURCE_SUFFIXES, *TEMPLATE_SUFFIXES))
+        return (has_suffix or settings.is_kernel_file(path)) and not settings.excludes(path)
+
+    lister = FolderLister(wants_file, lambda path: not settings.excludes(path, is_folder=True))
     for path in sorted(set(lister.files(folder)), key=lambda path: (os.path.islink(path), path)):
-        if path.lower().endswith(KERNEL_SUFFIXES) and not os.path.isdir(path):
+        if _is_kernel_file(path, settings) and not os.path.isdir(path):
             yield Input(path)
         elif os.path.isfile(path) and (entry := _classify(path)):
             yield entry
@@ -121,18 +128,25 @@ def _in_folder(folder: str, settings: Settings, found: Found) -> Iterator[Input]
     )
 
 
+def _is_kernel_file(path: str, settings: Settings) -> bool:
+    """Whether its name, or the setting `kernel-files`, says that a file is OpenCL C."""
+    return path.lower().endswith(KERNEL_SUFFIXES) or (settings.is_kernel_file(path) and not is_notebook(path))
+
+
 def _classify(path: str, data: bytes | None = None) -> Input | None:
-    """What a header, or a file in a host language, is to be checked as, if anything."""
+    """What a header, a template or a file in a host language, is to be checked as, if anything."""
     try:
         if (text := data) is None:
             with open(path, "rb") as file:
-                text = file.read(_SNIFFED_BYTES)
+                text = file.read(MAX_NOTEBOOK_BYTES + 1 if is_notebook(path) else _SNIFFED_BYTES)
     except OSError:
         return Input(path)  # reading it again reports why
     # UTF-16 is never read as source, but that is a failure only if the file has to do with OpenCL.
     text = text.replace(b"\0", b"")
+    if path.lower().endswith(TEMPLATE_SUFFIXES):
+        return Input(path, data=data) if is_kernel_template(path, text) else None
     is_kernel_header = path.lower().endswith(KERNEL_HEADER_SUFFIX)
-    if not is_kernel_header and not uses_opencl(text):
+    if not is_kernel_header and not uses_opencl(text) and len(text) <= MAX_NOTEBOOK_BYTES:
         return None
     if is_kernel_code(path, text):
         return Input(path, data=data)

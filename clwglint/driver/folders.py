@@ -14,7 +14,10 @@ if TYPE_CHECKING:
     from clwglint.settings.patterns import Patterns
 
 # Folders that hold other people's code, or none, whether or not Git ignores them.
-NEVER_ENTERED = {".git", ".hg", ".svn", ".tox", ".venv", "__pycache__", "node_modules", "site-packages"}
+NEVER_ENTERED = {
+    *(".git", ".hg", ".svn", ".tox", ".venv", ".ipynb_checkpoints"),
+    *("__pycache__", "node_modules", "site-packages"),
+}
 
 _Ignores: TypeAlias = "tuple[tuple[str, Patterns], ...]"  # each with its real folder, outermost first
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from clwglint.findings import Finding
 from clwglint.ir.program import Program
+from clwglint.plugin.context import KernelContext
 
 _MOST_NAMED = 3
 
@@ -17,6 +18,17 @@ def with_guesses_named(findings: Sequence[Finding], program: Program) -> list[Fi
         return list(findings)
     by_kernel = {kernel.name: program.guesses(kernel) for kernel in program.kernels}
     return [_resting_on(by_kernel.get(finding.kernel or "", everywhere), finding) for finding in findings]
+
+
+def with_guesses_of_kernels(finding: Finding, kernels: Iterable[KernelContext]) -> Finding:
+    """A host rule's finding, which rests on the reading of each kernel that it points into."""
+    for kernel in kernels:
+        if guesses := kernel.program.guesses(kernel.function):
+            head, body = kernel.function.span.at(), kernel.function.body.span.at()
+            places = (finding.location, *finding.related)
+            if any(at.path == head.path and head.line <= at.line <= body.end_line for at in places):
+                return _resting_on(guesses, finding)
+    return finding
 
 
 def _resting_on(guesses: Sequence[str], finding: Finding) -> Finding:

@@ -7,14 +7,17 @@ from dataclasses import replace
 from functools import partial
 
 from clwglint.driver.apply import apply_rule
+from clwglint.driver.guesses import with_guesses_named, with_guesses_of_kernels
 from clwglint.driver.host_link import Linker
 from clwglint.driver.host_plan import Batch, LaunchPlan, SizeCheck
 from clwglint.driver.job import Job
 from clwglint.driver.kernel_check import Checked, attributed, check_job
+from clwglint.findings import Finding
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.evaluate.evaluator import read_host
 from clwglint.host.records import HostLaunch
 from clwglint.launch import Launch
+from clwglint.notebook import Notebook
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.plugin.host_context import HostContext
 from clwglint.plugin.launch_context import LaunchContext
@@ -37,9 +40,10 @@ def check_host(
     program = read_host(source, settings.builds[0].include_dirs)
     linker = Linker(program, settings_for, kernel_files)
     plan = LaunchPlan(program, linker)
+    batches = list(plan.by_reading())
     program.gaps += dict.fromkeys(plan.gaps)
     outcome = Checked()
-    for batch, launches in plan.batches.items():
+    for batch, launches in batches:
         if job := _job(batch, launches, linker, settings_for(batch.build.source.path)):
             checked = check_job(job, rules)
             outcome.absorb(checked if batch.build.is_whole else _with_doubts(checked))
@@ -52,6 +56,8 @@ def check_host(
                 apply_rule(rule, partial(rule.check_launch_sizes, sizes), outcome, source.path)
             found = outcome.findings[start:]
             outcome.findings[start:] = [attributed(each, sizes.kernel_name, sizes.launch) for each in found]
+            if sizes.kernel:
+                outcome.findings[start:] = with_guesses_named(outcome.findings[start:], sizes.kernel.program)
     kernels = _contexts_by_call(outcome.contexts, plan.described)
     outcome.launched = {
         (kernel.function.span.at().path, kernel.function.name)
@@ -59,15 +65,31 @@ def check_host(
         if kernel.program.source.host is None
     }
     context = HostContext(program=program, kernels={c: k for c, k in kernels.items() if not c.is_default})
+    start = len(outcome.findings)
     for rule in rules:
         apply_rule(rule, partial(rule.check_host, context), outcome, source.path)
+    outcome.findings[start:] = [
+        with_guesses_of_kernels(f, kernels.values()) for f in outcome.findings[start:]
+    ]
     calls = (*(launch.site.span for launch in program.launches), *program.unreached)
     outcome.launches_found = {(call.source.path, call.start) for call in calls}
     outcome.launches_linked = {(call.source.path, call.start) for call in plan.linked_calls}
     outcome.findings = list(dict.fromkeys(outcome.findings))
-    outcome.sources += [source, *program.headers]
+    if isinstance(source, Notebook):
+        outcome.findings = [_naming_its_cell(finding, source) for finding in outcome.findings]
+    else:
+        outcome.sources.append(source)
+    outcome.sources += program.headers
     outcome.dependencies |= program.dependencies | linker.dependencies
     return outcome
+
+
+def _naming_its_cell(finding: Finding, notebook: Notebook) -> Finding:
+    """The finding with its cell in its message, since its lines are those of the notebook's file."""
+    place = notebook.cell_and_line(finding.location) if finding.location.path == notebook.path else None
+    if place is None:
+        return finding
+    return replace(finding, message=f"{finding.message} (cell {place[0]}, line {place[1]})")
 
 
 def _job(

@@ -11,12 +11,12 @@ from functools import cache
 from clwglint.build import BuildOptions, parse_option, split_options
 from clwglint.driver.kernel_index import KERNEL_FOLDERS, FileGroup, KernelIndex
 from clwglint.frontend import read_program
+from clwglint.frontend.preprocess.templates import readings
 from clwglint.host.records import HostLaunch, HostProgram, KernelProgram
-from clwglint.host.text import HOLE
 from clwglint.ir.nodes import Function
 from clwglint.ir.program import Program, Trouble
 from clwglint.settings.resolved import FileSettings
-from clwglint.source import Source, SourceError, load_source
+from clwglint.source import HOLE, Source, SourceError, load_source
 
 _RAGGED_SINCE = 200  # the version assumed where it is out of sight, so that a smaller last group may be legal
 
@@ -50,6 +50,7 @@ class Linker:
         self._embedded: dict[tuple[str, str, int], Source] = {}
         self.dependencies: set[str] = set()
         self.read = cache(self._read)
+        self.readings = cache(readings)
         self._load = cache(self._load_file)
         self._named = cache(self._find_named)
 
@@ -73,7 +74,8 @@ class Linker:
     def program_of(self, build: Build) -> Program:
         """The source as the host builds it. What the user states comes after the host's options, and wins."""
         stated = self._settings_for(build.source.path).builds[0]
-        return self.read(build.source, build.options.merged(stated), ())
+        first = build.source if build.source.choices else self.readings(build.source)[0]
+        return self.read(first, build.options.merged(stated), ())
 
     def is_fragment(self, build: Build) -> bool:
         """Whether the source does not parse, and that may be because part of it is out of sight."""
@@ -83,7 +85,9 @@ class Linker:
     def _read(self, source: Source, options: BuildOptions, macros: tuple[str, ...]) -> Program:
         program = read_program(source, options, macros, self._settings_for(source.path).kernels)
         # A hole is not a definition that the user could supply.
-        program.problems = [p for p in program.problems if p.kind is Trouble.SYNTAX or HOLE not in p.subject]
+        program.problems = [
+            p for p in program.problems if p.kind is Trouble.SYNTAX or p.reading or HOLE not in p.subject
+        ]
         self.dependencies |= program.dependencies
         return program
 

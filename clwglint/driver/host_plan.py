@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from math import inf, prod
@@ -13,8 +14,9 @@ from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.checks.local_sizes import open_local_sizes, ragged_example
 from clwglint.host.checks.macro_defaults import is_steered_by_defaults
 from clwglint.host.records import HostLaunch, HostProgram
+from clwglint.host.text import KERNEL_START
 from clwglint.ir.nodes import Call, Function
-from clwglint.ir.program import Gap
+from clwglint.ir.program import CHECK_BUILT_SOURCE, Gap
 from clwglint.ir.walk import walk
 from clwglint.launch import Launch
 from clwglint.source import Span
@@ -61,6 +63,25 @@ class LaunchPlan:
             self._add(launch)
         self._add_unlaunched_kernels()
         self._add_unknown_launches()
+
+    def by_reading(self) -> Iterator[tuple[Batch, dict[str, list[Launch]]]]:
+        """The batches, each once for every reading of its source. One that does not parse adds a gap."""
+        for batch, launches in self.batches.items():
+            usual = {kernel.name for kernel in self._linker.program_of(batch.build).kernels}
+            for source in self._linker.readings(batch.build.source):
+                build = replace(batch.build, source=source)
+                if source.choices and self._linker.is_fragment(build):
+                    self._give_up(build, "one form of this kernel")
+                    continue
+                names = [kernel.name for kernel in self._linker.program_of(build).kernels]
+                others: dict[str, list[Launch]] = {name: [] for name in names if name not in usual}
+                yield batch._replace(build=build), launches | others if source.host else launches
+
+    def _give_up(self, build: Build, subject: str) -> None:
+        text = build.source.text
+        start = head.start() if (head := KERNEL_START.search(text)) else len(text) - len(text.lstrip())
+        reason = f"{subject} was not checked: it does not parse without the parts added at run time"
+        self.gaps.append(Gap(Span(build.source, start, start + 1), reason, CHECK_BUILT_SOURCE, whole=True))
 
     def _add(self, call: HostLaunch) -> None:
         asks_device = self._program.retries or any(
@@ -118,10 +139,7 @@ class LaunchPlan:
         launched = {(batch.build.source, name) for batch, kernels in self.batches.items() for name in kernels}
         for build in self._linker.embedded_builds():
             if self._linker.is_fragment(build):
-                reason = "this kernel was not checked: it does not parse without the parts added at run time"
-                advice = "write the finished source to a .cl file, and lint that"
-                start = len(build.source.text) - len(build.source.text.lstrip())
-                self.gaps.append(Gap(Span(build.source, start, start + 1), reason, advice, whole=False))
+                self._give_up(build, "this kernel")
                 continue
             names = [kernel.name for kernel in self._linker.program_of(build).kernels]
             rest = [name for name in names if (build.source, name) not in launched]

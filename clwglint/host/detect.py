@@ -6,11 +6,12 @@ import os
 import re
 from contextlib import suppress
 
-from clwglint.source import MAX_FILE_BYTES
+from clwglint.source import MAX_FILE_BYTES, NOTEBOOK_SUFFIX
 
-HOST_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".py"})
+HOST_SUFFIXES = frozenset({".c", ".cc", ".cpp", ".cxx", ".h", ".hh", ".hpp", ".py", NOTEBOOK_SUFFIX})
 KERNEL_SUFFIXES = (".cl", ".ocl", ".opencl")
 KERNEL_HEADER_SUFFIX = ".clh"
+TEMPLATE_SUFFIXES = (".mako", ".j2", ".jinja", ".jinja2", ".tmpl", ".tpl", ".template", ".in")
 _KHRONOS_HEADER = re.compile(r"(?:cl2?|opencl|cl_\w+)\.h(?:pp)?")
 
 _SIGNS = (
@@ -22,6 +23,7 @@ _SIGNS = (
     b"cl::Program",
     b"cl::Kernel",
     b"pyopencl",
+    b"%%cl_kernel",
     b"CL/cl",
     b"CL/opencl",
     b"OpenCL/opencl",
@@ -44,15 +46,25 @@ _DIRECTIVE = rb"(?m)^[ \t]*#.*"
 _DEFINITION = rb"(?m)^[ \t]*#[ \t]*define[ \t]+(\w+)(?:\([^()\n]*\))?(.*)"
 _INCLUDE = rb'(?m)^[ \t]*#[ \t]*include[ \t]*"([^"\n\0]+)"'
 _HOST_CALL = rb"\bcl(?:Build|Compile|Create|Enqueue|Finish|Get|Release|Set)\w*\s*\(|\bcl::"
-# Plain `kernel` is also a common name, so it counts only before `void`, an attribute or a macro.
-_KEYWORD = rb"\b__kernel(?:_exec)?\b|\bkernel(?=\s+(?:void\b|__attribute__|[A-Z_]\w*\s*(?:\(|void\b)))"
+# Plain `kernel` is also a common name, so it counts only beside `void`, or before an attribute or a macro.
+_KEYWORD = (
+    rb"\b__kernel(?:_exec)?\b|\bkernel(?=\s+(?:void\b|__attribute__|[A-Z_]\w*\s*(?:\(|void\b)))"
+    rb"|\bvoid\s+kernel\s+\w"
+)
 _LIKELY_MACRO = rb"\b[A-Z_]*KERNEL[A-Z_]*(?=\s+(?:void\b|__attribute__))"
+# The head of a kernel in a portability layer's own words, such as `KERNEL void sum(GLOBAL float *a)`.
+_PORTABLE_HEAD = (
+    rb"\b(?!WITHIN)(?:[A-Z_]{0,40}(?:KERNEL|ENTRY)[A-Z_]{0,40})\s+void\s+\w+\s*"
+    rb"\([^;{}]{0,400}?(?:GLOBAL|\b_*global\b)"
+)
 _MOST_INCLUDES = 32
 
 
 def uses_opencl(data: bytes) -> bool:
     """Whether a file may call OpenCL or hold a kernel."""
-    return any(sign in data for sign in _SIGNS)
+    if any(sign in data for sign in _SIGNS):
+        return True
+    return (b"KERNEL" in data or b"ENTRY" in data) and re.search(_PORTABLE_HEAD, data) is not None
 
 
 def is_kernel_code(path: str, data: bytes) -> bool:
@@ -64,6 +76,8 @@ def is_kernel_code(path: str, data: bytes) -> bool:
         return False
     body = _outside_parentheses(re.sub(_DIRECTIVE, b"", code))
     if re.search(_KEYWORD, body) or (is_kernel_header and re.search(_LIKELY_MACRO, body)):
+        return True
+    if re.search(_PORTABLE_HEAD, code) and re.search(rb"(?:KERNEL|ENTRY)\w*\s+void\s+\w+\s*\(\)\s*\{", body):
         return True
     macros = _kernel_macros(b"\n".join([*map(_code, _included_texts(path, data)), code]))
     return not macros.isdisjoint(re.findall(rb"\w+", body))
@@ -114,8 +128,16 @@ def _included_texts(path: str, data: bytes) -> list[bytes]:
     return [text for _, text in files[1:]]
 
 
+def is_kernel_template(path: str, data: bytes) -> bool:
+    """Whether a file with a template's suffix is one of a kernel, as `sum.cl.j2` or `sum.mako` may be."""
+    inner = os.path.splitext(os.path.splitext(path)[0])[1].lower()
+    if inner in KERNEL_SUFFIXES:
+        return True
+    return inner in ("", ".c", KERNEL_HEADER_SUFFIX) and uses_opencl(data) and is_kernel_code(path, data)
+
+
 def is_python(path: str) -> bool:
-    return path.lower().endswith(".py")
+    return path.lower().endswith((".py", NOTEBOOK_SUFFIX))
 
 
 def is_khronos_header(path: str, text: str) -> bool:

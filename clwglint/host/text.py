@@ -10,17 +10,22 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-HOLE = "host_value_"
+from clwglint.source import HOLE
+
 LONGEST = 1 << 21
 
 _ESCAPE = re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|.)", re.S)
 _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"?\n", [*"\a\b\f\n\r\t\v\\'\"?", ""], strict=True))
 KERNEL_START = re.compile(
-    r"(?=[_kK])(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b[^;{}]{0,200}?void\b[^;{}]{0,200}?\("
+    r"(?=[_kK])(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b"
+    r"(?:[^;{}]|\$\{\w+\}){0,200}?void\b(?:[^;{}]|\$\{[^{}]{0,80}\}|\{[{%][^{}]{0,80}[}%]\}){0,200}?\("
+    r"|void\s+_*kernel\s+\w+\s*\("
 )
 _KERNEL_BODY = re.compile(
-    r"\b(?:__kernel|kernel)\s+(?:__attribute__[^;{}]{0,200}?)?void\s[^;{}]{0,8000}\)\s*\{"
+    r"\b(?:(?:__kernel|kernel|KERNEL)\s+(?:(?:__attribute__|[A-Z_]+\b)[^;{}]{0,200}?)?void|void\s+_*kernel)"
+    r"\s[^;{}]{0,8000}\)[^;(){}]{0,80}\{"
 )
+_MARKUP = re.compile(r"\$\{[^{}]*\}|\{\{[^{};]*\}\}|(?P<tag>\{%[^{}]*%\})")
 
 
 class Text(NamedTuple):
@@ -36,7 +41,9 @@ class Text(NamedTuple):
 
     @property
     def holds_kernel(self) -> bool:
-        return "{" in self.value and _KERNEL_BODY.search(self.value) is not None
+        """Whether it has the head of a kernel and the start of its body, perhaps as a template."""
+        plain = _MARKUP.sub(lambda match: " " if match["tag"] else "X", self.value)
+        return "{" in plain and _KERNEL_BODY.search(plain) is not None
 
     def part(self, start: int, end: int | None = None) -> Text:
         return Text(self.value[start:end], self.places[start:end])

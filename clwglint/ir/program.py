@@ -93,8 +93,14 @@ class Program:
             spans = [span for span, name in self.outline if name in used]
             others = [span for span, name in self.outline if name not in used]
             named = [p for p in named if _overlaps(p.span, spans) or not _overlaps(p.span, others)]
-        readings = [f"`{problem.subject}` is read as {problem.reading}" for problem in named]
-        return list(dict.fromkeys([*readings, *(gap.reading for gap in self.gaps if gap.reading)]))
+        # The surest come last: keywords, and before them, ids.
+        named.sort(key=lambda problem: (problem.reading.startswith("`__"), problem.reading.startswith("`")))
+        readings = [
+            *(f"`{test}` is taken to be {str(holds).lower()}" for test, holds in self.source.choices.items()),
+            *(gap.reading for gap in self.gaps if gap.reading),
+            *(f"`{problem.subject}` is read as {problem.reading}" for problem in named),
+        ]
+        return list(dict.fromkeys(readings))
 
     def macros_deciding(self, kernel: Function, *, sizes_only: bool = False) -> list[str]:
         """The tested macros whose definition could change a kernel, its helpers, or program-scope data.

@@ -124,3 +124,24 @@ def test_a_header_seen_from_several_kernels_and_files_gives_one_finding(tmp_path
     write(tmp_path, {"sync.h": helper, "a.cl": user.format("", "a"), "sub/b.cl": user.format("../", "b")})
     assert places(invoke(".", *ONE_RULE, cwd=tmp_path)) == ["sync.h:3"]
     assert "= kernels: a, b" in invoke(".", cwd=tmp_path).stdout
+
+
+def test_kernel_files_are_checked_whatever_their_extension(tmp_path):
+    settings = "version: 1\nkernel-files: ['device/*']\nexclude: ['device/old.*']\n"
+    names = ("device/a.txt", "device/b.py", "device/old.txt", "other/c.txt")
+    write(tmp_path, {".clwglint.yaml": settings, **dict.fromkeys(names, FAULTY)})
+    assert places(invoke("check", *ONE_RULE, ".", cwd=tmp_path)) == ["device/a.txt:4", "device/b.py:4"]
+    assert places(invoke("check", *ONE_RULE, "device/b.py", cwd=tmp_path)) == ["device/b.py:4"]
+
+
+def test_portable_kernel_code_is_found_by_its_head(tmp_path):
+    portable = "KERNEL void k(GLOBAL int *a) {\n    if (LOCAL_ID)\n        SYNC_THREADS;\n}\n"
+    others = {"helper.cc": f"WITHIN_{portable}", "declared.h": "KERNEL void k(GLOBAL int *a);"}
+    write(tmp_path, {"sum.cc": portable, **others})
+    assert places(invoke("check", *ONE_RULE, ".", cwd=tmp_path)) == ["sum.cc:3"]
+
+
+def test_the_keyword_may_follow_void(tmp_path):
+    kernel = "void kernel k() { if (get_local_id(0)) barrier(CLK_LOCAL_MEM_FENCE); }"
+    write(tmp_path, {"a.h": kernel, "b.clh": kernel, "c.cpp": f'auto source = "{kernel}";'})
+    assert places(invoke("check", *ONE_RULE, ".", cwd=tmp_path)) == ["a.h:1", "b.clh:1", "c.cpp:1"]

@@ -174,10 +174,10 @@ def test_a_header_with_an_impossible_name():
     assert "not a valid path" in program.gaps[0].reason
 
 
-def test_a_template_is_called_one(tmp_path):
-    (tmp_path / "t.cl").write_text("kernel void k(int n) { n = {{size}}; n = ${size}; n = %(size)d; }")
+def test_a_placeholder_that_cannot_be_read_is_called_one(tmp_path):
+    (tmp_path / "t.cl").write_text("kernel void k(int n) { n = {{size}}; n = %(size)r; }")
     output = invoke("--no-cache", "--select=parse-error", tmp_path / "t.cl").stdout
-    assert output.count("placeholder of a template") == 3
+    assert output.count("placeholder of a template") == 2
 
 
 def test_mutated_programs_give_a_sound_tree():

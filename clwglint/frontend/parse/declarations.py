@@ -10,7 +10,8 @@ from clwglint.frontend.limits import MAX_DERIVATIONS
 from clwglint.frontend.macros import closing_parenthesis
 from clwglint.frontend.parse.cursor import Unreadable, cover
 from clwglint.frontend.parse.expressions import ExpressionParser
-from clwglint.frontend.parse.guesses import MODIFIERS, SPECIFIERS, TYPE_START, keyword_meant
+from clwglint.frontend.parse.guesses import MODIFIERS, SPECIFIERS, TYPE_START
+from clwglint.frontend.parse.portable_names import is_placeholder, keyword_meant
 from clwglint.frontend.tokens import Token
 from clwglint.ir.nodes import ELIDED, GUESSED
 from clwglint.ir.program import Trouble
@@ -23,6 +24,10 @@ _LIST_OF = {"CONST": "qual", "INLINE": "function", "STATIC": "storage"}
 _LATER_KEYWORDS = ("pipe", "generic")
 
 
+def new_specifiers() -> Specifiers:
+    return {"qual": [], "storage": [], "type": [], "function": [], "alignment": [], "type_attributes": []}
+
+
 class DeclarationParser(ExpressionParser):
     def _starts_declaration(self, token: Token | None = None) -> bool:
         token = token or self._all[self._at]
@@ -33,9 +38,7 @@ class DeclarationParser(ExpressionParser):
     def _parse_specifiers(
         self, *, allow_storage_and_function: bool, abstract: bool = False
     ) -> tuple[Specifiers, bool, Span]:
-        spec: Specifiers = {
-            "qual": [], "storage": [], "type": [], "function": [], "alignment": [], "type_attributes": []
-        }  # fmt: skip
+        spec = new_specifiers()
         first, types = self._all[self._at], spec["type"]
         while True:
             token = self._all[self._at]
@@ -85,15 +88,16 @@ class DeclarationParser(ExpressionParser):
         while position is not None and self._at < position and self._is_unknown(self._at):
             self._skip_qualifier_macro(spec)
         if self._at == position and self._is_unknown(position):
-            token = self._skip_macro(Trouble.UNKNOWN_TYPE)
-            if keyword_meant(token.value) == "kernel":
-                spec["function"].append("kernel")
+            is_kernel = keyword_meant(self._all[position].value) == "kernel"
+            token = self._skip_macro(Trouble.UNKNOWN_TYPE, "`__kernel void`" if is_kernel else "")
+            spec["function"] += ["kernel"] * is_kernel
             self._guessed_types.add(token.value)
             spec["type"].append(c_ast.IdentifierType([token.value], token.span))
         return self._at > first
 
     def _skip_qualifier_macro(self, spec: Specifiers) -> None:
-        keyword = keyword_meant(self._skip_macro().value)
+        keyword = keyword_meant(self._all[self._at].value)
+        self._skip_macro(reading=f"`__{keyword}`" if keyword else "")
         spec["qual"].append(GUESSED)
         if keyword:
             spec["function" if keyword == "kernel" else "qual"].append(keyword)
@@ -217,7 +221,11 @@ class DeclarationParser(ExpressionParser):
         while (kind := self._types[self._at]) in ("LBRACKET", "LPAREN"):
             self._limit_derivations(suffixes := suffixes + 1)
             parse = self._parse_array_decl if kind == "LBRACKET" else self._parse_function_decl
-            declarator = self._type_modify_decl(declarator, parse(declarator))
+            outer, self._in_array_length = self._in_array_length, kind == "LBRACKET"
+            try:
+                declarator = self._type_modify_decl(declarator, parse(declarator))
+            finally:
+                self._in_array_length = outer
         if kind == "ASM":  # the name that the linker is to use
             self._at = self._past_macro(self._at)
         elif kind == "ID" and self._is_trailing_macro():
@@ -229,7 +237,8 @@ class DeclarationParser(ExpressionParser):
     def _is_trailing_macro(self) -> bool:
         """As in `float x ALIGNED(16);` or `void f(void) NO_INLINE {`."""
         after = self._types[self._past_macro(self._at)]
-        looks_like_macro = self._is_unknown(self._at) and not self._all[self._at].value.islower()
+        name = self._all[self._at].value
+        looks_like_macro = self._is_unknown(self._at) and (not name.islower() or is_placeholder(name))
         return looks_like_macro and (
             after == "LBRACE" or (after in ("SEMI", "EQUALS") and not self._starts_line(self._at))
         )
@@ -252,6 +261,7 @@ class DeclarationParser(ExpressionParser):
         while True:
             if self._accept("ELLIPSIS"):
                 return c_ast.ParamList([*parameters, c_ast.EllipsisParam(span)], span)
+            self._skip_leading_placeholders()
             if not self._skip_parameter_macros():
                 if self._types[self._at] != "ID" and not self._starts_declaration():
                     self._fail("a parameter")
@@ -277,6 +287,14 @@ class DeclarationParser(ExpressionParser):
             for before, token in pairwise(self._all[first - 1 : self._at])
             if before.span.source is token.span.source and not before.span.macro and not token.span.macro
         )
+
+    def _skip_leading_placeholders(self) -> None:
+        """Skip the placeholders that have a line to themselves, before a parameter."""
+        while is_placeholder(self._all[self._at].value) and self._is_unknown(self._at):
+            after = self._at + 1
+            if not (self._starts_line(self._at) and self._starts_line(after) and self._types[after] == "ID"):
+                return
+            self._skip_macro()
 
     def _skip_parameter_macros(self) -> bool:
         """Skip to the next `,` or `)` if only macros stand before it."""

@@ -6,10 +6,11 @@ from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.literals import read_number
 from clwglint.frontend.parse.cursor import Unreadable
 from clwglint.frontend.parse.guesses import TYPE_START, Guesser
-from clwglint.frontend.parse.syntax import BlockLiteral, VectorLiteral
+from clwglint.frontend.parse.portable_names import query_meant
+from clwglint.frontend.parse.syntax import BlockLiteral, VectorLiteral, builtin_call
 from clwglint.frontend.tokens import Token
 from clwglint.ir.named_types import NAMED_TYPES
-from clwglint.ir.program import Trouble
+from clwglint.ir.program import Problem, Trouble
 from clwglint.ir.types import Scalar
 
 _PRECEDENCE = {
@@ -20,6 +21,7 @@ _PRECEDENCE = {
     for op in ops.split()
 }
 _POSTFIX = frozenset({"LBRACKET", "LPAREN", "PERIOD", "ARROW", "STEP"})
+_AFTER_PLACE = frozenset({"EQUALS", "UPDATE", "STEP", "PERIOD", "ARROW", "LBRACKET"})
 _PREFIX = frozenset({"SIGN", "TIMES", "NOT", "STEP"})
 _TYPE_ARGUMENT = TYPE_START | {"CONST"}
 _BEFORE_STATEMENT = frozenset({"SEMI", "LBRACE", "RBRACE", "RPAREN", "ELSE", "DO", "COLON"})
@@ -30,6 +32,7 @@ class ExpressionParser(Guesser):
     def __init__(self, tokens: list[Token]) -> None:
         super().__init__(tokens)
         self._assigned: dict[str, c_ast.ID] = {}  # the undeclared names that this function assigns
+        self._in_array_length = False
 
     def parse_whole_expression(self) -> c_ast.Node:
         expression = self._parse_expression()
@@ -116,6 +119,8 @@ class ExpressionParser(Guesser):
             if token.value in self._naming_macros and (name := self._computed_name(first)) in self._names:
                 self._at = self._past_macro(first)
                 operand = c_ast.ID(name, self._span_from(first))
+            elif token.value not in self._names and token.value.isupper():
+                operand = self._parse_query_macro(token) or operand
         elif kind == "NUMBER":
             self._at = first + 1
             operand = _number(token)
@@ -130,6 +135,25 @@ class ExpressionParser(Guesser):
         else:
             operand = self._parse_rare_operand(token)
         return self._parse_suffixes(operand, first) if self._types[self._at] in _POSTFIX else operand
+
+    def _parse_query_macro(self, macro: Token) -> c_ast.Node | None:
+        """The call that the undefined name just read stands for, if it is one such as `LOCAL_ID`."""
+        meant = query_meant(macro.value, self._spellings)
+        if meant is None or self._in_array_length or macro.value in self._assigned:
+            return None
+        (function, dimension), following = meant, self._types[self._at]
+        is_call = following == "LPAREN"
+        is_empty = is_call and self._types[self._at + 1] == "RPAREN"
+        if following in _AFTER_PLACE or (is_call and not is_empty and dimension is not None):
+            return None
+        span = macro.span._replace(macro=macro.span.macro or macro.value)
+        takes_dimension = is_call and not is_empty
+        reading = f"`{function}`" if takes_dimension else f"`{function}({dimension or 0})`"
+        self.problems.append(Problem(Trouble.UNKNOWN_NAME, macro.span, macro.value, (), is_call, reading))
+        if takes_dimension:
+            return c_ast.ID(function, span)
+        self._at += 2 * is_empty
+        return builtin_call(function, dimension or 0, span)
 
     def _parse_suffixes(self, operand: c_ast.Node, first: int) -> c_ast.Node:
         while (token := self._all[self._at]).type in _POSTFIX:

@@ -8,6 +8,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from clwglint.frontend.parse.cursor import Cursor
+from clwglint.frontend.parse.portable_names import is_placeholder, keyword_meant
 from clwglint.frontend.tokens import Token
 from clwglint.ir.builtins import find_builtin
 from clwglint.ir.named_types import ENUMERATORS
@@ -24,14 +25,6 @@ _STATEMENT_START = SPECIFIERS | {
     *("ID", "LBRACE", "RBRACE", "IF", "ELSE", "SWITCH", "CASE", "DEFAULT", "WHILE", "DO", "FOR"),
     *("GOTO", "BREAK", "CONTINUE", "RETURN", "ASM"),
 }
-# Portability layers spell the keywords as KERNEL, GLOBAL_MEM, LOCAL_AS and so on.
-_KEYWORD_MACROS = {name: name for name in ("kernel", "global", "local", "constant")} | {"shared": "local"}
-_KEYWORD_SUFFIXES = frozenset({"as", "vk", "fq", "mem", "memory", "space", "arg", "ptr", "addr", "address"})
-
-
-def keyword_meant(macro: str) -> str | None:
-    first, *rest = macro.strip("_").lower().split("_")
-    return _KEYWORD_MACROS.get(first) if _KEYWORD_SUFFIXES.issuperset(rest) else None
 
 
 class Guesser(Cursor):
@@ -39,6 +32,10 @@ class Guesser(Cursor):
         super().__init__(tokens)
         self._guessed_types: set[str] = set()
         self._naming_macros: set[str] = set()  # those that made the name of a function
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        return {token.value for token in self._all}
 
     def _is_unknown(self, index: int) -> bool:
         name = self._all[index].value
@@ -50,7 +47,7 @@ class Guesser(Cursor):
         )
 
     def _is_unknown_macro(self, index: int) -> bool:
-        return self._all[index].value.isupper() and self._is_unknown(index)
+        return _is_conspicuous(self._all[index].value) and self._is_unknown(index)
 
     def _is_type(self, index: int) -> bool:
         return self._types[index] in TYPE_START or self._names.get(self._all[index].value, False)
@@ -64,10 +61,10 @@ class Guesser(Cursor):
         """Whether a declarator such as `*p` or `(*rows)[4]` starts here."""
         return self._types[index] == "TIMES" or self._types[index : index + 5] == _POINTER_TO_ARRAY
 
-    def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO) -> Token:
+    def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO, reading: str = "") -> Token:
         token = self._all[self._at]
         after = self._past_macro(self._at)
-        self.problems.append(Problem(kind, token.span, token.value, has_arguments=after > self._at + 1))
+        self.problems.append(Problem(kind, token.span, token.value, (), after > self._at + 1, reading))
         self._at = after
         return token
 
@@ -85,7 +82,8 @@ class Guesser(Cursor):
         following = self._types[index + 1]
         if not self._is_unknown(index) or following not in _OPERAND_START or self._is_type(index + 1):
             return False
-        if self._starts_line(index):  # a forgotten semicolon is as likely
+        # At the start of a line, a forgotten semicolon is as likely.
+        if self._starts_line(index) and not is_placeholder(self._all[index].value):
             is_statement = (
                 self._starts_line(index + 1) or following == "LPAREN" or self._is_unknown(index + 1)
             )
@@ -137,8 +135,8 @@ class Guesser(Cursor):
     def _is_macro_beside(self, index: int, name: int) -> bool:
         """Of two names side by side in a declarator, whether the one at `index` is the macro."""
         word, other = self._all[index].value, self._all[name].value
-        is_conspicuous = _is_modifier(word) or (word.isupper() and not other.isupper())
-        return is_conspicuous and self._is_unknown(index)
+        stands_out = _is_modifier(word) or (_is_conspicuous(word) and not _is_conspicuous(other))
+        return stands_out and self._is_unknown(index)
 
     def _starts_guessed_declaration(self) -> bool:
         """Whether the statement that starts with an unknown name here declares something."""
@@ -166,9 +164,11 @@ class Guesser(Cursor):
         after = self._past_macro(self._at)
         name = self._all[self._at].value
         if self._types[after] in ("TIMES", "STEP", "LPAREN"):
-            return name.isupper() and self._starts_line(after)
+            return _is_conspicuous(name) and self._starts_line(after)
         # After `helper(x)`, a forgotten semicolon is likelier.
-        looks_like_macro = after == self._at + 1 or name[0] == "_" or not name.islower()
+        looks_like_macro = (
+            after == self._at + 1 or name[0] == "_" or not name.islower() or is_placeholder(name)
+        )
         return self._types[after] == "LBRACE" or (self._types[after] in _STATEMENT_START and looks_like_macro)
 
     def _starts_type_name(self, index: int) -> bool:
@@ -188,6 +188,10 @@ class Guesser(Cursor):
         if self._types[after + 1] in ("SIGN", "TIMES"):
             return self._all[index].value in self._guessed_types
         return self._types[after + 1] in _OPERAND_ONLY
+
+
+def _is_conspicuous(name: str) -> bool:
+    return name.isupper() or is_placeholder(name)
 
 
 def _is_modifier(name: str) -> bool:

@@ -7,16 +7,31 @@ from collections.abc import Callable
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import too_deep
 from clwglint.frontend.parse.cursor import Unreadable, cover
-from clwglint.frontend.parse.declarations import DeclarationParser
-from clwglint.frontend.parse.guesses import SPECIFIERS, keyword_meant
-from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost
+from clwglint.frontend.parse.declarations import DeclarationParser, new_specifiers
+from clwglint.frontend.parse.entry_points import Headed, likely_kernels
+from clwglint.frontend.parse.guesses import SPECIFIERS
+from clwglint.frontend.parse.portable_names import (
+    Sync,
+    is_placeholder,
+    keyword_meant,
+    splits_a_warp,
+    suggests_kernel,
+    sync_meant,
+)
+from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost, builtin_call
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Token
+from clwglint.ir.builtins import GLOBAL_FENCE, LOCAL_FENCE
 from clwglint.ir.nodes import GUESSED
-from clwglint.ir.program import Gap, Problem, Trouble
+from clwglint.ir.program import CHECK_BUILT_SOURCE, Gap, Problem, Trouble
 from clwglint.source import Span
 
 _MOST_LEADS = 3
 _PLACEHOLDERS = ("{{", "{%", "${", "%(", "<%=")
+_SYNCS: dict[Sync, tuple[str, str]] = {
+    "barrier": ("barrier", "a barrier"),
+    "warp barrier": ("sub_group_barrier", "a barrier for a warp or more"),
+    "fence": ("mem_fence", "a fence"),
+}
 
 
 class Parser(DeclarationParser):
@@ -28,6 +43,9 @@ class Parser(DeclarationParser):
         self.size_spans: list[Span] = []
         self._unclosed_at = -1
         self._opened_by_macro: int | None = None  # how many nodes came before a macro at program scope
+        self._conditions: list[c_ast.Node] = []  # of the `if` statements that are open
+        self._headed: list[Headed] = []
+        self._making_macros: list[Token] = []  # those that stand for whole declarations, given arguments
 
     def parse_file(self) -> list[c_ast.Node]:
         nodes: list[c_ast.Node] = []
@@ -47,7 +65,28 @@ class Parser(DeclarationParser):
             except RecursionError:
                 self._skip_statement(first, scopes=1)
                 self.gaps.append(too_deep(self._all[first].span))
+        self._guess_kernels(nodes)
+        self.lost_names -= {problem.subject for problem in self.problems if problem.reading}
         return nodes
+
+    def _guess_kernels(self, nodes: list[c_ast.Node]) -> None:
+        """Mark the kernels whose keyword is an undefined macro, and name a macro that may make more."""
+        has_kernels = any(type(node) is c_ast.FuncDef and "kernel" in node.decl.funcspec for node in nodes)
+        for definition, macro, _ in list(likely_kernels(self._headed, self._all, has_kernels)):
+            definition.decl.funcspec, has_kernels = ["kernel"], True
+            definition.decl.type.type.type = c_ast.IdentifierType(["void"], macro.span)
+            self.problems = [
+                problem._replace(reading="`__kernel`") if problem.span == macro.span else problem
+                for problem in self.problems
+            ]
+        makers = [macro for macro in self._making_macros if suggests_kernel(macro.value) or not has_kernels]
+        if makers and not any(gap.whole for gap in self.gaps):
+            macro = makers[0]
+            reason = f"nothing defines `{macro.value}`, and it may make kernels, which were not checked"
+            advice = "pass its definition with -D, or the file that holds it with --include"
+            self.gaps.append(
+                Gap(macro.span, reason, CHECK_BUILT_SOURCE if is_placeholder(macro.value) else advice, True)
+            )
 
     def _doubt_scope(self, nodes: list[c_ast.Node]) -> None:
         """Mark the variables since a macro as guessed: with a statement here, it may open a function."""
@@ -82,10 +121,15 @@ class Parser(DeclarationParser):
         if self._types[self._at] == "_STATIC_ASSERT":
             return [self._parse_static_assert()]
         if self._is_unknown(self._at) and self._stands_alone():
+            if self._types[self._at + 1] == "LPAREN":
+                self._making_macros.append(self._all[self._at])
             self._skip_macro()
             return []
         if self._types[self._at] != "ID" and not self._starts_declaration():
             self._fail("a declaration")
+        start, known = self._at, len(self.problems)
+        if self._types[start + 1] == "LBRACE" and self._is_unknown_macro(start):
+            return [self._parse_headless_definition()]
         spec, _, span = self._parse_declaration_specifiers(allow_no_type=True)
         if self._peek_declarator_name_info()[0] != "ID":
             return list(
@@ -96,16 +140,29 @@ class Parser(DeclarationParser):
         declarator = self._parse_id_declarator()
         if self._types[self._at] == "LBRACE" and type(declarator) is c_ast.FuncDecl:
             if not spec["type"] and is_macro:  # it gives the return type too, and maybe the keyword
-                self.problems.append(
-                    Problem(Trouble.UNKNOWN_MACRO, head.span, head.value, has_arguments=True)
-                )
+                is_kernel = keyword_meant(head.value) == "kernel"
+                reading = "the head of a kernel" if is_kernel else ""
+                self.problems.append(Problem(Trouble.UNKNOWN_MACRO, head.span, head.value, (), True, reading))
                 spec["type"] = [c_ast.IdentifierType([head.value], span)]
-                spec["function"] += ["kernel"] * (keyword_meant(head.value) == "kernel")
+                spec["function"] += ["kernel"] * is_kernel
             spec["type"] = spec["type"] or [c_ast.IdentifierType(["int"], span)]
-            return [self._parse_definition(spec, declarator)]
+            is_headed = len(self.problems) > known and self._is_unknown(start)
+            definition = self._parse_definition(spec, declarator)
+            if is_headed and "kernel" not in spec["function"]:
+                self._headed.append(Headed(definition, self._all[start], self._all[start : self._at]))
+            return [definition]
         first = {"decl": declarator, "init": self._parse_initializer() if self._accept("EQUALS") else None}
         declarations = self._build_declarations(spec, self._parse_init_declarator_list(first), True)
         return list(self._parse_declaration_end(declarations))
+
+    def _parse_headless_definition(self) -> c_ast.Node:
+        """A body after a name that stands for all of the function's head."""
+        start, macro = self._at, self._skip_macro()
+        spec = {**new_specifiers(), "type": [c_ast.IdentifierType([macro.value], macro.span)]}
+        name = c_ast.TypeDecl(f"{macro.value}@{macro.span.line}", None, None, None, macro.span)
+        definition = self._parse_definition(spec, c_ast.FuncDecl(None, name, macro.span))
+        self._headed.append(Headed(definition, macro, self._all[start : self._at]))
+        return definition
 
     def _stands_alone(self) -> bool:
         """Whether the unknown name here is a macro for whole declarations."""
@@ -114,11 +171,17 @@ class Parser(DeclarationParser):
             return True
         if not self._starts_line(after) or self._types[after] == "LBRACE":
             return False
+        name = self._all[self._at].value
+        if is_placeholder(name) and not self._starts_function_name(after):
+            return not (suggests_kernel(name) and self._all[after].value == "void")
         if self._types[after] != "ID":
             return self._all[after].value in ("typedef", *KERNEL_KEYWORDS)
         # The return type of a function may have a line to itself.
         is_call = self._types[after + 1] == "LPAREN"
         return self._is_unknown(after) and is_call and self._types[self._past_macro(after)] != "LBRACE"
+
+    def _starts_function_name(self, index: int) -> bool:
+        return self._types[index : index + 2] == ["ID", "LPAREN"]
 
     def _parse_definition(self, spec: dict[str, list[c_ast.Node]], declarator: c_ast.Node) -> c_ast.Node:
         """In the result, `param_decls` holds the undeclared names that the body assigns."""
@@ -133,8 +196,8 @@ class Parser(DeclarationParser):
         definition.param_decls = list(self._assigned.values())
         return definition
 
-    def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO) -> Token:
-        first, macro = self._at, super()._skip_macro(kind)
+    def _skip_macro(self, kind: Trouble = Trouble.UNKNOWN_MACRO, reading: str = "") -> Token:
+        first, macro = self._at, super()._skip_macro(kind, reading)
         if keyword := self._kernel_since(first):
             reason = f"this kernel is an argument of `{macro.value}`, which nothing defines"
             advice = f"pass its definition, or -D '{macro.value}(...)=__VA_ARGS__'"
@@ -228,6 +291,8 @@ class Parser(DeclarationParser):
             if self._names.get(token.value):
                 return self._parse_declarations()
             if self._is_unknown(self._at):
+                if (sync := sync_meant(token.value)) and self._is_bare_statement():
+                    return [self._parse_sync_macro(sync)]
                 if self._starts_guessed_declaration():
                     return self._parse_declarations()
                 if self._starts_statement_macro():
@@ -241,6 +306,28 @@ class Parser(DeclarationParser):
         if nodes and "local" in getattr(nodes[0], "quals", ()):
             self.size_spans.append(self._span_from(first))
         return nodes
+
+    def _is_bare_statement(self) -> bool:
+        """Whether the name here is a whole statement, with no arguments but the flags of a fence."""
+        after = self._past_macro(self._at)
+        names = [token.value for token in self._all[self._at + 1 : after] if token.type in ("ID", "NUMBER")]
+        if not all("FENCE" in name for name in names):
+            return False
+        return self._types[after] == "SEMI" or (
+            not self._starts_guessed_declaration() and self._starts_statement_macro()
+        )
+
+    def _parse_sync_macro(self, sync: Sync) -> c_ast.Node:
+        """The call that it stands for. What that fences is not known, so it fences all that it might."""
+        first, (function, reading) = self._at, _SYNCS[sync]
+        macro = self._skip_macro(reading=reading)
+        span = self._span_from(first)._replace(macro=macro.span.macro or macro.value)
+        self._accept("SEMI")
+        if sync == "warp barrier" and not any(map(splits_a_warp, self._conditions)):
+            function = "mem_fence"  # which items form a warp is not known
+        call = builtin_call(function, LOCAL_FENCE | GLOBAL_FENCE, span)
+        # Where a device has no warps, the lesser kinds are often defined as whole barriers.
+        return call if sync == "barrier" else c_ast.Compound([call, Lost(span)], span)
 
     def _parse_statement_macro(self) -> list[c_ast.Node]:
         first = self._at
@@ -283,7 +370,12 @@ class Parser(DeclarationParser):
 
     def _parse_if(self) -> c_ast.Node:
         first = self._at
-        condition, then = self._parse_condition(), self._parse_statement()
+        condition = self._parse_condition()
+        self._conditions.append(condition)
+        try:
+            then = self._parse_statement()
+        finally:
+            self._conditions.pop()
         otherwise = self._parse_statement() if self._accept("ELSE") else None
         return c_ast.If(condition, then, otherwise, self._span_from(first))
 

@@ -38,3 +38,8 @@ class Lost(NamedTuple):
     """A statement that could not be read."""
 
     coord: Span
+
+
+def builtin_call(name: str, argument: int, span: Span) -> c_ast.FuncCall:
+    """The call that an undefined macro is taken to stand for."""
+    return c_ast.FuncCall(c_ast.ID(name, span), [c_ast.Constant("NUMBER", str(argument), span)], span)

@@ -12,6 +12,8 @@ from clwglint.frontend.tokens import COMMENT, QUOTED
 
 _RAW_OPENER = re.compile(rf'{COMMENT}|\bR"(?P<delimiter>[^\s()"\\]{{0,16}})\(|{QUOTED}')
 _MACRO_OPENER = re.compile(r"^(?:[\w \t*:&\[\]]+=)?[ \t]*(\w+)[ \t]*\((?=\s*(?:$|/|_*kernel\b))", re.M)
+_OPEN_STRING = re.compile(r'(?:static\s+)?(?:const\s+)?char\b[\w \t*\[\]]+=[ \t]*"[ \t]*\n')
+_OPEN_STRING_END = re.compile(r'^[^"\n]*?((?:\\n)?"[ \t]*;)', re.M)
 _BRACKETS = re.compile(rf"{COMMENT}|{QUOTED}|[();#]|\\n")
 _ASSIGNED_TO = re.compile(r"[\w \t*:&\[\]]+=\s*")
 _TERMINATOR = re.compile(r"(?:\s*[;,])?")
@@ -20,7 +22,7 @@ _TERMINATOR = re.compile(r"(?:\s*[;,])?")
 def unwrap(text: str) -> str:
     pieces, done = [], 0
     raw_strings = list(_raw_string_wrapping(text)) if 'R"' in text else []
-    for start, end in raw_strings or _macro_wrapping(text):
+    for start, end in raw_strings or list(_open_string_wrapping(text)) or _macro_wrapping(text):
         pieces += [text[done:start], re.sub(r".", " ", text[start:end])]
         done = end
     return "".join([*pieces, text[done:]])
@@ -39,6 +41,18 @@ def _raw_string_wrapping(text: str) -> Iterator[tuple[int, int]]:
         yield _declaration_start(text, done, opener.start()), position
         position = done = _past_terminator(text, end + len(closer))
         yield end, done
+
+
+def _open_string_wrapping(text: str) -> Iterator[tuple[int, int]]:
+    """A plain string that runs over many lines, which the project's build turns into a valid one."""
+    position = 0
+    while opener := _OPEN_STRING.search(text, position):
+        closer = _OPEN_STRING_END.search(text, opener.end())
+        if closer is None:
+            return
+        yield opener.span()
+        yield closer.span(1)
+        position = closer.end()
 
 
 def _macro_wrapping(text: str) -> Iterator[tuple[int, int]]:

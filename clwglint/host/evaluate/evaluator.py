@@ -13,6 +13,7 @@ from functools import partial
 
 from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header, is_python
 from clwglint.host.evaluate.statements import Statements
+from clwglint.host.evaluate.unbuilt import add_unbuilt_kernels
 from clwglint.host.models import command_line, opencl
 from clwglint.host.numbers import ONE
 from clwglint.host.read import syntax
@@ -22,8 +23,8 @@ from clwglint.host.state.machine import Frame, Invocation
 from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import OutOfStepsError
 from clwglint.host.state.values import Class, Closure, Scope
-from clwglint.host.text import Text
 from clwglint.ir.program import Gap
+from clwglint.notebook import Notebook
 from clwglint.source import Source, Span
 
 LARGEST_FILE = 2_000_000  # characters
@@ -45,7 +46,7 @@ def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
         return HostProgram(source=source)
     line = 1
     try:
-        if len(source.text) > LARGEST_FILE:
+        if _length_of_code(source) > LARGEST_FILE:
             reason, advice = f"it is longer than {LARGEST_FILE:,} characters", _SPLIT_IT
         else:
             return _evaluate(_read_unit(source, include_dirs))
@@ -61,7 +62,15 @@ def read_host(source: Source, include_dirs: Sequence[str] = ()) -> HostProgram:
     return HostProgram(source=source, gaps=[gap])
 
 
+def _length_of_code(source: Source) -> int:
+    return sum(len(cell.code) for cell in source.cells) if isinstance(source, Notebook) else len(source.text)
+
+
 def _read_unit(source: Source, include_dirs: Sequence[str]) -> syntax.Unit:
+    if isinstance(source, Notebook):
+        from clwglint.host.read.notebook_script import read_notebook
+
+        return read_notebook(source)
     if is_python(source.path):
         from clwglint.host.read.python_reader import read_python
 
@@ -105,7 +114,9 @@ class _Evaluator(Statements):
         for root in self._roots():
             self._run_within_limits(partial(self._run_root, root), root.overloads[0].at)
         self._note_unreached_launches()
-        self._add_unbuilt_kernels()
+        self.step_limit = self.steps + _MOST_STEPS
+        functions = [root.overloads[0] for roots in self.defined.values() for root in roots]
+        self._run_within_limits(partial(add_unbuilt_kernels, self, functions), (0, 0))
         return program
 
     def _note_unreached_launches(self) -> None:
@@ -210,21 +221,3 @@ class _Evaluator(Statements):
         self.spend(len(scope.slots) >> 4)
         opencl.may_wait(self, list(scope.slots.values()))
         self.forget_variables(scope)
-
-    def _add_unbuilt_kernels(self) -> None:
-        """Add the strings that hold a kernel but were not seen to go into a program."""
-        self.step_limit = self.steps + _MOST_STEPS
-        for node in self.unit.kernel_strings:
-            self._run_within_limits(partial(self._add_unbuilt, node), node.at)
-
-    def _add_unbuilt(self, node: syntax.Expr) -> None:
-        with self.inner_scope(Scope(None)):
-            written = self.evaluate(node)
-        if (
-            isinstance(written, Text)
-            and written.holds_kernel
-            and self.built_places.isdisjoint(written.places)
-        ):
-            record = opencl.embedded_program(self, written)
-            record.whole = False
-            self.program.programs.append(record)

@@ -15,6 +15,15 @@ from clwglint.host.text import Text
 _PERCENT = re.compile(r"%(?:\((\w+)\))?([-+ #0-9.*]*)(?:hh|ll|[hlLzjt])?([a-zA-Z%])")
 _BRACES = re.compile(r"\{\{|\}\}|\{(\w*)([^{}]*)\}")
 _DOLLAR = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
+_FIELD = re.compile(
+    r"\$\{\s*(\w+)\s*\}|\{\{\s*(\w+)\s*\}\}"
+    r"|(?P<test>(?:^[ \t]*|\{)%-?[ \t]*(?:el)?if[ \t]+(?:not[ \t]+)?)(?P<flag>\w+)(?=[ \t]*(?::|-?%\}))",
+    re.M,
+)
+# The parts of a template that may give a name another value than the one that it is rendered with.
+_BINDING = re.compile(
+    r"%-?[ \t]*(?:for\b(.*?)\bin\b|set\b([^=\n]*)|macro\b(.*))|<%((?s:.*?))(?:%>|/>|\">|\Z)"
+)
 
 
 def percent(machine: Machine, template: Text, values: Sequence[Value], named: Mapping[str, Value]) -> Text:
@@ -54,3 +63,21 @@ def dollar(machine: Machine, template: Text, named: Mapping[str, Value]) -> Text
         return machine.as_text(named.get(key), place) if key else text.generated("$", place)
 
     return text.substitute(template, _DOLLAR, fill)
+
+
+def fields(machine: Machine, template: Text, named: Mapping[str, Value]) -> Text:
+    """A Mako or Jinja template, with the plain names whose values are known put in. The rest stays."""
+    bindings = " ".join(part for match in _BINDING.findall(template.value) for part in match)
+    rebound = set(re.findall(r"\w+", bindings))
+
+    def fill(match: re.Match[str], place: int) -> Text:
+        name = match[1] or match[2] or match["flag"]
+        value = None if name in rebound else named.get(name)
+        filled = machine.as_text(value, place)
+        if not filled.whole:
+            return template.part(*match.span())
+        if match["flag"] and (holds := machine.truth(value).constant) is not None:
+            return text.join([template.part(*match.span("test")), text.generated(str(bool(holds)), place)])
+        return filled
+
+    return text.substitute(template, _FIELD, fill)

@@ -196,6 +196,12 @@ def _path(call: Invocation) -> Value:
     return call.machine.concatenate([p for part in call.arguments for p in (slash, part)][1:], call.at[0])
 
 
+def _template(call: Invocation) -> Value:
+    """A template stands for its text, or for the kernel file that it is read from."""
+    given = call.get(0, "text", call.keywords.get("source"))
+    return call.machine.text_of(given) or call.machine.file_named(call.keywords.get("filename")) or Unknown()
+
+
 def _getattr(call: Invocation) -> Value:
     return new_kernel(call, call.get(0), call.get(1)) if as_program(call.get(0)) else Unknown()
 
@@ -236,6 +242,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     **dict.fromkeys(("print", "all", "any", "sorted", "bytes"), _read_all),
     **dict.fromkeys(("exit", "quit", "sys.exit", "os._exit"), library.stop),
     **dict.fromkeys(("textwrap.dedent", "string.Template", "numpy.dtype", "os.path.abspath"), library.first),
+    **dict.fromkeys(("mako.template.Template", "jinja2.Template"), _template),
     **dict.fromkeys(("pathlib.Path", "os.path.join"), _path),
     **{f"numpy.{name}": partial(_array_of_shape, 1) for name in ("empty", "zeros", "ones")},
     "numpy.full": partial(_array_of_shape, 2),
@@ -304,7 +311,9 @@ def transposed(machine: Machine, array: Array) -> Array:
 
 
 def unknown_method(call: Invocation) -> Value | None:
-    """The result of a method whose name shows that it makes an array. None for others."""
+    """The result of a method whose name shows that it makes an array or a template. None for others."""
+    if call.name == "from_string" and (template := call.text(0)) and template.holds_kernel:
+        return template
     if call.name == "astype":
         return new_array(call.machine, Unknown(), call.get(0, "dtype"))
     return RANDOM[call.name](call) if call.name in RANDOM else None
@@ -324,6 +333,8 @@ def string_method(written: Text | FileContents, call: Invocation) -> Value | Non
             return formatting.braces(machine, written, call.arguments, call.keywords)
         case "substitute" | "safe_substitute":
             return formatting.dollar(machine, written, named)
+        case "render" | "render_unicode":
+            return formatting.fields(machine, written, named)
         case "replace" if (old := call.text(0)) and old.value and old.whole:
             pattern = re.compile(re.escape(old.value))
             return text.substitute(written, pattern, lambda _, place: machine.as_text(call.get(1), place))

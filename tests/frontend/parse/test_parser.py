@@ -36,7 +36,7 @@ def test_later_keywords_are_names_in_older_code():
         ("DECLARE_STUFF\n int b = 1; barrier(1);", "unread; b: int = 1; barrier(1);"),
         ("CHECK(n)\n n = 1;", "unread; (n = 1);"),
         ("BEGIN\n *a = 1;", "unread; (a[0] = 1);"),
-        ("SYNC_THREADS;", "unread;"),
+        ("STEP;", "unread;"),
         ("if (n) UNROLL for (;;) break;", "if n unread; while 1 break;"),
         ("EACH(i) { n++; }", "unread; if ?EACH() (n post+= 1);"),
         ("helper(n MORE_ARGUMENTS);", "?helper(n);"),

@@ -60,10 +60,10 @@ def test_a_hole_is_an_unknown(tmp_path):
     assert check(tmp_path, "a.py", text % "int(input())") == []
 
 
-def test_a_fragment_gives_a_note_and_no_parse_error(tmp_path):
+def test_a_fragment_gives_a_warning_and_no_parse_error(tmp_path):
     text = C + 'const char *start = "__kernel void k(__global int *a) { a[0] = ";'
     assert [(f["rule"], f["level"]) for f in check(tmp_path, "a.c", text)] == [
-        ("incomplete-analysis", "note")
+        ("incomplete-analysis", "warning")
     ]
 
 

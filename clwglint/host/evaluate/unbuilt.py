@@ -1,0 +1,65 @@
+"""Adds the kernels that stand in a host's strings, but were not seen to go into a program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from clwglint.host import text
+from clwglint.host.evaluate.statements import Statements
+from clwglint.host.models import opencl
+from clwglint.host.read import syntax
+from clwglint.host.read.assembly import Piece, assemblies
+from clwglint.host.state.paths import OutOfStepsError
+from clwglint.host.state.values import Scope, Unknown
+from clwglint.host.text import Text
+from clwglint.ir.program import CHECK_BUILT_SOURCE, Gap
+
+_LONGEST_NAME = 60
+_KERNEL_HEAD = re.compile(r"\b(?:__kernel|kernel|KERNEL)\s+void\s+\S+\s*\([^(){};]*(?:global|GLOBAL)")
+
+
+def add_unbuilt_kernels(machine: Statements, functions: Iterable[syntax.Function]) -> None:
+    """Add first those that are put together from pieces, and then those that one string holds."""
+    for pieces in assemblies(machine.unit, functions):
+        _add(machine, pieces)
+    for node in machine.unit.kernel_strings:
+        _add(machine, [node])
+
+
+def _add(machine: Statements, pieces: list[Piece]) -> None:
+    try:
+        written = text.join([_as_text(machine, piece) for piece in pieces])
+    except OutOfStepsError:
+        first = next(piece for piece in pieces if isinstance(piece, syntax.Expr))
+        _give_up(machine, first.at[0], "the host program is too long to put it together")
+        return
+    start = text.KERNEL_START.search(written.value)
+    if start is None or written.places[start.start()] in machine.built_places:
+        return
+    if written.holds_kernel:
+        record = opencl.embedded_program(machine, written)
+        record.whole = False
+        machine.program.programs.append(record)
+    elif head := _KERNEL_HEAD.search(written.value):
+        machine.built_places.update(written.places)
+        if not written.value.rstrip().endswith(";"):  # or it is only declared
+            _give_up(machine, written.places[head.start()], "its pieces could not be put together")
+
+
+def _as_text(machine: Statements, piece: Piece) -> Text:
+    if isinstance(piece, Text):
+        return piece
+    if isinstance(piece, syntax.Constant) and isinstance(piece.value, Text):
+        return piece.value
+    with machine.inner_scope(Scope(None)):
+        value = machine.evaluate(piece)
+    machine.alive = True
+    if isinstance(value, Unknown):
+        return text.hole(piece.at[0], machine.unit.text[slice(*piece.at)][:_LONGEST_NAME])
+    return machine.as_text(value, piece.at[0])
+
+
+def _give_up(machine: Statements, place: int, why: str) -> None:
+    span = machine.unit.locate((place, place + 1))
+    machine.program.gaps.append(Gap(span, f"this kernel was not checked: {why}", CHECK_BUILT_SOURCE, True))
