@@ -11,6 +11,7 @@ from clwglint.driver.catalogue import load_catalogue
 from clwglint.driver.files import Input, find_inputs
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
+from clwglint.driver.shared_causes import say_once
 from clwglint.driver.stack import with_room
 from clwglint.findings import Finding, Location
 from clwglint.launch import Launch
@@ -41,6 +42,7 @@ class _Options(TypedDict, total=False):
     select: _Names
     ignore: _Names
     config: _Path | None
+    explore: bool | None
 
 
 def lint_paths(paths: _Path | Iterable[_Path], **options: Unpack[_Options]) -> Report:
@@ -80,7 +82,7 @@ def _lint(paths: Sequence[str], piped: Input | None, options: _Options) -> Repor
 def _run(paths: Sequence[str], piped: Input | None, flags: Layer, config: str | None) -> Report:
     catalogue = load_catalogue()
     settings = Settings(flags, catalogue.rules, config)
-    return run_checks(find_inputs(paths, settings, piped), settings, catalogue)
+    return say_once(run_checks(find_inputs(paths, settings, piped), settings, catalogue))
 
 
 def _flags(options: _Options) -> Layer:
@@ -99,6 +101,8 @@ def _flags(options: _Options) -> Layer:
     )
     return Layer(
         build=parse_build_options(" ".join(_names(options.get("build_options")))),
+        is_complete=options.get("build_options") is not None,
+        explore=options.get("explore"),
         devices=_names(options.get("devices")) or None,
         select=values.split_names(_names(options.get("select"))) or None,
         ignore=values.split_names(_names(options.get("ignore"))),
@@ -114,4 +118,4 @@ def _size_text(size: _Size) -> str:
 def _names(names: _Names) -> tuple[str, ...]:
     if names is None:
         return ()
-    return tuple(map(os.fspath, [names] if isinstance(names, str | os.PathLike) else names))
+    return tuple(os.fspath(name) for name in ([names] if isinstance(names, str | os.PathLike) else names))

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
+import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 _VERSIONS = {"1.0": 100, "1.1": 110, "1.2": 120, "2.0": 200, "2.1": 200, "2.2": 200, "3.0": 300, "3.1": 310}
@@ -13,6 +15,8 @@ _VERSIONS = {"1.0": 100, "1.1": 110, "1.2": 120, "2.0": 200, "2.1": 200, "2.2": 
 class BuildOptions:
     defines: tuple[str, ...] = ()  # NAME, NAME=VALUE or NAME(x)=VALUE; a later one wins
     undefines: tuple[str, ...] = ()
+    # NAME=VALUE, for a made-up build: conditionals see the value, and in the code the name stays unknown.
+    assumed: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
     includes: tuple[str, ...] = ()  # read before the file itself
     version: int | None = None  # 120 for -cl-std=CL1.2; None if not given
@@ -26,6 +30,7 @@ class BuildOptions:
         return BuildOptions(
             defines=(*(d for d in self.defines if macro_name(d) not in later.undefines), *later.defines),
             undefines=(*(name for name in self.undefines if name not in redefined), *later.undefines),
+            assumed=self.assumed + later.assumed,
             include_dirs=tuple(dict.fromkeys(self.include_dirs + later.include_dirs)),
             includes=tuple(dict.fromkeys(self.includes + later.includes)),
             version=later.version or self.version,
@@ -38,6 +43,12 @@ class BuildOptions:
 def macro_name(define: str) -> str:
     """The NAME of NAME=VALUE or NAME(x)=VALUE."""
     return define.partition("=")[0].partition("(")[0].strip()
+
+
+def setting_line(key: str, values: Iterable[str]) -> str:
+    """A list in the settings file, on one line: `include-dirs: [src, "my headers"]`."""
+    is_plain = re.compile(r"(?!(?i:null)\Z)[\w./][\w./=+-]*", re.ASCII).fullmatch
+    return f"{key}: [{', '.join(v if is_plain(v) else json.dumps(v, ensure_ascii=False) for v in values)}]"
 
 
 def parse_version(text: str) -> int:

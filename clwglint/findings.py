@@ -52,3 +52,7 @@ class Finding:
     kernel: str | None = None
     function: str | None = None  # the one whose text holds `location`
     verdict: VerdictKind = "reported"  # the others are notes that only --show-excused lists
+    # The options of the made-up build that shows it; empty if it says what exploring left, else None.
+    build: str | None = None
+    # The missing headers or names that it comes of. A report has one finding for all the files that lack one.
+    lacks: tuple[str, ...] = ()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shlex
 from collections.abc import Sequence
 
+from clwglint.build import setting_line
 from clwglint.ir.program import Problem
 
 _MOST_NAMED = 6
@@ -28,5 +29,6 @@ def as_defined(problem: Problem) -> str:
 
 def header_advice(header: Problem) -> str:
     if header.leads:
-        return f"pass -I {shlex.quote(header.leads[0])}, which holds {header.subject}"
-    return f"pass -I with the folder that holds {header.subject}"
+        line = setting_line("include-dirs", header.leads[:1])
+        return f"pass -I {shlex.quote(header.leads[0])}, which holds {header.subject}, or set `{line}`"
+    return f"pass -I with the folder that holds {header.subject}, or set `include-dirs: [FOLDER]`"

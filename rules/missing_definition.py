@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
 
+from clwglint.build import BuildOptions, setting_line
 from clwglint.findings import Finding
 from clwglint.ir.program import Problem, Trouble
 from clwglint.plugin import FileContext, Rule
+from clwglint.plugin.context import Supply
 
 from ._definitions import as_defined, define_options, header_advice, listed
 
@@ -29,29 +33,52 @@ class MissingDefinition(Rule):
     level = "note"
 
     def check_file(self, file: FileContext) -> Iterator[Finding]:
+        cured = {problem: supply for supply in file.supplies for problem in supply.cures}
         first_uses: dict[str, Problem] = {}
-        for problem in sorted(file.program.problems, key=lambda problem: _order(problem, file)):
+        for problem in sorted((*file.program.problems, *cured), key=lambda problem: _order(problem, file)):
             if problem.kind is not Trouble.SYNTAX:
                 first_uses.setdefault(problem.subject, problem)
         problems = list(first_uses.values())
         if not problems:
             return
-        headers = [problem for problem in problems if problem.kind is Trouble.MISSING_HEADER]
-        errors = [problem for problem in problems if problem.kind is Trouble.ERROR_DIRECTIVE]
-        names = [problem for problem in problems if problem.kind not in _DIRECTIVES]
-        first, *others = [problem.span.at(_label(problem)) for problem in problems[: _MOST_RELATED + 1]]
-        evidence = {"effect": "the file was still checked, but faults that depend on this may be missed"}
+        missing = [problem for problem in problems if problem not in cured]
+        headers = [problem for problem in missing if problem.kind is Trouble.MISSING_HEADER]
+        errors = [problem for problem in missing if problem.kind is Trouble.ERROR_DIRECTIVE]
+        names = [problem for problem in missing if problem.kind not in _DIRECTIVES]
+        first, *others = [
+            problem.span.at("supplied on a guess" if problem in cured else _label(problem))
+            for problem in problems[: _MOST_RELATED + 1]
+        ]
+        evidence, advice = {}, []
+        if missing:
+            evidence["effect"] = "the file was still checked, but faults that depend on this may be missed"
+            advice.append(_advice(headers, errors, names))
         if guesses := file.program.guesses():
-            evidence["guess"] = "; ".join(guesses[:_MOST_GUESSES]) + (
-                "; ..." if guesses[_MOST_GUESSES:] else ""
-            )
-        yield self.finding(
-            "; ".join(_what_is_missing(headers, errors, names)),
+            more = "; ..." if guesses[_MOST_GUESSES:] else ""
+            evidence["guess"] = "; ".join(guesses[:_MOST_GUESSES]) + more
+        if file.supplies:
+            advice.append(f"if the host builds it so, put {_as_settings(file.supplies)} in the settings")
+        note = self.finding(
+            "; ".join([*_what_is_missing(headers, errors, names), *map(_what_was_supplied, file.supplies)]),
             first,
             related=others,
             evidence=evidence,
-            help=_advice(headers, errors, names),
+            help="; ".join(advice),
         )
+        lacks = [problem.subject for problem in headers or names] or [
+            supply.source for supply in file.supplies
+        ]
+        yield replace(note, lacks=tuple(lacks))
+
+
+def _what_was_supplied(supply: Supply) -> str:
+    return f"took {listed([problem.subject for problem in supply.cures])} from {supply.source}"
+
+
+def _as_settings(supplies: Sequence[Supply]) -> str:
+    options = reduce(BuildOptions.merged, (supply.options for supply in supplies))
+    keys = {"include-dirs": options.include_dirs, "include": options.includes, "defines": options.defines}
+    return " and ".join(f"`{setting_line(key, values)}`" for key, values in keys.items() if values)
 
 
 def _label(problem: Problem) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from clwglint.devices.wording import format_line
 from clwglint.findings import Finding
@@ -28,12 +29,13 @@ class ParseError(Rule):
                 evidence["macro"] = f"the error is in what `{error.span.macro}` expands to"
             if rest and error is errors[_MOST_SHOWN - 1]:
                 evidence["more"] = f"{len(rest)} more, the next on {format_line(rest[0].span, error.span)}"
-            yield self.finding(
+            finding = self.finding(
                 f"cannot read this code: {error.subject}",
                 error.span.at(),
                 evidence=evidence,
                 help=_advice(error, header),
             )
+            yield replace(finding, lacks=(header.subject,) if error.leads and header else error.leads)
 
 
 def _advice(error: Problem, missing_header: Problem | None) -> str:

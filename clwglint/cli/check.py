@@ -6,11 +6,11 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
-from clwglint.cli.options import complete_rules, select_files, source_options
+from clwglint.cli.options import Parsed, complete_rules, select_files, source_options
 from clwglint.cli.output import (
     complain,
     is_same_file,
@@ -23,21 +23,32 @@ from clwglint.cli.output import (
 from clwglint.cli.progress import progress_bar
 from clwglint.driver.baseline import Baseline, format_baseline, may_become_baseline
 from clwglint.driver.catalogue import Catalogue, load_catalogue
+from clwglint.driver.coverage import totals
 from clwglint.driver.files import Found, shown_path
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
+from clwglint.driver.shared_causes import say_once
 from clwglint.driver.unused_settings import warn_of_misnamed
 from clwglint.report import FOR_PEOPLE, FORMATS, render
-from clwglint.report.summary import count, statistics, summary
-from clwglint.report.terminal import terminal_width, wrap
+from clwglint.report.coverage import coverage_table, percentage
+from clwglint.report.summary import count, statistics, summary, summary_text
+from clwglint.report.terminal import terminal_width
 from clwglint.settings.layer import FAIL_ON
 from clwglint.settings.lookup import Settings
-from clwglint.settings.values import SettingsError
+from clwglint.settings.values import SettingsError, parse_percent
 
 if TYPE_CHECKING:
     from clwglint.driver.cache import Cache
 
 _FILE = click.Path(dir_okay=False, readable=False)
+
+
+class _Gate(NamedTuple):
+    """What decides whether a whole run passes."""
+
+    fail_on: str
+    min_coverage: float | None
+    baseline: str | None
 
 
 @click.command()
@@ -47,6 +58,19 @@ _FILE = click.Path(dir_okay=False, readable=False)
 )
 @click.option(
     "--ignore", multiple=True, metavar="RULES", shell_complete=complete_rules, help="Not these rules."
+)
+@click.option(
+    "--explore/--no-explore",
+    default=None,
+    help="Also check the #if arms that the options leave off.  [default: unless the options are complete]",
+)
+@click.option(
+    "--coverage", is_flag=True, help="Also print, for each file, what was checked and what was not."
+)
+@click.option(
+    "--min-coverage",
+    type=Parsed("PERCENT", parse_percent),
+    help="Exit with 1 if a smaller share of the kernels was checked in full.",
 )
 @click.option(
     "--fail-on",
@@ -83,11 +107,11 @@ def check(**options: Any) -> None:
     cache = None if options["no_cache"] else _open_cache()
     catalogue = cache.catalogue if cache else load_catalogue()
     settings, found = select_files(options, catalogue.rules)
-    fail_on, baseline_path = _fail_level_and_baseline(settings, options)
+    gate = _gate(settings, options)
     if options["show_settings"]:
-        sys.exit(_show_settings(settings, found, fail_on, baseline_path))
+        sys.exit(_show_settings(settings, found, gate))
     # Read first, so that a bad one does not cost a whole run.
-    baseline = Baseline(baseline_path) if baseline_path and not options["write_baseline"] else None
+    baseline = Baseline(gate.baseline) if gate.baseline and not options["write_baseline"] else None
     with progress_bar() as progress:
         report = run_checks(
             found,
@@ -103,8 +127,16 @@ def check(**options: Any) -> None:
         report = _write_baseline(report, options["write_baseline"])
     elif baseline:
         report = baseline.apply(report)
+    report = say_once(report)  # only now, since a baseline records each file by itself
     _print(report, catalogue, options)
-    sys.exit(2 if report.errors else int(report.fails(fail_on)))
+    share = totals(report.coverage).percent
+    if is_short := share < (gate.min_coverage or 0):
+        advice = "" if options["coverage"] else "; --coverage says why"
+        complain(
+            f"{percentage(share)} of the kernels were checked in full, and the least allowed is "
+            f"{gate.min_coverage:g}%{advice}"
+        )
+    sys.exit(2 if report.errors else int(is_short or report.fails(gate.fail_on)))
 
 
 def _check_outputs(options: Mapping[str, Any]) -> None:
@@ -127,18 +159,26 @@ def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> 
     name, output = options["format_name"], options["output"]
     is_to_file = output not in (None, "-")
     width = None if is_to_file else terminal_width(sys.stdout)
+    table = coverage_table(report, width) if options["coverage"] else ""
     if options["counts"]:
-        text = statistics(report, width) + "".join(f"{line}\n" for line in wrap(summary(report), width))
+        from clwglint.report.suggestions import suggested_settings
+
+        text = table + statistics(report, width) + summary_text(report, width) + suggested_settings(report)
     else:
-        text = render(name, report, catalogue.rules, not is_to_file and wants_colour(sys.stdout), width)
+        colour = not is_to_file and wants_colour(sys.stdout)
+        text = render(name, report, catalogue.rules, colour, width, table)
     write_output(text, output)
+    if name not in (*FOR_PEOPLE, "json"):
+        for line in table.splitlines():
+            tell(line)
     for warning in report.warnings:
         complain(warning, "warning")
     for error in report.errors:
         complain(error.message)
     # Wherever a person could otherwise take silence for a clean check.
     if is_to_file or name == "github" or not (report.files or name == "text" or options["counts"]):
-        tell(summary(report))
+        for line in summary(report):
+            tell(line)
 
 
 def _open_cache() -> Cache:
@@ -147,13 +187,14 @@ def _open_cache() -> Cache:
     return Cache()
 
 
-def _fail_level_and_baseline(settings: Settings, options: Mapping[str, Any]) -> tuple[str, str | None]:
-    """The level that fails the run, and its baseline. Both come from the folder common to its paths."""
+def _gate(settings: Settings, options: Mapping[str, Any]) -> _Gate:
+    """The flags, or else the settings of the folder common to the paths of the run."""
     paths = [options["stdin_filename"] or "." if path == "-" else path for path in options["paths"]]
     file = settings.file_for(os.path.commonpath([os.path.abspath(path) for path in paths or ["."]]))
     fail_on = options["fail_on"] or (file and file.fail_on) or "warning"
     baseline = options["baseline"] or (file.baseline if file else None)
-    return fail_on, None if options["no_baseline"] else baseline
+    least = file.min_coverage if file and options["min_coverage"] is None else options["min_coverage"]
+    return _Gate(fail_on, least, None if options["no_baseline"] else baseline)
 
 
 def _write_baseline(report: Report, path: str) -> Report:
@@ -166,7 +207,7 @@ def _write_baseline(report: Report, path: str) -> Report:
     return replace(report, findings=(), baselined=len(report.findings))
 
 
-def _show_settings(settings: Settings, found: Found, fail_on: str, baseline: str | None) -> int:
+def _show_settings(settings: Settings, found: Found, gate: _Gate) -> int:
     import yaml
 
     from clwglint.settings.describe import describe_settings
@@ -176,8 +217,9 @@ def _show_settings(settings: Settings, found: Found, fail_on: str, baseline: str
         file = settings.file_for(entry.path)
         shown[shown_path(entry.path)] = {
             "settings-file": file.path if file else None,
-            "fail-on": fail_on,
-            "baseline": baseline,
+            "fail-on": gate.fail_on,
+            "min-coverage": gate.min_coverage,
+            "baseline": gate.baseline,
             **describe_settings(settings.for_path(entry.path)),
         }
     write_output(yaml.safe_dump(shown, sort_keys=False, default_flow_style=None, width=110) if shown else "")

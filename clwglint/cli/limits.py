@@ -113,7 +113,7 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
     def settings_for(path: str) -> FileSettings:
         own = settings.for_path(path)
         wanted.update(own.kernels)
-        return replace(own, devices=(*own.devices, *(driver.profile for driver in drivers)))
+        return replace(own, explore=False, devices=(*own.devices, *(driver.profile for driver in drivers)))
 
     def read(entry: Input) -> None:
         try:

@@ -199,6 +199,8 @@ def _flags(options: Mapping[str, Any]) -> Layer:
     ]
     return Layer(
         build=build,
+        is_complete=bool(options["build_options"]),
+        explore=options.get("explore"),
         devices=tuple(devices) or None,
         select=values.split_names(options.get("select", ())) or None,
         ignore=values.split_names(options.get("ignore", ())),

@@ -2,7 +2,8 @@
 
 An entry is named after what was asked: the working folder, the file and its settings. It records what
 the answer rested on: the code of clwglint and of the rules, and the content of every file that was read
-or looked for. It is used only if all of that still holds. Anything wrong with the cache is a miss.
+or looked for, and what the project offered where it was searched.
+It is used only if all of that still holds. Anything wrong with the cache is a miss.
 """
 
 from __future__ import annotations
@@ -12,14 +13,16 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from hashlib import blake2b
 from typing import Any
 
 from clwglint.driver.atomic import write_atomically
 from clwglint.driver.catalogue import Catalogue, RuleInfo, load_catalogue
+from clwglint.driver.coverage import KernelCoverage
 from clwglint.driver.files import Input
+from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.findings import Finding, Location
 from clwglint.settings.lookup import Settings
@@ -39,27 +42,30 @@ class Cache:
         self._folder = os.path.join(os.environ.get("CLWGLINT_CACHE_DIR") or _user_folder(), _FORMAT)
         self._started = time.time_ns()
         self._contents: dict[str, str] = {}
+        self._scopes: dict[str, str] = {}
         self._settings: dict[int, str] = {}
         self.catalogue, self._code = self._load_catalogue()
 
-    def load(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> FileResult | None:
+    def load(self, entry: Input, settings: Settings, project: Project) -> FileResult | None:
         """The stored result for a file, or None unless all that it rests on is unchanged."""
-        record = self._read(self._entry_name(entry, settings, kernel_files)) if entry.data is None else None
+        record = self._read(self._entry_name(entry, settings, project)) if entry.data is None else None
         if record is None or record["code"] != self._code:
             return None
         result = _decode_result(record["result"])
-        return result if record["basis"] == self._inputs_digest(result, settings) else None
+        return result if record["basis"] == self._inputs_digest(result, settings, project) else None
 
-    def store(
-        self, entry: Input, settings: Settings, kernel_files: Sequence[str], result: FileResult
-    ) -> None:
+    def store(self, entry: Input, settings: Settings, project: Project, result: FileResult) -> None:
         """Keep a result, unless it holds a failure or its files changed during the run."""
         if entry.data is not None or result.errors or self.catalogue.failures:
             return
-        record = {"code": self._code, "basis": self._inputs_digest(result, settings), "result": result}
+        record = {
+            "code": self._code,
+            "basis": self._inputs_digest(result, settings, project),
+            "result": result,
+        }
         # A file saved during the run may have been checked in one state and hashed in another.
         if not any(self._changed_in_this_run(path) for path in result.dependencies):
-            self._write(self._entry_name(entry, settings, kernel_files), record)
+            self._write(self._entry_name(entry, settings, project), record)
 
     def prune(self) -> None:
         """Once a day, remove the entries that were written over a month ago."""
@@ -90,15 +96,19 @@ class Cache:
             )
         return catalogue, code
 
-    def _entry_name(self, entry: Input, settings: Settings, kernel_files: Sequence[str]) -> str:
+    def _entry_name(self, entry: Input, settings: Settings, project: Project) -> str:
         """The name of a file's entry: a digest of what was asked."""
-        linkable = kernel_files if entry.is_host else None
+        linkable = project.kernel_files if entry.is_host else None
         asked = [os.getcwd(), entry.path, linkable, self._settings_digest(settings, entry.path)]
         return _digest([sys.executable, *asked])
 
-    def _inputs_digest(self, result: FileResult, settings: Settings) -> str:
+    def _inputs_digest(self, result: FileResult, settings: Settings, project: Project) -> str:
         """A digest of the files and settings that a result rests on, as they are now."""
         files = [self._file_digest(path) for path in result.dependencies]
+        for scope in result.scopes:
+            if scope not in self._scopes:
+                self._scopes[scope] = _digest(project.contents(scope))
+            files.append(self._scopes[scope])
         return _digest([files, [self._settings_digest(settings, path) for path in result.settings_used]])
 
     def _settings_digest(self, settings: Settings, path: str) -> str:
@@ -196,9 +206,10 @@ def _decode_result(fields: list[Any]) -> FileResult:
     stored = dict(zip(FileResult._fields, fields, strict=True))
     for name in ("findings", "suppressed", "dismissed"):
         stored[name] = list(map(_decode_finding, stored[name]))
-    for name in ("kernels", "launched", "launches_found", "launches_linked"):
+    for name in ("kernels", "launched", "launches_found", "launches_linked", "cures"):
         stored[name] = list(map(tuple, stored[name]))
     stored["if_unused"] = [(key, _decode_finding(finding)) for key, finding in stored["if_unused"]]
+    stored["coverage"] = [KernelCoverage(*kernel) for kernel in stored["coverage"]]
     return FileResult(**stored)
 
 
@@ -207,6 +218,7 @@ def _decode_finding(fields: dict[str, Any]) -> Finding:
     fields["related"] = tuple(map(_decode_location, fields["related"]))
     fields["flow"] = tuple(map(_decode_location, fields["flow"]))
     fields["evidence"] = tuple(map(tuple, fields["evidence"]))
+    fields["lacks"] = tuple(fields["lacks"])
     return Finding(**fields)
 
 

@@ -10,6 +10,7 @@ from clwglint.driver.apply import apply_rule, describe_crash
 from clwglint.driver.files import Input, shown_path
 from clwglint.driver.kernel_check import check_source
 from clwglint.driver.outcome import FunctionIndex, Outcome
+from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.driver.stack import with_room
 from clwglint.driver.suppressions import find_suppressions
@@ -23,15 +24,15 @@ from clwglint.settings.values import SettingsError
 from clwglint.source import SourceError
 
 
-def check_file(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
-    """The result for one file. A host program's launches may be linked to any of `kernel_files`."""
-    return with_room(partial(_check_or_say_why_not, settings, kernel_files, entry))
+def check_file(settings: Settings, project: Project, entry: Input) -> FileResult:
+    """The result for one file. A host program's launches may be linked to any kernel file of the run."""
+    return with_room(partial(_check_or_say_why_not, settings, project, entry))
 
 
-def _check_or_say_why_not(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
+def _check_or_say_why_not(settings: Settings, project: Project, entry: Input) -> FileResult:
     # On the work's own thread, where no signal handler's exception can be taken for a failure.
     try:
-        return _check(settings, kernel_files, entry)
+        return _check(settings, project, entry)
     except (SourceError, SettingsError) as error:
         message = str(error)
     except (Exception, SystemExit) as error:
@@ -39,7 +40,7 @@ def _check_or_say_why_not(settings: Settings, kernel_files: Sequence[str], entry
     return FileResult(shown_path(entry.path), is_read=False, errors=[message])
 
 
-def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> FileResult:
+def _check(settings: Settings, project: Project, entry: Input) -> FileResult:
     asked: dict[str, FileSettings] = {}
 
     def settings_for(path: str) -> FileSettings:
@@ -50,9 +51,9 @@ def _check(settings: Settings, kernel_files: Sequence[str], entry: Input) -> Fil
     if entry.is_host:
         from clwglint.driver.host_check import check_host
 
-        outcome = check_host(source, settings_for, rules, kernel_files)
+        outcome = check_host(source, settings_for, rules, project.kernel_files, project)
     else:
-        outcome = check_source(source, own, rules)
+        outcome = check_source(source, own, rules, project)
 
     return _to_result(entry, outcome, rules, settings_for)._replace(settings_used=sorted(asked))
 
@@ -101,6 +102,11 @@ def _to_result(
         undefined=[] if entry.is_host else sorted(outcome.undefined),
         parameters=sorted(outcome.parameters),
         dependencies=sorted({entry.path, *outcome.dependencies}),
+        coverage=[kernel._replace(path=show(kernel.path)) for kernel in outcome.coverage],
+        cures=list(dict.fromkeys(outcome.cures)),
+        scopes=sorted(outcome.scopes),
+        built_whole=sorted(map(show, outcome.built_whole)),
+        insists_on_exploring=bool(own.explore),
     )
 
 
@@ -137,6 +143,8 @@ def _can_be_judged(suppression: Suppression, entry: Input, settings: FileSetting
         return False
     if not suppression.is_known:
         return True
+    if outcome.is_guessed:
+        return False
     is_whole_program = bool(entry.is_host or outcome.kernels) and not settings.kernels
     return is_whole_program and suppression.rule in settings.rules and not suppression.is_conditional
 

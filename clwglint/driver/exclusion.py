@@ -23,6 +23,7 @@ def without_excluded(result: FileResult, is_excluded: Callable[[str], bool]) -> 
     return result._replace(
         findings=list(filter(is_kept, result.findings)),
         dismissed=list(filter(is_kept, result.dismissed)),
+        coverage=[kernel for kernel in result.coverage if not is_excluded(kernel.path)],
         if_unused=[(key, finding) for key, finding in result.if_unused if is_kept(finding)],
     )
 

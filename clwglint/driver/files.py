@@ -54,6 +54,7 @@ class Found:
     """The files to check, and what was met while looking for them."""
 
     inputs: list[Input] = field(default_factory=list)
+    folders: list[str] = field(default_factory=list)  # those that were named
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)  # named, but excluded by the settings
@@ -62,7 +63,7 @@ class Found:
 
 def find_inputs(paths: Sequence[str], settings: Settings, piped: Input | None = None) -> Found:
     """Each file once, in order of name. `piped` stands for the path `-`."""
-    found = Found()
+    found = Found(folders=list(filter(os.path.isdir, paths)))
     inputs: dict[str, Input] = {}
     for path in paths:
         if path == "-" and piped is not None:

@@ -7,11 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from clwglint.driver.apply import apply_rule
-from clwglint.driver.guesses import with_guesses_named, with_guesses_of_kernels
-from clwglint.driver.host_link import Linker
+from clwglint.driver.build_check import Checked, attributed
+from clwglint.driver.host_link import Build, Linker
 from clwglint.driver.host_plan import Batch, LaunchPlan, SizeCheck
 from clwglint.driver.job import Job
-from clwglint.driver.kernel_check import Checked, attributed, check_job
+from clwglint.driver.kernel_check import check_job
+from clwglint.driver.ledger import unread_sources
+from clwglint.driver.project import Project
+from clwglint.driver.guesses import with_guesses_named, with_guesses_of_kernels
 from clwglint.findings import Finding
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.evaluate.evaluator import read_host
@@ -31,6 +34,7 @@ def check_host(
     settings_for: Callable[[str], FileSettings],
     rules: Sequence[Rule],
     kernel_files: Sequence[str],
+    project: Project | None = None,
 ) -> Checked:
     """Apply the rules to a host program, and to the kernels that it embeds or launches.
 
@@ -42,9 +46,9 @@ def check_host(
     plan = LaunchPlan(program, linker)
     batches = list(plan.by_reading())
     program.gaps += dict.fromkeys(plan.gaps)
-    outcome = Checked()
+    outcome = Checked(coverage=unread_sources(program.gaps), built_whole=_built_whole(plan))
     for batch, launches in batches:
-        if job := _job(batch, launches, linker, settings_for(batch.build.source.path)):
+        if job := _job(batch, launches, linker, settings_for(batch.build.source.path), project):
             checked = check_job(job, rules)
             outcome.absorb(checked if batch.build.is_whole else _with_doubts(checked))
             outcome.contexts += checked.contexts
@@ -93,7 +97,11 @@ def _naming_its_cell(finding: Finding, notebook: Notebook) -> Finding:
 
 
 def _job(
-    batch: Batch, shown: Mapping[str, Sequence[Launch]], linker: Linker, settings: FileSettings
+    batch: Batch,
+    shown: Mapping[str, Sequence[Launch]],
+    linker: Linker,
+    settings: FileSettings,
+    project: Project | None,
 ) -> Job | None:
     """The job for the launches that the host shows. None if the settings choose none of its kernels."""
     launches = {
@@ -104,6 +112,8 @@ def _job(
     }
     if shown and not launches:
         return None
+    is_complete = settings.is_complete or _has_all_options(batch.build)
+    explores = not is_complete if settings.explore is None else settings.explore
     return Job(
         read=partial(linker.read, batch.build.source),
         builds=tuple(map(batch.build.options.merged, settings.builds)),
@@ -111,7 +121,23 @@ def _job(
         lock_step=settings.lock_step,
         launches=launches,
         other_launches=() if shown or settings.kernels else (settings.launch,),
+        unseen_launches=(settings.launch,),
+        chooses=settings.chooses,
+        is_complete=is_complete,
+        explores=explores and batch.build.source.host is not None,  # a file is explored on its own
+        project=None if settings.explore is False else project,
     )
+
+
+def _has_all_options(build: Build) -> bool:
+    """Whether the host was seen to define every macro that it does, if not with which value."""
+    return build.text_whole and not build.options.has_unread
+
+
+def _built_whole(plan: LaunchPlan) -> set[str]:
+    """The kernel files of whose builds no option is out of sight."""
+    builds = [batch.build for batch in plan.batches if batch.build.source.host is None]
+    return {b.source.path for b in builds} - {b.source.path for b in builds if not _has_all_options(b)}
 
 
 def _launch_contexts(check: SizeCheck, linker: Linker, settings: FileSettings) -> Iterator[LaunchContext]:

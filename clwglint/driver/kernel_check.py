@@ -3,21 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from clwglint.build import BuildOptions, macro_name
-from clwglint.driver.apply import apply_rule
-from clwglint.driver.guesses import with_guesses_named
-from clwglint.driver.job import Job, job_from_settings
-from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
+from clwglint.driver.build_check import Checked
+from clwglint.driver.job import Job, Predefined, job_from_settings
+from clwglint.driver.source_check import SourceCheck
 from clwglint.findings import Finding
-from clwglint.ir.nodes import Function
-from clwglint.ir.program import Program, Trouble
-from clwglint.launch import Launch
 from clwglint.plugin.context import FileContext, KernelContext
-from clwglint.plugin.launch_context import LaunchContext
 from clwglint.plugin.rule import Rule
 from clwglint.settings.describe import build_flags
 from clwglint.settings.resolved import FileSettings
@@ -25,125 +19,58 @@ from clwglint.source import Source
 
 if TYPE_CHECKING:
     from clwglint.devices.profile import Device
+    from clwglint.driver.project import Project
 
 _MOST_NAMED = 3
-_NOT_NAMES = (Trouble.SYNTAX, Trouble.ERROR_DIRECTIVE)
 
 
-@dataclass(kw_only=True)
-class Checked(Outcome):
-    """An outcome, with the contexts that the kernel rules were given, whose analyses have already run."""
-
-    contexts: list[KernelContext] = field(default_factory=list)
-
-
-def check_source(source: Source, settings: FileSettings, rules: Sequence[Rule]) -> Checked:
+def check_source(
+    source: Source, settings: FileSettings, rules: Sequence[Rule], project: Project | None = None
+) -> Checked:
     """Apply the rules to a kernel file on its own."""
-    return check_job(job_from_settings(source, settings), rules)
+    return check_job(job_from_settings(source, settings, project), rules)
 
 
 def check_job(job: Job, rules: Sequence[Rule]) -> Checked:
-    """Apply the rules under each build of a job."""
-    outcome = Checked()
+    """Apply the rules under each build of a job. The contexts are those of the builds that were given."""
+    check, outcome = SourceCheck(job, rules), Checked()
+    for file, predefined in _file_contexts(job):
+        check.add(file, predefined)
     by_build: list[tuple[FileContext, list[Finding]]] = []
-    for file in _file_contexts(job):
-        checked = _check_build(file, job, rules)
+    for file, checked in check.finish():
         by_build.append((file, checked.findings))
         outcome.absorb(checked)
         outcome.contexts += checked.contexts
     if len(by_build) > 1:
         outcome.findings = _say_where_they_hold(by_build)
+    outcome.absorb(check.rest)
     return outcome
 
 
 def kernel_contexts(source: Source, settings: FileSettings) -> Iterator[KernelContext]:
     """Each chosen kernel of each build, under each of its launches."""
     job = job_from_settings(source, settings)
-    for file in _file_contexts(job):
-        yield from _kernels_of(file, job)
+    for file, _ in _file_contexts(job):
+        yield from job.kernels_of(file)
 
 
-def _file_contexts(job: Job) -> Iterator[FileContext]:
+def _file_contexts(job: Job) -> Iterator[tuple[FileContext, Predefined]]:
     """One context for each build, and for each set of device macros if the code can tell those apart."""
-    groups: dict[_Predefined, tuple[Device, ...]] = {}
+    groups: dict[Predefined, tuple[Device, ...]] = {}
     for device in job.devices:
-        key = _Predefined(device.macros, device.undefined_macros)
+        key = Predefined(device.macros, device.undefined_macros)
         groups[key] = (*groups.get(key, ()), device)
-    first, *others = groups or [_Predefined()]
+    first, *others = groups or [Predefined()]
     disputed = {name for other in others for name in first.differences(other)}
     for build in job.builds:
         context = partial(FileContext, build=build, lock_step=job.lock_step)
         program = first.read(job, build)
         if disputed.isdisjoint(program.names_looked_up):
-            yield context(program=program, devices=job.devices)
+            yield context(program=program, devices=job.devices), first
             continue
-        yield context(program=program, devices=groups[first])
+        yield context(program=program, devices=groups[first]), first
         for other in others:
-            yield context(program=other.read(job, build), devices=groups[other])
-
-
-class _Predefined(NamedTuple):
-    """The macros that a device's compiler has, and the usual ones that it lacks."""
-
-    macros: tuple[str, ...] = ()
-    undefined: tuple[str, ...] = ()
-
-    def differences(self, other: _Predefined) -> set[str]:
-        differing = (set(self.macros) ^ set(other.macros)) | (set(self.undefined) ^ set(other.undefined))
-        return set(map(macro_name, differing))
-
-    def read(self, job: Job, build: BuildOptions) -> Program:
-        return job.read(BuildOptions(undefines=self.undefined).merged(build), self.macros)
-
-
-def _kernels_of(file: FileContext, job: Job) -> Iterator[KernelContext]:
-    for function in file.program.kernels:
-        for launch in job.launches_of(function.name):
-            yield KernelContext(file, function, launch)
-
-
-def _check_build(file: FileContext, job: Job, rules: Sequence[Rule]) -> Checked:
-    program = file.program
-    path = program.source.path
-    outcome = Checked(
-        contexts=list(_kernels_of(file, job)),
-        sources=[program.source, *program.headers],
-        dependencies=set(program.dependencies),
-        undefined={problem.subject for problem in program.problems if problem.kind not in _NOT_NAMES},
-        functions={_lines_of(function) for function in program.functions},
-    )
-    for rule in rules:
-        apply_rule(rule, partial(rule.check_file, file), outcome, path)
-    if passed_over := {kernel.name for kernel in program.kernels if not job.launches_of(kernel.name)}:
-        index = FunctionIndex(outcome.functions)
-        outcome.findings = [f for f in outcome.findings if index.around(f.location) not in passed_over]
-    for kernel in outcome.contexts:
-        name, launch, start = kernel.function.name, kernel.launch, len(outcome.findings)
-        outcome.parameters.update(parameter.name for parameter in kernel.function.parameters)
-        outcome.kernels.add((kernel.function.span.at().path, name))
-        sizes = LaunchContext(
-            launch=launch, build=file.build, devices=file.devices, kernel_name=name, kernel=kernel
-        )
-        for rule in rules:
-            for check in partial(rule.check_kernel, kernel), partial(rule.check_launch_sizes, sizes):
-                apply_rule(rule, check, outcome, f"{path}, kernel {name}")
-        outcome.findings[start:] = [attributed(finding, name, launch) for finding in outcome.findings[start:]]
-    outcome.findings = with_guesses_named(outcome.findings, program)
-    return outcome
-
-
-def attributed(finding: Finding, kernel_name: str | None, launch: Launch) -> Finding:
-    """The finding, with its kernel's name and the calls that led to the launch."""
-    related, site = finding.related, launch.site
-    if site and all(at.place != site.place for at in (finding.location, *related)):
-        related += (replace(site, label=site.label or "launched here"),)
-    return replace(finding, kernel=kernel_name, related=(*related, *launch.callers))
-
-
-def _lines_of(function: Function) -> FunctionLines:
-    name, body = function.span.at(), function.body.span.at()
-    last = body.end_line if body.path == name.path else name.line
-    return FunctionLines(name.path, name.line, max(name.line, last), function.name)
+            yield context(program=other.read(job, build), devices=groups[other]), other
 
 
 def _say_where_they_hold(by_build: list[tuple[FileContext, list[Finding]]]) -> list[Finding]:

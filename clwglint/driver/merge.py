@@ -7,11 +7,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
+from clwglint.driver.coverage import KernelCoverage
 from clwglint.driver.files import Failure
 from clwglint.driver.results import FileResult, Report
 from clwglint.findings import SEVERITY, Finding
 
 _MOST_KERNELS_NAMED = 4
+_RANKS = {"off": 0, "none": 1, "part": 2, "full": 3}
 
 # By a kernel's path and name, then by rule: the first host program under whose launches that rule ran.
 _Hosts: TypeAlias = Mapping[tuple[str, str], Mapping[str, str]]
@@ -19,6 +21,8 @@ _Hosts: TypeAlias = Mapping[tuple[str, str], Mapping[str, str]]
 
 def merge_results(results: Sequence[FileResult]) -> Report:
     """One report for all the files. It depends on the order of `results`, not on when each was made."""
+    built_whole = {path for result in results for path in result.built_whole}
+    results = [_as_hosts_build_it(result) if result.path in built_whole else result for result in results]
     hosts = _launching_hosts(results)
     used = {key for result in results for key in result.used_suppressions}
     findings: list[Finding] = []
@@ -28,7 +32,7 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         superseded = _superseded(result, hosts)
         for own, merged in ((result.findings, findings), (result.suppressed, suppressed)):
             for finding in own:
-                if host := superseded.get((finding.kernel, finding.rule)):
+                if not finding.build and (host := superseded.get((finding.kernel, finding.rule))):
                     dismissed.append(_excused_by_launch(finding, host))
                 else:
                     merged.append(finding)
@@ -48,6 +52,47 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         suppressed=len(_distinct(suppressed)),
         excused=sum(note.verdict == "excused" for note in notes),
         dependencies=frozenset(path for result in results for path in result.dependencies),
+        coverage=_best_coverage(results),
+        cures=tuple((result.path, *cure) for result in results for cure in result.cures),
+    )
+
+
+def _as_hosts_build_it(result: FileResult) -> FileResult:
+    """The result for a kernel file without what exploring added, since a host gives all of its options."""
+    if result.insists_on_exploring:
+        return result
+    left_off = {kernel.name: kernel for kernel in result.coverage if kernel.is_behind}
+    return result._replace(
+        findings=[finding for finding in result.findings if finding.build is None],
+        suppressed=[finding for finding in result.suppressed if finding.build is None],
+        dismissed=[note for note in result.dismissed if note.build is None],
+        kernels=[(path, name) for path, name in result.kernels if name not in left_off],
+        coverage=[
+            KernelCoverage(*kernel[:3], "off", left_off=[kernel.is_behind]) if kernel.is_behind else kernel
+            for kernel in result.coverage
+        ],
+        cures=[cure for cure in result.cures if cure[0] != "builds"],
+    )
+
+
+def _best_coverage(results: Sequence[FileResult]) -> tuple[KernelCoverage, ...]:
+    """Each kernel as seen from the file that got furthest with it. An unreadable file counts as one."""
+    best: dict[object, tuple[tuple[bool, int], KernelCoverage]] = {}
+    for result in results:
+        unread = [] if result.is_read else [KernelCoverage(result.path, "", 1, "none", result.errors)]
+        for kernel in (*result.coverage, *unread):
+            if result.errors and kernel.state == "full":
+                kernel = kernel._replace(state="part", gaps=result.errors)
+            # A host that gives all the options knows better than the file alone.
+            rank = (
+                kernel.path in result.built_whole and kernel.state in ("full", "part"),
+                _RANKS[kernel.state],
+            )
+            key = kernel.path, kernel.name or kernel.line
+            if key not in best or best[key][0] < rank:
+                best[key] = rank, kernel
+    return tuple(
+        sorted((kernel for _, kernel in best.values()), key=lambda kernel: (kernel.path, kernel.line))
     )
 
 

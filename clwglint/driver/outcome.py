@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from clwglint.driver.coverage import KernelCoverage
 from clwglint.findings import Finding, Location
 from clwglint.source import Source
 
@@ -53,6 +54,11 @@ class Outcome:
     functions: set[FunctionLines] = field(default_factory=set)  # for suppressions and the baseline
     undefined: set[str] = field(default_factory=set)  # the names and headers that were read past
     parameters: set[str] = field(default_factory=set)  # the names of those of the kernels checked
+    coverage: list[KernelCoverage] = field(default_factory=list)
+    cures: list[tuple[str, str]] = field(default_factory=list)  # settings worth stating: a key and a value
+    scopes: set[str] = field(default_factory=set)  # the parts of the project that were searched
+    is_guessed: bool = False  # a guess took the place of findings, which suppressions may be meant for
+    built_whole: set[str] = field(default_factory=set)  # kernel files whose options a host gives in full
 
     def absorb(self, other: Outcome) -> None:
         """Add everything that `other` holds."""
@@ -67,3 +73,7 @@ class Outcome:
         self.undefined |= other.undefined
         self.parameters |= other.parameters
         self.functions |= other.functions
+        self.coverage += other.coverage
+        self.cures += other.cures
+        self.scopes |= other.scopes
+        self.is_guessed |= other.is_guessed

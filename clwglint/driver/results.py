@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from clwglint.driver.coverage import KernelCoverage
 from clwglint.driver.files import Failure
 from clwglint.findings import Finding
 from clwglint.settings.layer import FAIL_ON
@@ -33,6 +34,11 @@ class FileResult(NamedTuple):
     parameters: Sequence[str] = ()
     dependencies: Sequence[str] = ()
     settings_used: Sequence[str] = ()  # the paths whose settings were asked for
+    coverage: Sequence[KernelCoverage] = ()
+    cures: Sequence[tuple[str, str]] = ()
+    scopes: Sequence[str] = ()
+    built_whole: Sequence[str] = ()
+    insists_on_exploring: bool = False  # even if a host's options are complete
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +60,8 @@ class Report:
     not_opencl: int = 0
     undefined: tuple[tuple[str, int], ...] = ()  # each with the number of files that lack it, most first
     dependencies: frozenset[str] = frozenset()  # every path that was read, or looked for
+    coverage: tuple[KernelCoverage, ...] = ()
+    cures: tuple[tuple[str, str, str], ...] = ()  # settings worth stating: a file, a key and a value
 
     @property
     def listed(self) -> list[Finding]:

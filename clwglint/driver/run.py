@@ -14,6 +14,7 @@ from clwglint.driver.catalogue import Catalogue
 from clwglint.driver.exclusion import without_excluded
 from clwglint.driver.files import Failure, Found, Input
 from clwglint.driver.merge import merge_results
+from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult, Report
 from clwglint.driver.unused_settings import warn_of_unused
 from clwglint.settings.lookup import Settings
@@ -40,14 +41,16 @@ def run_checks(
     for entry in inputs:
         settings.for_path(entry.path)  # a mistake in the settings stops the run before any work
     kernel_files = [entry.path for entry in inputs if not entry.is_host and entry.data is None]
+    hosts = [entry.path for entry in inputs if entry.is_host and entry.data is None]
+    project = Project(found.folders, kernel_files, hosts)
     results = {
-        entry: cached for entry in inputs if cache and (cached := cache.load(entry, settings, kernel_files))
+        entry: cached for entry in inputs if cache and (cached := cache.load(entry, settings, project))
     }
     if missing := [entry for entry in inputs if entry not in results]:
-        for entry, result in _check_all(missing, settings, kernel_files, jobs):
+        for entry, result in _check_all(missing, settings, project, jobs):
             results[entry] = result
             if cache:
-                cache.store(entry, settings, kernel_files, result)
+                cache.store(entry, settings, project, result)
             if progress:
                 progress(len(results), len(inputs))
         if cache:
@@ -68,11 +71,11 @@ def run_checks(
 
 
 def _check_all(
-    inputs: Sequence[Input], settings: Settings, kernel_files: Sequence[str], jobs: int | None
+    inputs: Sequence[Input], settings: Settings, project: Project, jobs: int | None
 ) -> Iterator[tuple[Input, FileResult]]:
     from clwglint.driver.checker import check_file
 
-    check = functools.partial(check_file, settings, kernel_files)
+    check = functools.partial(check_file, settings, project)
     if jobs == 1 or len(inputs) == 1:
         return ((entry, check(entry)) for entry in inputs)
     from clwglint.driver.workers import check_in_workers

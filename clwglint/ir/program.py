@@ -80,10 +80,15 @@ class Program:
     outline: list[tuple[Span, str | None]] = field(default_factory=list)
     # What sizes come from: functions' heads, types, `__local` declarations and integer constants.
     size_spans: list[Span] = field(default_factory=list)
+    token_count: int = 0  # those read or made in preprocessing
 
     @property
     def kernels(self) -> list[Function]:
         return [function for function in self.functions if function.is_kernel]
+
+    def used_by(self, kernel: Function) -> list[Function]:
+        """A kernel, and the helpers that it calls at any depth."""
+        return _with_helpers(kernel)
 
     def guesses(self, kernel: Function | None = None) -> list[str]:
         """What was guessed in reading a kernel and its helpers, or with none, the whole source."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from clwglint.analysis.kernel import LaunchedKernel
 
@@ -19,8 +19,16 @@ if TYPE_CHECKING:
     from clwglint.build import BuildOptions
     from clwglint.devices.profile import Device
     from clwglint.ir.nodes import BuiltinCall, Expr, Function
-    from clwglint.ir.program import Program
+    from clwglint.ir.program import Problem, Program
     from clwglint.launch import Launch
+
+
+class Supply(NamedTuple):
+    """Options that were added to a build on a guess, since the project has what the source lacks."""
+
+    options: BuildOptions
+    source: str  # where that was found, in words
+    cures: tuple[Problem, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,6 +39,7 @@ class FileContext:
     build: BuildOptions
     devices: tuple[Device, ...] = ()  # empty if the user named no target
     lock_step: int | None = None
+    supplies: tuple[Supply, ...] = ()  # for built-in rules only
 
     @property
     def sub_group_sizes(self) -> tuple[int, ...]:

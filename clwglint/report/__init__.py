@@ -20,6 +20,7 @@ class Presentation(NamedTuple):
     rules: Mapping[str, RuleInfo]
     colour: bool
     width: int | None  # of the terminal; None leaves lines whole
+    coverage: str = ""  # the table, if the user asked for it
 
 
 def render(
@@ -28,8 +29,9 @@ def render(
     rules: Mapping[str, RuleInfo],
     colour: bool = False,
     width: int | None = None,
+    coverage: str = "",
 ) -> str:
     text: str = import_module(f"clwglint.report.{format_name}").render(
-        report, Presentation(rules, colour, width)
+        report, Presentation(rules, colour, width, coverage)
     )
     return text

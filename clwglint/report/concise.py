@@ -10,7 +10,7 @@ from clwglint.report.summary import headline
 
 
 def render(report: Report, presentation: Presentation) -> str:
-    return "".join(_line(finding, presentation.colour) for finding in report.listed)
+    return "".join(_line(finding, presentation.colour) for finding in report.listed) + presentation.coverage
 
 
 def _line(finding: Finding, colour: bool) -> str:

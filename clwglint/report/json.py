@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable
+from math import floor
 
+from clwglint.driver.coverage import KernelCoverage, totals
 from clwglint.driver.results import Report
 from clwglint.findings import Finding, Location
 from clwglint.report import Presentation
+from clwglint.report.coverage import by_file
 from clwglint.report.fingerprints import fingerprints
 
 _VERSION = 1
@@ -26,8 +30,30 @@ def render(report: Report, presentation: Presentation) -> str:
             "baselined": report.baselined,
             "excused": report.excused,
         },
+        "coverage": {
+            **_totals(report.coverage),
+            "files": [
+                {"path": path, **_totals(kernels), "kernels": list(map(_kernel, kernels))}
+                for path, kernels in by_file(report).items()
+            ],
+        },
     }
     return json.dumps(document, indent=2) + "\n"
+
+
+def _totals(kernels: Iterable[KernelCoverage]) -> dict[str, object]:
+    sums = totals(kernels)
+    return {**sums._asdict(), "percent": floor(sums.percent * 10) / 10}
+
+
+def _kernel(kernel: KernelCoverage) -> dict[str, object]:
+    return {
+        "name": kernel.name or None,
+        "line": kernel.line,
+        "state": kernel.state,
+        "gaps": list(kernel.gaps),
+        "left_off": list(kernel.left_off),
+    }
 
 
 def _finding(finding: Finding, fingerprint: str) -> dict[str, object]:
@@ -37,6 +63,7 @@ def _finding(finding: Finding, fingerprint: str) -> dict[str, object]:
         "verdict": finding.verdict,
         "message": finding.message,
         "kernel": finding.kernel,
+        "build": finding.build or None,
         "location": _location(finding.location),
         "related": list(map(_location, finding.related)),
         "flow": list(map(_location, finding.flow)),

@@ -6,6 +6,7 @@ from collections import Counter
 
 from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
+from clwglint.report.coverage import coverage_line
 from clwglint.report.escape import printable
 from clwglint.report.terminal import wrap
 
@@ -16,7 +17,16 @@ def count(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
-def summary(report: Report) -> str:
+def summary(report: Report) -> list[str]:
+    """The coverage, if there are kernels, and then the totals of the run."""
+    return [*coverage_line(report), _totals_line(report)]
+
+
+def summary_text(report: Report, width: int | None) -> str:
+    return "".join(f"{line}\n" for sentence in summary(report) for line in wrap(sentence, width))
+
+
+def _totals_line(report: Report) -> str:
     """What was checked, what was found, and what was left out."""
     checked = f"Checked {count(report.files, 'file')}, {count(report.kernels, 'kernel')}"
     if report.launches_found:
@@ -57,7 +67,7 @@ def statistics(report: Report, width: int | None = None) -> str:
     verdicts = Counter((note.rule, note.verdict) for note in report.dismissed)
     dismissed = [
         f"{verdicts[rule, 'excused']:>7}  {verdicts[rule, 'refuted']:>7}  {printable(rule)}"
-        for rule, _ in Counter(note.rule for note in report.dismissed).most_common()
+        for rule, _ in Counter(n.rule for n in report.dismissed if n.verdict != "unchecked").most_common()
     ]
     tables = {
         "errors  warnings  notes  rule": rows,
@@ -70,7 +80,8 @@ def statistics(report: Report, width: int | None = None) -> str:
 def headline(finding: Finding) -> str:
     """The message, for a format with no room for evidence. A dismissed suspect keeps its reason."""
     reason = dict(finding.evidence).get("reason") if finding.verdict != "reported" else None
-    return f"{finding.message}; {reason}" if reason else finding.message
+    message = f"{finding.message}; {reason}" if reason else finding.message
+    return f"{message} (in the made-up build {finding.build})" if finding.build else message
 
 
 def full_message(finding: Finding) -> list[str]:

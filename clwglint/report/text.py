@@ -10,7 +10,7 @@ from clwglint.findings import Finding, Location
 from clwglint.report import Presentation
 from clwglint.report.escape import LEVEL_COLOURS, paint, printable
 from clwglint.report.excerpt import FRAME_COLOUR, Mark, draw_excerpt
-from clwglint.report.summary import summary
+from clwglint.report.summary import summary_text
 from clwglint.report.terminal import wrap
 
 _MOST_RELATED = 8
@@ -20,8 +20,9 @@ def render(report: Report, presentation: Presentation) -> str:
     """Notes come first, so that many of them cannot push a fault off the screen."""
     findings = sorted(report.listed, key=lambda finding: finding.level != "note")
     blocks = ["\n".join(_lines(finding, presentation.colour, presentation.width)) for finding in findings]
-    totals = "\n".join(paint(line, presentation.colour) for line in wrap(summary(report), presentation.width))
-    return "\n\n".join([*blocks, totals]) + "\n"
+    lines = summary_text(report, presentation.width).splitlines()
+    totals = "".join(f"{paint(line, presentation.colour)}\n" for line in lines)
+    return "\n\n".join([*blocks, presentation.coverage + totals])
 
 
 def _lines(finding: Finding, colour: bool, width: int | None) -> Iterator[str]:

@@ -24,6 +24,7 @@ def describe_settings(settings: FileSettings) -> dict[str, object]:
     """Plain data, under the keys of the settings file."""
     return {
         "builds": [" ".join(build_flags(build)) for build in settings.builds],
+        "explore": settings.explores,
         "devices": [device.name for device in settings.devices],
         "lock-step": settings.lock_step,
         **_describe_launch(settings.launch),

@@ -16,6 +16,10 @@ _MERGE = "tag:yaml.org,2002:merge"
 _MOST_VALUES = 200_000  # aliases could otherwise make a short file stand for a huge one
 
 
+def is_null(node: yaml.Node) -> bool:
+    return node.tag == _NULL
+
+
 def is_blank(node: yaml.Node) -> bool:
     """Whether nothing at all was written after a key."""
     return node.tag == _NULL and not node.value

@@ -15,7 +15,7 @@ from clwglint.build import BuildOptions, parse_build_options, parse_version
 from clwglint.findings import SEVERITY
 from clwglint.launch import Launch
 from clwglint.settings import values
-from clwglint.settings.document import Document, is_blank
+from clwglint.settings.document import Document, is_blank, is_null
 from clwglint.settings.layer import ALL_RULES, FAIL_ON, Layer
 from clwglint.settings.patterns import Patterns, is_valid_pattern
 from clwglint.source import relative_path
@@ -24,9 +24,19 @@ _Value = TypeVar("_Value")
 _VERSION = "1"
 _LAUNCH_KEYS = ("local-size", "global-size", "args", "local-args")
 _BUILD_KEYS = ("std", "defines", "include-dirs", "include", "build-options")
-_LAYER_KEYS = (*_BUILD_KEYS, "builds", "devices", "lock-step", "select", "ignore", "levels")
+_LAYER_KEYS = (*_BUILD_KEYS, "builds", "explore", "devices", "lock-step", "select", "ignore", "levels")
 _OVERRIDE_KEYS = ("paths", *_LAYER_KEYS, *_LAUNCH_KEYS, "kernels")
-_TOP_KEYS = ("version", *_OVERRIDE_KEYS[1:], "exclude", "kernel-files", "fail-on", "baseline", "overrides")
+_TOP_KEYS = (
+    "version",
+    *_OVERRIDE_KEYS[1:],
+    "exclude",
+    "kernel-files",
+    "fail-on",
+    "min-coverage",
+    "baseline",
+    "overrides",
+)
+_MOST_BUILDS = 256  # from one matrix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +48,7 @@ class SettingsFile:
     exclude: Patterns
     kernel_files: Patterns
     fail_on: str | None
+    min_coverage: float | None
     baseline: str | None
 
     @property
@@ -93,6 +104,7 @@ class _Reader:
             exclude=self._patterns(top, "exclude"),
             kernel_files=self._patterns(top, "kernel-files"),
             fail_on=self._one(top, "fail-on", "warning", partial(_choose, FAIL_ON)),
+            min_coverage=self._one(top, "min-coverage", "90", values.parse_percent),
             baseline=self._one(top, "baseline", ".clwglint-baseline.json", self._path),
         )
 
@@ -107,9 +119,12 @@ class _Reader:
         document = self._document
         rule = partial(values.parse_rule, known=[*self._rules, ALL_RULES])
         kernels = self._named(keys, "kernels", "reduce: {local-size: 256}")
+        builds = self._builds(keys["builds"]) if "builds" in keys else None
         return Layer(
             build=self._build(keys),
-            builds=self._many(keys, "builds", "-DT=float", self._build_options),
+            builds=builds,
+            is_complete=bool(builds) or "build-options" in keys,
+            explore=self._one(keys, "explore", "false", _switch),
             devices=self._many(keys, "devices", "nvidia-h100", self._device),
             lock_step=self._one(keys, "lock-step", "32", _width),
             select=self._many(keys, "select", "local-race", rule),
@@ -136,6 +151,42 @@ class _Reader:
                 version=self._one(keys, "std", "CL1.2", parse_version),
             )
         )
+
+    def _builds(self, node: yaml.Node) -> tuple[BuildOptions, ...]:
+        """Each entry is a string of options, or a matrix."""
+        builds: list[BuildOptions] = []
+        for entry in self._document.sequence(node):
+            if isinstance(entry, yaml.MappingNode):
+                builds += self._matrix(entry)
+            else:
+                builds.append(
+                    self._document.scalar(entry, "an entry of builds", "-DT=float", self._build_options)
+                )
+        return tuple(builds)
+
+    def _matrix(self, node: yaml.Node) -> list[BuildOptions]:
+        """Every combination of one value for each key."""
+        builds = [BuildOptions()]
+        for key, listed in self._document.pairs(node, "builds", "T: [float, half]").values():
+            axis = [self._matrix_value(key, value) for value in self._document.sequence(listed)]
+            if not axis:
+                self._document.fail(key, f"{key.value} needs its values, such as `[1, 2]`")
+            if len(builds) * len(axis) > _MOST_BUILDS:
+                self._document.fail(
+                    node, f"this matrix has over {_MOST_BUILDS} builds; list those that are used"
+                )
+            builds = [build.merged(value) for build in builds for value in axis]
+        return builds
+
+    def _matrix_value(self, key: yaml.Node, value: yaml.Node) -> BuildOptions:
+        """A value of the macro that the key names, `null` to leave it undefined, or options of its own."""
+        if is_null(value):
+            return BuildOptions()
+        text = self._document.scalar(value, f"a value of {key.value}", "float", str)
+        if re.match(r"-(?:[DUI]|cl-|include)", text):
+            return self._document.scalar(value, key.value, "-DT=float", self._build_options)
+        name = self._document.scalar(key, "builds", "T", values.parse_define)
+        return BuildOptions(defines=(f"{name}={text}",))
 
     def _defines(self, keys: Mapping[str, yaml.Node]) -> tuple[str, ...]:
         if not isinstance(keys.get("defines"), yaml.MappingNode):
@@ -232,6 +283,12 @@ def _choose(choices: Collection[_Value], text: str) -> _Value:
             return choice
     names = list(map(str, choices))
     raise ValueError(values.unknown("level", text, names, f"use one of {', '.join(names)}"))
+
+
+def _switch(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise ValueError(f"'{text}' is neither true nor false")
+    return text.lower() == "true"
 
 
 def _width(text: str) -> int:

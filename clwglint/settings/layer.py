@@ -19,6 +19,8 @@ class Layer(NamedTuple):
 
     build: BuildOptions = BuildOptions()  # added to
     builds: tuple[BuildOptions, ...] | None = None
+    is_complete: bool = False  # it gives all the options that the host does
+    explore: bool | None = None
     devices: tuple[str, ...] | None = None
     lock_step: int | None = None
     select: tuple[str, ...] | None = None  # starts the selection afresh

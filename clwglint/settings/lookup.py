@@ -91,7 +91,7 @@ class Settings:
 
     def misnamed_files(self) -> list[str]:
         """The files that look meant as settings, in the folders that were searched and have none."""
-        paths = []
+        paths: list[str] = []
         for folder, files in self._by_folder.items():
             if not (files and files[0].folder == folder):
                 with suppress(OSError, ValueError):
@@ -132,6 +132,8 @@ class Settings:
         by_kernel = {name: launches for layer in layers for name, launches in layer.launches.items()}
         return FileSettings(
             builds=tuple(dict.fromkeys(base.merged(variant).merged(flags.build) for variant in variants)),
+            is_complete=any(layer.is_complete for layer in layers),
+            explore=next((layer.explore for layer in reversed(layers) if layer.explore is not None), None),
             devices=tuple(map(self._device, dict.fromkeys(devices))),
             lock_step=next((layer.lock_step for layer in reversed(layers) if layer.lock_step), None),
             kernels=flags.only_kernels,

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, kw_only=True)
 class FileSettings:
     builds: tuple[BuildOptions, ...] = (BuildOptions(),)
+    is_complete: bool = False  # the builds have all the options that the host gives
+    explore: bool | None = None  # None if the user left it open
     devices: tuple[Device, ...] = ()
     lock_step: int | None = None
     kernels: tuple[str, ...] = ()  # check only these; empty for all
@@ -24,6 +26,10 @@ class FileSettings:
     launches: Mapping[str, tuple[Launch, ...]] = field(default_factory=dict)
     rules: tuple[str, ...] = ()  # the names of those selected
     levels: Mapping[str, Level] = field(default_factory=dict)  # by rule, in place of each finding's own
+
+    @property
+    def explores(self) -> bool:
+        return not self.is_complete if self.explore is None else self.explore
 
     def chooses(self, kernel: str) -> bool:
         return not self.kernels or kernel in self.kernels

@@ -55,6 +55,13 @@ def parse_number(text: str) -> int | float:
     raise ValueError(f"'{text}' is not a number")
 
 
+def parse_percent(text: str) -> float:
+    percent = parse_number(text.removesuffix("%"))
+    if not 0 <= percent <= 100:
+        raise ValueError(f"{text} is not a percentage from 0 to 100")
+    return percent
+
+
 def parse_size(text: str) -> tuple[int, ...]:
     """`64`, `16,16` or `16x16`. A size of zero is left for the rules to report."""
     parts = text.split("," if "," in text or text.startswith("0x") else "x")

@@ -17,6 +17,7 @@ from clwglint.ir.types import LONG, ULONG, Scalar
 OPENING = ("if", "ifdef", "ifndef")
 CONTINUING = ("elif", "elifdef", "elifndef", "else")
 INCLUDING = ("include", "include_next", "import")
+ALL_REMOVED = "the preprocessor removed every kernel"
 
 
 def holds(tokens: list[Token]) -> bool:
@@ -133,7 +134,7 @@ def _branches_with_kernels(text: Text) -> Iterator[Branch]:
 
 def _blame(test: Passage, held: bool) -> Gap:
     condition = f"#{test.directive} {spell(test.tokens)}"
-    reason = f"the preprocessor removed every kernel, as `{condition}` is {'true' if held else 'false'}"
+    reason = f"{ALL_REMOVED}, as `{condition}` is {'true' if held else 'false'}"
     names = tested_names([test])
     if not names:
         return Gap(test.span, reason, "enable the code, or leave the file out of the run", whole=True)

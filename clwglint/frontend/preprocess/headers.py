@@ -40,10 +40,10 @@ def _read_version(path: str, *version: int) -> Text:
 
 def folder_holding(header: str, start: str) -> str | None:
     """A folder near `start` that would supply `header` if it were given with `-I`."""
-    return next((f for f in _folders_near(start) if os.path.isfile(os.path.join(f, header))), None)
+    return next((f for f in folders_around(start) if os.path.isfile(os.path.join(f, header))), None)
 
 
-def _folders_near(start: str) -> Iterator[str]:
+def folders_around(start: str) -> Iterator[str]:
     """Each folder from `start` up to the project's root, and the folders directly in each."""
     folder = os.path.abspath(start)
     for _ in range(_LEVELS_UP):

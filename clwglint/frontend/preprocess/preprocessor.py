@@ -12,7 +12,7 @@ import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, count
 from typing import NamedTuple, NoReturn
 
@@ -58,10 +58,17 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
     debugout = passthru_includes = None
     auto_pragma_once_enabled = expand_filemacro = False
 
-    def __init__(self, program: Program, build: BuildOptions, device_macros: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        program: Program,
+        build: BuildOptions,
+        device_macros: Sequence[str] = (),
+        main: Text | None = None,
+    ) -> None:
+        """`main` is the program's source, if that has been cut into passages already."""
         self._program = program
         self._build = build
-        self._main = self._opened = cut(program.source)
+        self._main = self._opened = main or cut(program.source)
         self._folder = os.path.dirname((program.source.host or program.source).path)
         self._output: list[Token] = []
         self._unfinished: list[Token] = []  # the use of a macro whose arguments go on past a directive
@@ -95,6 +102,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._output += self._expander.expand(self._unfinished)
         if len(self._output) > MAX_TOKENS:
             raise LimitReached(too_large(self._output[MAX_TOKENS].span, MAX_TOKENS))
+        self._program.token_count = self._expander.spent
         self._record_macros()
         return self._output
 
@@ -125,6 +133,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                 self.macros.update([_option_macro(option)])
             except ValueError as error:
                 self._report(Span(self._program.source, 0, 0), f"in -D {option}: {error}")
+        for name, _, value in (option.partition("=") for option in self._build.assumed):
+            self.macros[name] = Macro([], compute=partial(self._assumed_value, value))
         for name in self._build.undefines:
             self.macros.pop(name, None)
 
@@ -295,6 +305,9 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def _line(self, name: Token, pending: list[Token]) -> str:
         return str(_line_of(name.span) + self._line_shifts.get(name.span.source, 0))
+
+    def _assumed_value(self, value: str, name: Token, pending: list[Token]) -> str:
+        return value if "defined" in self.macros else name.value  # `defined` is a macro only during a test
 
     def _is_defined(self, name: Token, pending: list[Token]) -> str:
         operand = _pop_operand(pending)

@@ -1,0 +1,51 @@
+"""Makes one finding of all those that come of the same missing header or name, in whatever files."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+from clwglint.driver.results import Report
+from clwglint.findings import SEVERITY, Finding
+
+_MOST_NAMED = 6
+
+
+def say_once(report: Report) -> Report:
+    """The report with one finding for each cause that several files share, the most widespread first."""
+    by_cause: dict[str, list[Finding]] = {}
+    for finding in report.findings:
+        for cause in finding.lacks:
+            by_cause.setdefault(cause, []).append(finding)
+    folded: dict[int, Finding | None] = {}  # by the id of a finding, what takes its place
+    for cause, findings in sorted(by_cause.items(), key=lambda pair: -_file_count(pair[1])):
+        rest = [finding for finding in findings if id(finding) not in folded]
+        if _file_count(rest) > 1:
+            first = max(rest, key=lambda finding: (SEVERITY[finding.level], -len(finding.lacks)))
+            folded |= {id(finding): None for finding in rest} | {id(first): _for_all(first, rest, cause)}
+    kept = (folded.get(id(finding), finding) for finding in report.findings)
+    return replace(report, findings=tuple(filter(None, kept)))
+
+
+def _file_count(findings: list[Finding]) -> int:
+    return len({finding.location.path for finding in findings})
+
+
+def _for_all(first: Finding, findings: list[Finding], cause: str) -> Finding:
+    """One finding that stands for all of these, and leads to each other file."""
+    others = {each.location.path: each.location for each in reversed(findings)}
+    del others[first.location.path]
+    evidence = [("also in", f"{_a_few(sorted(others))}, for want of {cause}")]
+    if more := Counter(name for each in findings for name in each.lacks if name not in first.lacks):
+        evidence.append(("those also lack", _a_few([name for name, _ in more.most_common()])))
+    return replace(
+        first,
+        message=f"{first.message} (and so in {len(others)} more file{'s' * (len(others) > 1)})",
+        related=(*first.related, *(replace(others[path], label="the same cause") for path in sorted(others))),
+        evidence=(*first.evidence, *evidence),
+    )
+
+
+def _a_few(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
