@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["error", "warning", "note"]
@@ -56,3 +56,8 @@ class Finding:
     build: str | None = None
     # The missing headers or names that it comes of. A report has one finding for all the files that lack one.
     lacks: tuple[str, ...] = ()
+
+    def excused(self, reason: str) -> Finding:
+        """This finding as a note that only --show-excused lists. For clwglint's own use."""
+        message, evidence = f"excused: {self.message}", (("reason", reason),)
+        return replace(self, verdict="excused", level="note", message=message, evidence=evidence, help="")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -57,7 +58,7 @@ class MissingDefinition(Rule):
             more = "; ..." if guesses[_MOST_GUESSES:] else ""
             evidence["guess"] = "; ".join(guesses[:_MOST_GUESSES]) + more
         if file.supplies:
-            advice.append(f"if the host builds it so, put {_as_settings(file.supplies)} in the settings")
+            advice.append(_how_to_state(file.supplies))
         note = self.finding(
             "; ".join([*_what_is_missing(headers, errors, names), *map(_what_was_supplied, file.supplies)]),
             first,
@@ -75,10 +76,13 @@ def _what_was_supplied(supply: Supply) -> str:
     return f"took {listed([problem.subject for problem in supply.cures])} from {supply.source}"
 
 
-def _as_settings(supplies: Sequence[Supply]) -> str:
+def _how_to_state(supplies: Sequence[Supply]) -> str:
     options = reduce(BuildOptions.merged, (supply.options for supply in supplies))
     keys = {"include-dirs": options.include_dirs, "include": options.includes, "defines": options.defines}
-    return " and ".join(f"`{setting_line(key, values)}`" for key, values in keys.items() if values)
+    lines = " and ".join(f"`{setting_line(key, values)}`" for key, values in keys.items() if values)
+    flags = {"-I": options.include_dirs, "--include": options.includes, "-D": options.defines}
+    words = shlex.join(word for flag, values in flags.items() for value in values for word in (flag, value))
+    return f"if the host builds it so, pass {words}, or set {lines}"
 
 
 def _label(problem: Problem) -> str:

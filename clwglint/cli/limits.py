@@ -133,7 +133,7 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
             files_read.update(outcome.dependencies)
             launched.update((shown_path(path), name) for path, name in outcome.launched)
             result.errors += outcome.errors
-            findings.extend(outcome.findings)
+            findings.extend(finding for finding in outcome.findings if finding.verdict == "reported")
 
     # Hosts come first: a kernel is shown under its real launches alone, where there are any.
     for entry in sorted(found.inputs, key=lambda entry: not entry.is_host):

@@ -117,14 +117,7 @@ def _superseded(result: FileResult, hosts: _Hosts) -> dict[tuple[str | None, str
 
 def _excused_by_launch(finding: Finding, host: str) -> Finding:
     reason = f"{host} launches kernel {finding.kernel}, and the launches that it makes do not show this"
-    return replace(
-        finding,
-        verdict="excused",
-        level="note",
-        message=f"excused: {finding.message}",
-        evidence=(("reason", reason),),
-        help="",
-    )
+    return finding.excused(reason)
 
 
 def _place_and_rule(finding: Finding) -> tuple[tuple[str, int, int, int, int], str]:

@@ -32,6 +32,12 @@ class FunctionIndex:
         index = bisect_left(self._functions, (at.path, at.line), key=lambda lines: (lines.path, lines.last))
         return next((lines for lines in self._functions[index : index + 1] if lines.path == at.path), None)
 
+    def named(self, name: str | None, path: str) -> list[FunctionLines]:
+        """The functions of one name in a file. Each build may have its own."""
+        return (
+            [lines for lines in self._functions if (lines.name, lines.path) == (name, path)] if name else []
+        )
+
     def around(self, at: Location) -> str | None:
         """The name of the function that holds a place."""
         lines = self.around_or_after(at)

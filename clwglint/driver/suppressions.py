@@ -76,9 +76,11 @@ def _read_comment(
             continue
         lines, kernel = _covered_lines(scope, comment, whole, functions)
         depth = sum(1 if line[1] == "if" else -1 for line in conditions if line.start() < comment.start)
+        others = (each for each in functions.named(kernel, whole.path) if each.first not in lines)
+        namesakes = tuple(range(each.first, each.last + 1) for each in others if each.last not in lines)
         for name in names:
             rule, at = name[0], Span(source, *name.span()).at()
-            suppression = Suppression(rule, scope, at, lines, kernel, is_conditional=depth > 0)
+            suppression = Suppression(rule, scope, at, lines, kernel, namesakes, is_conditional=depth > 0)
             if rule not in rules:
                 suppression = suppression._replace(is_known=False, suggestion=nearest(rule, rules))
             yield suppression

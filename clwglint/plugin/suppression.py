@@ -15,6 +15,7 @@ class Suppression(NamedTuple):
     location: Location  # the rule's name in the comment
     lines: range  # of the same file; empty for a kernel suppression with no kernel
     kernel: str | None = None
+    namesakes: tuple[range, ...] = ()  # the lines of other builds' functions with the name of `kernel`
     is_conditional: bool = False  # under an #if, so another build may need it
     is_known: bool = True  # whether a rule of that name is installed
     suggestion: str | None = None  # the nearest name, if it is not
@@ -25,6 +26,11 @@ class Suppression(NamedTuple):
         at = finding.location
         if at.path == self.location.path and at.line in self.lines:
             return True
+        places = (
+            place for place in (at, *finding.related, *finding.flow) if place.path == self.location.path
+        )
+        if any(place.line in lines for place in places for lines in self.namesakes):
+            return False
         return self.kernel is not None and self.kernel == finding.kernel
 
     def marks_other_access(self, finding: Finding) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from clwglint.analysis.fit.device_fit import judge
+from clwglint.analysis.tracing.facts import SizeTrial
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import Device
 from clwglint.driver.files import shown_path
@@ -131,7 +132,7 @@ def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer
         barriers=len(resources.barriers),
         atomics=len(resources.atomics),
         image_reads=len(resources.image_reads),
-        sizes_tried=[Trial(trial.local_size, trial.problem) for trial in survey.trials],
+        sizes_tried=[_trial(kernel, trial) for trial in survey.trials],
         size_assumption=_tie(kernel),
         targets=[_target(kernel, device, answer) for device, answer in targets.items()],
     )
@@ -144,15 +145,29 @@ def _storage(variable: Variable) -> Storage:
     )
 
 
+def _trial(kernel: KernelContext, trial: SizeTrial) -> Trial:
+    """The survey compares sizes with the launch's, so it takes no note of what that one itself leaves out."""
+    lost = kernel.trace.lost_partial if trial.local_size == kernel.local_size else None
+    return Trial(trial.local_size, trial.problem or (f"leaves out {lost.element}" if lost else None))
+
+
 def _tie(kernel: KernelContext) -> Tie | None:
-    if (assumption := kernel.size_survey.assumption) is None:
+    if (assumption := kernel.size_survey.assumption) is None or kernel.trace.lost_partial:
         return None
     at = assumption.span.at()
     return Tie(assumption.kind, assumption.size, shown_path(at.path), at.line, assumption.span.text)
 
 
 def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None) -> Target:
-    fit = judge(kernel, kernel.resources, kernel.size_survey, kernel.file.build, device, answer)
+    fit = judge(
+        kernel,
+        kernel.resources,
+        kernel.size_survey,
+        kernel.file.build,
+        device,
+        answer,
+        kernel.trace.lost_partial,
+    )
     reasons, advice = explain_fit(kernel, fit)
     return Target(
         device=device.name,

@@ -84,6 +84,13 @@ def _refusal(kernel: KernelContext, fit: Fit, refusal: Refusal) -> tuple[str, st
                 "the local size does not divide the global size (-54)",
                 f"round the global size up to {whole}, and guard the extra items",
             )
+        case "lost-partial":
+            lost = kernel.trace.lost_partial
+            assert lost is not None
+            return (
+                f"the reduction on {_line(kernel, lost.span)} leaves out {lost.element} at this size",
+                "start its stride at a power of two, and skip each partner that lies past the last element",
+            )
         case "faulty":
             assumption = kernel.size_survey.assumption
             assert assumption is not None

@@ -115,7 +115,9 @@ def _smaller_groups(kernel: KernelLimits) -> str:
         size = format_size(tie.size)
         answer = {
             "at most": f"yes, but the sizes tried above {size} go wrong",
+            "at least": f"only down to {size}: the next smaller group went wrong",
             "power of two": "only powers of two",
+            "sizes such as": f"only some: it works at {size}, but other sizes tried go wrong",
         }.get(tie.kind, f"no: it works at {size}, but a smaller group went wrong")
         return f"{answer}, because of `{tie.code}` on {_place(tie, kernel)}"
     if kernel.required_size:

@@ -184,6 +184,13 @@ def test_a_needed_size_above_a_certain_limit_does_not_fit(described):
     assert verdicts == ["does not fit", "at risk", "at risk", "fits"]
 
 
+def test_a_reduction_that_leaves_out_an_element_does_not_fit(described):
+    halving_96 = SUM_OF_256.replace("256", "96").replace("128", "48")
+    kernel = described(halving_96, "--device apple-m1 --local-size 96")
+    assert {"local_size": [96, 1, 1], "problem": "leaves out held[2]"} in kernel["sizes_tried"]
+    assert (kernel["targets"][0]["verdict"], kernel["size_assumption"]) == ("does not fit", None)
+
+
 def test_a_launch_at_which_the_code_goes_wrong_does_not_fit(described):
     [target] = described(SUM_OF_256, "--device apple-m1 --local-size 64")["targets"]
     assert target["verdict"] == "does not fit"

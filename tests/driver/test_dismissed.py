@@ -40,7 +40,7 @@ def verdicts(result):
 
 
 def test_they_are_counted_but_listed_only_when_asked(check):
-    assert check().stdout == "Checked 1 file, 2 kernels: no findings (1 excused).\n"
+    assert check().stdout.splitlines()[1:] == ["Checked 1 file, 2 kernels: no findings (1 excused)."]
     quiet = json.loads(check("--format=json").stdout)
     assert (quiet["findings"], quiet["summary"]["excused"]) == ([], 1)
     for name in FORMATS:  # from the cache

@@ -6,14 +6,16 @@ from linting import lint
 def advice(folder, text, rule):
     (folder / ".git").mkdir(exist_ok=True)
     (folder / "t.cl").write_text(text)
-    return [finding["help"] for finding in lint(f"--select={rule}", "t.cl", cwd=folder)]
+    return [finding["help"] for finding in lint(f"--select={rule}", "--no-explore", "t.cl", cwd=folder)]
 
 
 def test_the_folder_of_a_missing_header_is_named(tmp_path):
     (tmp_path / "my include").mkdir()
     (tmp_path / "my include/size.h").touch()
     text = '#include "size.h"\nkernel void k(int n) { n = SIZE 1; n = ; }'
-    assert advice(tmp_path, text, "missing-definition") == ["pass -I 'my include', which holds size.h"]
+    assert advice(tmp_path, text, "missing-definition") == [
+        """pass -I 'my include', which holds size.h, or set `include-dirs: ["my include"]`"""
+    ]
     with_macro, plain = advice(tmp_path, text, "parse-error")
     assert "-I 'my include'" in with_macro and "fix the syntax" in plain
 

@@ -14,7 +14,7 @@ from clwglint.analysis.fit.group_caps import device_cap
 from clwglint.analysis.fit.resources import Resources
 from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown, Verdict
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.analysis.tracing.facts import SizeSurvey
+from clwglint.analysis.tracing.facts import LostPartial, SizeSurvey
 from clwglint.build import BuildOptions
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import LEAST_LOCAL_MEMORY, Device
@@ -28,6 +28,7 @@ def judge(
     build: BuildOptions,
     device: Device,
     answer: DriverAnswer | None = None,
+    lost_partial: LostPartial | None = None,
 ) -> Fit:
     """Decide whether the device can run the kernel. `answer` is its driver's, if that was asked."""
     smaller = resources.smaller_groups
@@ -40,6 +41,7 @@ def judge(
     checks["local-memory"] = resources.local_memory().overflows(device)
     is_broken = bool(survey.assumption and survey.assumption.broken_by)
     checks["faulty"] = is_broken and not checks["too-large"] and all(c.cause != "code" for c in exceeded)
+    checks["lost-partial"] = lost_partial is not None and not is_broken
     refusals = tuple(name for name, refused in checks.items() if refused)
     doubts = tuple(name for name, refused in checks.items() if refused is None)
     local_bytes = _local_bytes(resources, survey, device, items or 0)

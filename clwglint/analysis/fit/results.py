@@ -17,9 +17,9 @@ from clwglint.source import Span
 Certainty: TypeAlias = Literal["exact", "measured", "traced", "at most", "bounded", "reported", "estimated"]
 Cause: TypeAlias = Literal["device", "code", "local-memory", "barrier", "report", "registers", "driver"]
 Verdict: TypeAlias = Literal["fits", "at risk", "does not fit"]
-# Why a launch fails. The driver refuses all but the last, with which the kernel's code goes wrong.
+# Why a launch fails. The driver refuses all but the last two, with which the kernel's code goes wrong.
 Refusal: TypeAlias = Literal[
-    "empty", "too-large", "local-memory", "mismatch", "null-size", "ragged", "faulty"
+    "empty", "too-large", "local-memory", "mismatch", "null-size", "ragged", "faulty", "lost-partial"
 ]
 # What is not known, of the device's limits or of the kernel's sizes.
 Unknown: TypeAlias = Literal["group-limit", "memory-limit", "variable-size", "required-size"]

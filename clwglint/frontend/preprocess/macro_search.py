@@ -186,7 +186,7 @@ class MacroSearch:
             self._trees[key] = None
             with suppress(Unreadable, LimitReached):
                 expanded = self._expander.expand(_with_defined_joined(tokens))
-                operands = [Token("NUMBER", t.value, "", t.span) if is_name(t.value) else t for t in expanded]
+                operands = [_operand(t.value, t) if is_name(t.value) else t for t in expanded]
                 self._trees[key] = ExpressionParser(operands).parse_whole_expression() if operands else None
         return self._trees[key]
 
@@ -287,11 +287,16 @@ def _suggested(op: str, known: int, outer: Sequence[Choice]) -> list[Choice]:
 
 def _number(constant: c_ast.Node) -> int | None:
     with suppress(ValueError):
-        if constant.type == "CHAR_CONST":
+        if constant.value.startswith("'"):
             return read_character(constant.value)
         if constant.value[0].isdigit() and isinstance(number := read_number(constant.value)[0], int):
             return number
     return None
+
+
+def _operand(text: str, place: Token) -> Token:
+    """A token that the parser takes for a constant, whatever its text, and so never for a type."""
+    return Token("CHAR_CONST", text, "", place.span)
 
 
 def _with_defined_joined(tokens: list[Token]) -> list[Token]:
@@ -302,5 +307,5 @@ def _with_defined_joined(tokens: list[Token]) -> list[Token]:
         for length in (2, 4):
             match [each.value for each in joined[-length:]]:
                 case ["defined", name] | ["defined", "(", name, ")"] if is_name(name):
-                    joined[-length:] = [Token("NUMBER", f"defined {name}", "", token.span)]
+                    joined[-length:] = [_operand(f"defined {name}", token)]
     return joined
