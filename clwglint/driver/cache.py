@@ -206,7 +206,14 @@ def _decode_result(fields: list[Any]) -> FileResult:
     stored = dict(zip(FileResult._fields, fields, strict=True))
     for name in ("findings", "suppressed", "dismissed"):
         stored[name] = list(map(_decode_finding, stored[name]))
-    for name in ("kernels", "launched", "launches_found", "launches_linked", "cures"):
+    for name in (
+        "kernels",
+        "launched",
+        "launched_as_one_group",
+        "launches_found",
+        "launches_linked",
+        "cures",
+    ):
         stored[name] = list(map(tuple, stored[name]))
     stored["if_unused"] = [(key, _decode_finding(finding)) for key, finding in stored["if_unused"]]
     stored["coverage"] = [KernelCoverage(*kernel) for kernel in stored["coverage"]]

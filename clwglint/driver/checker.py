@@ -96,6 +96,8 @@ def _to_result(
         kernels=sorted((show(path), name) for path, name in outcome.kernels),
         function_names=sorted({lines.name for lines in outcome.functions}) if own.kernels else [],
         launched=sorted((show(path), name) for path, name in outcome.launched),
+        launched_as_one_group=sorted((show(path), name) for path, name in outcome.launched_as_one_group),
+        unlinked_names=sorted(outcome.unlinked_names),
         rules=own.rules if outcome.launched else (),
         launches_found=sorted((show(path), offset) for path, offset in outcome.launches_found),
         launches_linked=sorted((show(path), offset) for path, offset in outcome.launches_linked),

@@ -8,13 +8,13 @@ from functools import partial
 
 from clwglint.driver.apply import apply_rule
 from clwglint.driver.build_check import Checked, attributed
+from clwglint.driver.guesses import with_guesses_named, with_guesses_of_kernels
 from clwglint.driver.host_link import Build, Linker
 from clwglint.driver.host_plan import Batch, LaunchPlan, SizeCheck
 from clwglint.driver.job import Job
 from clwglint.driver.kernel_check import check_job
 from clwglint.driver.ledger import unread_sources
 from clwglint.driver.project import Project
-from clwglint.driver.guesses import with_guesses_named, with_guesses_of_kernels
 from clwglint.findings import Finding
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.evaluate.evaluator import read_host
@@ -68,6 +68,12 @@ def check_host(
         for kernel in kernels.values()
         if kernel.program.source.host is None
     }
+    outcome.launched_as_one_group = outcome.launched - {
+        (kernel.function.span.at().path, kernel.function.name)
+        for kernel in outcome.contexts
+        if not kernel.launch.is_one_group
+    }
+    outcome.unlinked_names = plan.unlinked_names
     context = HostContext(program=program, kernels={c: k for c, k in kernels.items() if not c.is_default})
     start = len(outcome.findings)
     for rule in rules:

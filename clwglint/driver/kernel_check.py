@@ -11,6 +11,7 @@ from clwglint.driver.build_check import Checked
 from clwglint.driver.job import Job, Predefined, job_from_settings
 from clwglint.driver.source_check import SourceCheck
 from clwglint.findings import Finding
+from clwglint.frontend.preprocess.templates import readings
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.plugin.rule import Rule
 from clwglint.settings.describe import build_flags
@@ -27,8 +28,14 @@ _MOST_NAMED = 3
 def check_source(
     source: Source, settings: FileSettings, rules: Sequence[Rule], project: Project | None = None
 ) -> Checked:
-    """Apply the rules to a kernel file on its own."""
-    return check_job(job_from_settings(source, settings, project), rules)
+    """Apply the rules to a kernel file on its own; to a template, under each of its readings."""
+    first, *others = (
+        check_job(job_from_settings(each, settings, project), rules) for each in readings(source)
+    )
+    for other in others:
+        first.absorb(other)
+        first.contexts += other.contexts
+    return first
 
 
 def check_job(job: Job, rules: Sequence[Rule]) -> Checked:

@@ -115,11 +115,7 @@ class Ledger:
 
 def stands_for_kernel(gap: Gap) -> bool:
     """Whether a gap cost a kernel or a whole source, and not just a part of one."""
-    return (
-        _NOT_CHECKED in gap.reason
-        if gap.reading
-        else gap.whole or gap.reason.startswith("this kernel was not")
-    )
+    return _NOT_CHECKED in gap.reason if gap.reading else gap.whole
 
 
 def unread_sources(gaps: Iterable[Gap]) -> list[KernelCoverage]:

@@ -98,8 +98,13 @@ def _best_coverage(results: Sequence[FileResult]) -> tuple[KernelCoverage, ...]:
 
 def _launching_hosts(results: Sequence[FileResult]) -> _Hosts:
     hosts: dict[tuple[str, str], dict[str, str]] = {}
+    unlinked = {name for result in results for name in result.unlinked_names}
     for result in results:
-        for kernel in result.launched:
+        # A launch of one group is often a quick test, and a call that was not linked may make the real one.
+        tests = {
+            kernel for kernel in result.launched_as_one_group if not unlinked.isdisjoint(("", kernel[1]))
+        }
+        for kernel in set(result.launched) - tests:
             hosts[kernel] = dict.fromkeys(result.rules, result.path) | hosts.get(kernel, {})
     return hosts
 

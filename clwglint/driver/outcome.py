@@ -57,6 +57,9 @@ class Outcome:
     # Kernels in other files that were checked here with their real launches. The findings that a
     # check of those files alone gives for them rest on guesses, and give way to these.
     launched: set[tuple[str, str]] = field(default_factory=set)
+    # Those of them that were only seen to run as one group, and the kernels of launches that were not linked.
+    launched_as_one_group: set[tuple[str, str]] = field(default_factory=set)
+    unlinked_names: set[str] = field(default_factory=set)  # "" where it may be any
     functions: set[FunctionLines] = field(default_factory=set)  # for suppressions and the baseline
     undefined: set[str] = field(default_factory=set)  # the names and headers that were read past
     parameters: set[str] = field(default_factory=set)  # the names of those of the kernels checked

@@ -27,6 +27,8 @@ class FileResult(NamedTuple):
     kernels: Sequence[tuple[str, str]] = ()
     function_names: Sequence[str] = ()  # to suggest for a --kernel that matches nothing
     launched: Sequence[tuple[str, str]] = ()
+    launched_as_one_group: Sequence[tuple[str, str]] = ()
+    unlinked_names: Sequence[str] = ()
     rules: Sequence[str] = ()  # those that `launched` were checked by
     launches_found: Sequence[tuple[str, int]] = ()
     launches_linked: Sequence[tuple[str, int]] = ()

@@ -92,7 +92,7 @@ def parameter_of(argument_name: str) -> str:
 
 
 def parse_define(text: str) -> str:
-    if not macro_name(text).isidentifier():
+    if not macro_name(text).replace("$", "_").isidentifier():
         raise ValueError(f"'{text}' is not NAME or NAME=VALUE")
     return text
 
