@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Callable, Container
 from functools import cached_property
 from math import prod
 
@@ -69,9 +70,10 @@ class Run:
     def has_every_group(self) -> bool:
         return self.machine.lanes.count == prod(self.sample.global_size)
 
-    def table(self, storage: Storage) -> Table:
+    def table(self, storage: Storage, without: Container[Site] = ()) -> Table:
         """The accesses of one storage. It is not kept: all the tables could take hundreds of megabytes."""
-        positions, lanes = self.by_storage[storage], self.machine.lanes
+        log, lanes = self.machine.log, self.machine.lanes
+        positions = [at for at in self.by_storage[storage] if log[at].site not in without]
         count = lanes.count
         if storage.space is Space.LOCAL and self._first_group_stands_for_all:
             count = int(lanes.group_sizes[0])
@@ -108,7 +110,8 @@ class Run:
             self._colliding[storage, width] = collisions.sites_colliding_at_width(width)
         return self._colliding[storage, width]
 
-    def find_suspects(self) -> None:
+    def find_suspects(self, has_loaded_index: Callable[[Site], bool]) -> None:
+        """Fill `suspects` from the log."""
         for storage in self.by_storage:
             if storage.space is Space.PRIVATE or storage.space is Space.CONSTANT:
                 continue
@@ -116,7 +119,9 @@ class Run:
             if not table.is_complete:
                 self.partly_checked.add(storage)
             collisions = Collisions(table, self.epochs)
-            self.suspects += collisions.suspects()
+            self.suspects += (found := list(collisions.suspects()))
+            stores = {site for each in found for site in each.sites if site.writes}
+            self.suspects += self._hidden_behind(set(filter(has_loaded_index, stores)), storage)
             self.suspects += self._across_unseen_statements(table)
             if collisions.lacks_values:
                 self.unvalued.add(storage)
@@ -126,6 +131,15 @@ class Run:
                     self.partly_checked.add(storage)
                 self.suspects += memory.overruns()
                 self.suspects += memory.unset_reads()
+
+    def _hidden_behind(self, scatters: set[Site], storage: Storage) -> list[Suspect]:
+        """The further collisions that show without some stores. One store stands for all those to a cell."""
+        others = (site for site in self.by_site if storage in site.storages and site not in scatters)
+        if not scatters or not any(site.writes for site in others):
+            return []
+        known = {(suspect.fault, suspect.sites) for suspect in self.suspects}
+        found = Collisions(self.table(storage, scatters), self.epochs).suspects()
+        return [each for each in found if (each.fault, each.sites) not in known]
 
     def _across_unseen_statements(self, table: Table) -> list[Suspect]:
         """The further races that there are if no unread statement or unknown call is a barrier."""
@@ -207,7 +221,7 @@ class Runner:
         """The run of a sample, with its suspects. Each sample is run once."""
         while sample not in self.runs:
             run = self.execute(sample)
-            run.find_suspects()
+            run.find_suspects(lambda site: bool(self.slicer.address(site).loads))
             lacking = {storage for storage in run.unvalued if storage.space is Space.LOCAL} - self._valued
             # A size that we made up and that overruns an array is wrong, whatever is stored.
             is_wrong_size = sample.local_size != self.kernel.local_size and run.suspected[Fault.OVERRUN]

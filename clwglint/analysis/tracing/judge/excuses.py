@@ -1,7 +1,7 @@
 """Every ground on which a suspect is not reported, but for a clean run. The first row that applies decides.
 
 False alarms come from invented launches, arguments and data, and these are the defences. Each row has a
-correct kernel that needs it and a faulty twin, in `tests/fixtures/excuses`.
+correct kernel that needs it and a faulty twin, in `tests/analysis/tracing/test_excuses.py`.
 """
 
 from __future__ import annotations

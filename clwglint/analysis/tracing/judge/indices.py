@@ -67,14 +67,15 @@ def unpacks_a_word(kernel: LaunchedKernel, masked: ir.Expr, length: int) -> bool
 def count_of_values(kernel: LaunchedKernel, index: ir.Expr) -> float:
     """How many values an index can have, whatever the data; infinity if its spelling sets no bound."""
     index = kernel.once(Ids).resolve(index)
+    match index:
+        case ir.Binary(op="&", right=ir.IntLiteral(value=mask)) if mask >= 0:
+            return 1 << mask.bit_count()
     if not isinstance(index.type, Scalar) or index.type.is_float:
         return inf
     bits = 8 * index.type.size
     match index:
         case ir.Cast(operand=operand):
             return min(1 << bits, count_of_values(kernel, operand))
-        case ir.Binary(op="&", right=ir.IntLiteral(value=mask)) if mask >= 0:
-            return 1 << mask.bit_count()
         case ir.Binary(op="%", right=ir.IntLiteral(value=modulus)):
             return abs(modulus)
         case ir.Binary(op=">>", left=word, right=ir.IntLiteral(value=shift)):

@@ -143,8 +143,11 @@ class Search:
             names = self.runner.guessed(slicer.addresses((s for s in sites if s.is_local), Depth.DIRECT))
             if free := set(names) - dict(sample.inputs).keys() - self.runner.macros:
                 reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
+        overruns = self.base.suspected[Fault.OVERRUN]
         for ragged in ragged_samples(self.runner, sample):
-            reach.add(ragged)
+            # A size at which an array is overrun is not one that the kernel is meant for.
+            if self.runner.has_budget and self.runner.run(ragged).suspected[Fault.OVERRUN] <= overruns:
+                reach.add(ragged)
         return reach
 
     def _try_other_data(self) -> None:

@@ -121,7 +121,9 @@ class Judge:
         base = self.search.base
         if candidate not in self.search.steering(candidate.run):
             return
-        if refutes(base, candidate) and base.sample.global_size != base.sample.local_size:
+        if not candidate.is_bad_access and (excuse := excuse_for(candidate)):
+            self._give(candidate, excuse.verdict, excuse.name, excuse.reason, base)
+        elif refutes(base, candidate) and base.sample.global_size != base.sample.local_size:
             self._give(
                 candidate, "refuted", "clean-run", "another launch makes the same accesses cleanly", base
             )

@@ -19,11 +19,12 @@ _EXCHANGES = ("xchg", "cmpxchg", "compare_exchange", "load")
 
 
 def is_optimistic_read(candidate: Candidate) -> bool:
-    """True if a plain read only prepares an atomic, as in a compare-exchange loop."""
+    """True if a plain read only decides whether an atomic runs, or what an exchange expects."""
     slicer, sites = candidate.runner.slicer, candidate.sites
     for read, atomic in zip(sites, reversed(sites), strict=True):
         if atomic.atomic and not read.writes and type(call := atomic.node) is ir.BuiltinCall:
-            uses = [slicer.control(call), *map(slicer.value, call.arguments[1:])]
+            operands = call.arguments[1:] if atomic.atomic_operation in _EXCHANGES else ()
+            uses = [slicer.control(call), *map(slicer.value, operands)]
             return any(read.node in part.needed for part in uses)
     return False
 
