@@ -64,7 +64,7 @@ def test_a_global_race_must_survive_unrelated_strides(twins):
 
 
 def test_a_race_must_survive_other_shapes(twins):
-    body = "local int s[256], t[64]; s[lid] = gid; if (gid > n) t[«lid & 63¦lid / 2»] = gid;"
+    body = "local int s[256], t[256]; s[lid] = gid; if (gid > n) t[«lid & 63¦lid / 2»] = gid;"
     twins("local-race", body, challenges._with_other_shapes)
 
 

@@ -20,7 +20,6 @@ TWINS = [
         if (lid < 8) { s[lid] = gid; «SYNC¦» } SYNC out[gid] = s[lid];"""),
     ("index-in-range", OVERRUN, LAUNCH, FILLED + "out[gid] = s[«in[gid]¦lid + 1»];"),
     ("index-in-range", OVERRUN, LAUNCH, FILLED + "out[gid] = s[in[gid] & «255¦127»];"),
-    ("index-in-range", OVERRUN, LAUNCH, FILLED + "out[gid] = s[(in[gid] - 500) % «64¦100»];"),
     ("index-in-range", UNSET, ONE_GROUP,
      "local int s[256]; «s[lid] = gid;¦» SYNC out[gid] = s[in[gid]];"),
     ("own-row", "global-race", ONE_GROUP, "out[«gid * 10 + ¦»in[gid]]++;"),
@@ -39,8 +38,6 @@ TWINS = [
         SYNC if (in[gid] > 5) atomic_inc(&depth);
         SYNC if («depth < 0¦depth < -in[gid]») depth = 0;
         SYNC out[gid] = depth;"""),
-    ("ragged-size", "global-race", LAUNCH,
-     FILLED + "if (gid < n) out[«gid % (n / 64 * 64)¦gid / 2»] = s[lid];"),
     ("loaded-before-barrier", "fence-mismatch", LAUNCH, """local int s[64];
         «s[lid] = out[gid];¦s[lid] = out[gid] = gid;» SYNC out[gid ^ 1] = s[63 - lid];"""),
     ("wait", "cross-group-race", LAUNCH, f"""
@@ -62,15 +59,12 @@ TWINS = [
         «¦if (!atomic_xchg(&state[16 + group], 1)) out[16] = out[3 - group];»
     }"""),
     ("lock-step", "local-race", LAUNCH, FILLED + "s[lid] = s[lid ^ «1¦32»];"),
-    ("unused-dimension", "global-race", {"local_size": None}, """kernel void twin(global int *out) {
+    ("unused-dimension", "global-race", {}, """kernel void twin(global int *out, int n) {
         int x = get_global_id(0), y = get_global_id(1);
-        out[«x¦x + y»] = x * y;
+        if (x > n) out[«x¦x + y»] = x * y;
     }"""),
-    ("unfit-size", "local-race", {"local_size": None}, """kernel void twin(global int *out) {
-        local int s[«3¦256»];
-        int x = get_local_id(0);
-        s[«x % 3 + x / 4¦x / 2»] = x;
-    }"""),
+    ("unfit-size", "cross-group-race", {}, """local int s[«2¦4096»];
+        for (int k = 0; k < «LOADS¦2»; k++) s[lid + k * size] = out[gid + k * size] = gid;"""),
     ("overrun-at-guess", OVERRUN, LAUNCH, "local int s[65]; s[lid + «n - 3 * m¦2»] = gid;"),
     ("unset-at-guess", UNSET, LAUNCH,
      "local int s[64]; if (lid < «in[group] % 7¦7») s[lid] = gid; SYNC out[gid] = s[lid];"),

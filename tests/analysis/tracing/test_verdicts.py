@@ -86,3 +86,8 @@ def test_a_loop_may_store_in_some_passes_what_it_reads_in_others():
         out[gid] += x;
     }"""
     check_twins("uninitialized-local", text, **LAUNCH)
+
+
+def test_steps_that_fences_part_are_one_finding():
+    steps = "".join(f"x = s[lid ^ {d}]; s[lid] += x; mem_fence(CLK_LOCAL_MEM_FENCE);\n" for d in (1, 2, 4, 8))
+    assert len(alarms("local int s[64]; int x; s[lid] = gid; SYNC " + steps, **LAUNCH)) == 1

@@ -151,7 +151,8 @@ class Candidate:
     def is_first_use(self) -> bool:
         """True if nothing had been stored in the variable, though every store to it ran at some time.
 
-        It does not count if data picks the passes of a loop that read, since other passes may store first.
+        It does not count if data picks both the element and the passes of a loop that read it, since
+        other passes may store it first.
         """
         run, first = self.run, self.suspect.hits[0].position
         earlier = (at for at in run.by_storage[self.suspect.storage] if at < first)
@@ -162,4 +163,6 @@ class Candidate:
         loops = self.runner.outline.loops_around(read.node)
         fresh = [store.node for store in stores if not updates(store)]
         may_alternate = any(self.runner.outline.contains(loop, store) for loop in loops for store in fresh)
-        return not (may_alternate and uses_data(self.slices.controls[0]))
+        return not (
+            may_alternate and uses_data(self.slices.controls[0]) and uses_data(self.slices.addresses[0])
+        )

@@ -57,8 +57,6 @@ EXCUSES = (
            "the index uses an argument whose value was chosen to reach code or to fit an array"),
     Excuse("forced-branch", "excused", _ANY, guesses.needs_a_forced_branch,
            "it shows only when a branch is forced, which real data and arguments may never do"),
-    Excuse("ragged-size", "excused", _ANY, guesses.is_global_at_a_ragged_size,
-           "it shows only at a small, ragged size, which the kernel's other arguments may not suit"),
 
     # Order without a barrier
     Excuse("loaded-before-barrier", "excused", (Fault.UNFENCED,), ordering.was_loaded_before_the_barrier,

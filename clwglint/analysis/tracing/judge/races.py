@@ -144,6 +144,10 @@ def _is_one_decision(
     marks = set(_marks(collision))
     if all(marks.isdisjoint(_marks(each)) for each in cause):
         return False
+    outline = collision.runner.outline
+    block = outline.parent.get(place.after)
+    if block and any(outline.contains(block, fence) for fence in collision.runner.kernel.calls(Kind.FENCE)):
+        return True  # steps that are parted by fences are written for lock-step
     width = _lock_step_width(collision)
     return (place.is_divergent and known.is_divergent) or (
         width is not None and width == _lock_step_width(cause[0])

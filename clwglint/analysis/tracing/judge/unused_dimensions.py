@@ -15,6 +15,7 @@ from clwglint.analysis.tracing.explore.runner import constant_storages
 from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, ITEM_IDS, dimensions
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of
+from clwglint.analysis.tracing.judge.indices import updates
 from clwglint.launch import as_shape
 
 
@@ -79,5 +80,5 @@ def _adds_up_groups(candidate: Candidate) -> bool:
     used = {node for store in stores for node in runner.slicer.value(store, Depth.DIRECT).needed}
     reads = [site for site in runner.sites if not site.writes and site.node in used]
     is_by_item = dimensions(builtins_of(candidate.slices.addresses), ITEM_IDS)
-    is_total = not is_by_item or any(site.is_local for site in reads)
+    is_total = not is_by_item or (any(map(updates, candidate.sites)) and any(site.is_local for site in reads))
     return is_total and any(storage in site.storages for site in reads)

@@ -73,12 +73,6 @@ def overlaps_at_an_unfit_size(candidate: Candidate) -> bool:
     return candidate.is_one_store or not always_meet or len({run.sample.local_size for run in runs}) < 2
 
 
-def is_global_at_a_ragged_size(candidate: Candidate) -> bool:
-    """True if ragged arguments show anything but an unset read or a missing barrier in local memory."""
-    is_telling = candidate.fault is Fault.UNSET or candidate.is_missing_barrier
-    return bool(candidate.run.sample.ragged) and not is_telling
-
-
 def overruns_at_a_guess(candidate: Candidate) -> bool:
     """True if an overrun has a guessed index, a guard on data, or needs a grid that was guessed."""
     runner, slices = candidate.runner, candidate.slices
