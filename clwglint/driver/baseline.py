@@ -104,7 +104,10 @@ class Baseline:
                     alike.remove(spent)
                     old.add(index)
         for index, finding in enumerate(report.findings):
-            if index not in old and self._spend_at_other_access(finding, unspent):
+            if index not in old and (
+                self._spend_at_other_access(finding, unspent)
+                or _spend_in_file(finding, entries[index], unspent)
+            ):
                 old.add(index)
         new = tuple(finding for index, finding in enumerate(report.findings) if index not in old)
         return replace(report, findings=new, baselined=len(old))
@@ -119,6 +122,15 @@ class Baseline:
                     unspent[entry.key].remove(accepted)
                     return True
         return False
+
+
+def _spend_in_file(finding: Finding, entry: _Entry, unspent: dict[tuple[str, ...], list[_Entry]]) -> bool:
+    """Use up any entry of a file for the note on what it lacks, whose places change as more is supplied."""
+    for (path, _, rule, _), alike in unspent.items() if finding.lacks and finding.level == "note" else ():
+        if alike and (path, rule) == (entry.path, entry.rule):
+            alike.pop()
+            return True
+    return False
 
 
 def _entries(findings: Iterable[Finding], baseline_path: str) -> list[_Entry]:

@@ -90,8 +90,12 @@ class SourceCheck:
         for file, stated, _, completion, checked in self._given:
             program = file.program
             gaps = [gap for gap in program.gaps if not (is_said and gap.reason.startswith(ALL_REMOVED))]
-            self.rest.is_guessed |= len(gaps) < len(program.gaps)
-            file = replace(file, program=replace(program, gaps=gaps + self._gaps))
+            own = self._gaps
+            for removed in set(program.gaps).difference(gaps):
+                # A warning takes the place of the old one, where a suppression or a baseline may expect it.
+                own = [gap._replace(span=removed.span) if gap.whole else gap for gap in own]
+                self.rest.is_guessed = True
+            file = replace(file, program=replace(program, gaps=gaps + own))
             if completion:
                 file = replace(file, supplies=tuple(completion.supplies))
                 self._absorb(completion)

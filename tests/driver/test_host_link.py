@@ -251,3 +251,13 @@ OTHER_LAUNCHES = [
 def test_one_group_refutes_nothing_if_another_call_may_run_the_kernel(tmp_path, other, expected):
     found = alarms(tmp_path, {"a.py": python(launch="(64,), (64,), a") + other, "k.cl": NEIGHBOURS})
     assert [finding["rule"] for finding in found] == expected
+
+
+@pytest.mark.parametrize(
+    ("other", "expected"),
+    [("", []), ("cl.enqueue_nd_range_kernel(queue, pick(), n, m)", ["cross-group-race"])],
+)
+def test_one_group_refutes_nothing_if_a_call_in_another_file_may_run_the_kernel(tmp_path, other, expected):
+    app = f"import pyopencl as cl\n{other}\n"
+    files = {"a.py": python(launch="(64,), (64,), a"), "app.py": app, "k.cl": NEIGHBOURS}
+    assert [finding["rule"] for finding in alarms(tmp_path, files, ".")] == expected
