@@ -10,8 +10,8 @@ import numpy as np
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.detect.local_memory import bank_conflict, capacity
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.execute.machine import Copy
-from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.facts import (
     BadAccess,

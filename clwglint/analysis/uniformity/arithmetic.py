@@ -154,8 +154,9 @@ def _name(op: str, *operands: Form) -> tuple[object, ...]:
 def _quotient(geometry: Geometry, operands: Value, form: Form, divisor: Form) -> Value:
     if not polynomials.is_exact(divisor):
         return operands
-    if operands.cause is not None and geometry.is_missing(divisor):
-        return Value(Scope.GROUP)  # as likely as not, the undefined name is the group size
+    # An undefined divisor may well be the group size, unless it divides a local id, which would give 0.
+    if operands.cause is not None and geometry.is_missing(divisor) and geometry.varying_part(form) != form:
+        return Value(Scope.GROUP)
     by = as_constant(divisor)
     rest = geometry.modulo(form, divisor)
     if by and rest is not None:

@@ -23,8 +23,10 @@ TWINS = [
     ("index-in-range", UNSET, ONE_GROUP,
      "local int s[256]; «s[lid] = gid;¦» SYNC out[gid] = s[in[gid]];"),
     ("own-row", "global-race", ONE_GROUP, "out[«gid * 10 + ¦»in[gid]]++;"),
-    ("distinct-indices", "local-race", LAUNCH, FILLED + "s[in[gid] & 63] «= lid¦+= 1»; SYNC out[gid] = s[lid];"),
-    ("distinct-indices", "local-race", LAUNCH, FILLED + "s[in[gid] & «63¦15»] = lid; SYNC out[gid] = s[lid];"),
+    ("distinct-indices", "local-race", LAUNCH,
+     FILLED + "s[in[gid] & 63] «= lid¦+= 1»; SYNC out[gid] = s[lid];"),
+    ("distinct-indices", "local-race", LAUNCH,
+     FILLED + "s[in[gid] & «63¦15»] = lid; SYNC out[gid] = s[lid];"),
     ("distinct-indices", "global-race", ONE_GROUP, "out[in[«gid¦gid / 2»]] = gid;"),
     ("separate-parts", "global-race", ONE_GROUP,
      "«out[in[gid]] = 1;¦atomic_inc(&out[in[gid]]);» out[gid] = 0;"),
@@ -73,7 +75,8 @@ TWINS = [
     ("unseen-store", UNSET, LAUNCH, "local int s[64]; «fill(s);¦» SYNC out[gid] = s[lid];"),
     ("skipped-store", UNSET, LAUNCH, """local int s[8000];
         «if (lid == 0) for (int i = 0; i < 8000; i++) s[i] = i;¦» SYNC out[gid] = s[7999 - lid];"""),
-    ("unseen-index", "local-race", LAUNCH, "local int s; if («is_leader()¦lid < 2») s = lid; SYNC out[gid] = s;"),
+    ("unseen-index", "local-race", LAUNCH,
+     "local int s; if («is_leader()¦lid < 2») s = lid; SYNC out[gid] = s;"),
     ("unseen-index", "local-race", LAUNCH,
      "local int s[64]; s[lid] = gid; out[gid] = s[«own_slot()¦scramble(in[gid])» & 63];"),
     ("unseen-index", "local-race", LAUNCH, """local int s[64];

@@ -15,7 +15,7 @@ MISSING_BARRIER = "local int s[64]; s[lid] = gid; out[gid] = s[63 - lid];"
         ("global-race", "if (in[0]) out[gid«¦ / 2»] = gid;"),
         (
             "cross-group-race",
-            "int sum = 0; for (int i = 0; i < 4; i++) sum += atomic_add(state, 0); out[«gid¦lid»] = gid + sum;",
+            "int x = 0; for (int i = 0; i < 4; i++) x += atomic_add(state, 0); out[«gid¦lid»] = gid + x;",
         ),
         ("global-race", "if (atomic_xchg(&state[gid], 1) == 0) out[gid«¦ / 2»] = gid;"),
         (
@@ -75,6 +75,20 @@ def test_a_read_that_is_only_added_by_an_atomic_is_not_checked_by_it():
     check_twins(
         "global-race", "int x = *state; «atomic_cmpxchg(state, x, 1)¦atomic_add(state, x)»;", **ONE_GROUP
     )
+
+
+def test_a_stale_read_may_prepare_an_atomic_but_not_a_barrier():
+    text = """local int left;
+    if (!lid) left = 100;
+    SYNC if (left > 0) { atomic_dec(&left); «¦SYNC» }"""
+    check_twins("local-race", text, **LAUNCH)
+
+
+def test_the_winner_of_an_atomic_does_not_wait_for_a_clearing_store():
+    text = """«¦if (!gid) *out = 0;»
+    int found = in[gid] == 12345;
+    if (found) if (!(atomic_or(&state[in[gid + 256]], 1) & 1)) atomic_inc(out);"""
+    check_twins("cross-group-race", text, **LAUNCH)
 
 
 def test_a_loop_may_store_in_some_passes_what_it_reads_in_others():

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
 from clwglint.analysis.structure.outline import Outline
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.execute.statements import matches
-from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.ir import nodes as ir
 
 _NO_CASE = -(1 << 20)  # a value for a switch's default

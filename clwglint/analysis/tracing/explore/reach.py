@@ -1,7 +1,6 @@
 """Finds samples that run the code which the first sample passed by.
 
-For a node that did not run, find the test that always went the other way. Change the arguments, the data
-or the groups that it depends on, and failing that, force its outcome.
+For a node that did not run, find the test that always went the other way, and try the openings of it.
 """
 
 from __future__ import annotations
@@ -13,28 +12,26 @@ from itertools import islice
 from clwglint.analysis.affine.own_elements import writes_only_own_elements
 from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.structure.slicing import Depth
-from clwglint.analysis.tracing.execute.sample import Data, Sample, Scale
+from clwglint.analysis.tracing.detect.run import Run
+from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.explore.guards import Guard, Guards
-from clwglint.analysis.tracing.explore.runner import Run, Runner
-from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions, literal_operand
+from clwglint.analysis.tracing.explore.openings import Openings
+from clwglint.analysis.tracing.explore.runner import Runner
+from clwglint.analysis.tracing.explore.shapes import GROUP_IDS, ITEM_IDS, Shapes, dimensions
 from clwglint.ir import nodes as ir
-from clwglint.ir.builtins import Kind, Scope
-from clwglint.ir.types import Scalar
-from clwglint.ir.walk import walk
-from clwglint.launch import as_shape
+from clwglint.ir.builtins import Kind
 
 _MOST_RUNS = 12
 _MOST_RUNS_FOR_BUFFERS = 6
 _MOST_RUNS_FOR_LONE_STORES = 2
 _MOST_TARGETS = 64
 _DEEPEST = 6
-_FAR = 1 << 20
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 
 
 class Reach:
     def __init__(self, runner: Runner, shapes: Shapes) -> None:
         self._runner, self._shapes = runner, shapes
+        self._openings = Openings(runner, shapes)
         self._guards = Guards(runner.outline)
         self._opened: dict[tuple[Sample, Guard], Run | None] = {}
         self.runs: list[Run] = []  # the base run first
@@ -100,8 +97,8 @@ class Reach:
                 narrow = [
                     (guard.test, guard.outcome)
                     for guard in self._guards.on_the_way(site.node)
-                    if guard.test in run.machine.tests and runner.slicer.value(guard.test, Depth.DIRECT).loads
-                    if self._may_force(guard.test)
+                    if guard.test in run.machine.tests and runner.slicer.value(guard.test).loads
+                    if self._openings.may_force(guard.test)
                     and not any(map(guard.is_passed_by_neighbours_in, self.runs))
                 ]
                 if narrow:
@@ -157,101 +154,7 @@ class Reach:
         """A run like this one in which some item passes the first of the parts; None if none is found."""
         key = (run.sample, parts[0])
         if key not in self._opened:
-            runs = (self._runner.run(each) for each in self._attempts(run, parts) if self._runner.has_budget)
+            samples = self._openings.attempts(run, parts)
+            runs = (self._runner.run(sample) for sample in samples if self._runner.has_budget)
             self._opened[key] = next(filter(parts[0].is_passed_in, runs), None)
         return self._opened[key]
-
-    def _attempts(self, run: Run, parts: list[Guard]) -> Iterator[Sample]:
-        """The samples that may turn the first of the parts, the most natural first."""
-        runner, sample, guard = self._runner, run.sample, parts[0]
-        whole = runner.slicer.value(guard.test)
-        is_search = type(guard.test) is ir.Binary and guard.test.op in ("==", "!=") and bool(whole.loads)
-        if not is_search:
-            yield from (sample.with_inputs(values) for values in self._solutions(sample, guard) if values)
-        cut = [loop for loop in run.machine.cuts if loop in whole.kept and _is_counted(loop)]
-        if cut and not sample.last_passes:
-            yield sample._replace(last_passes=tuple(cut))
-        if len(runner.guessed(whole)) > 2 and not is_search:
-            yield sample._replace(scale=Scale.MODERATE)
-        if whole.loads and sample.data is not Data.SMALL:
-            yield sample._replace(data=Data.SMALL)
-        if self._may_force(guard.test):
-            forced = (part for part in parts if self._may_force(part.test))
-            yield sample._replace(forced=(*sample.forced, *((part.test, part.outcome) for part in forced)))
-        elif whole.loads:
-            yield sample._replace(data=Data.ZEROS)
-        yield from self._with_named_group(sample, guard)
-        if runner.kernel.local_size is None and whole.builtins:
-            larger = [shape for shape in self._shapes.guesses if shape != sample.local_size]
-            yield from (self._shapes.resized(sample, shape) for shape in sorted(larger)[-1:])
-
-    def _may_force(self, test: ir.Expr) -> bool:
-        """False for a test of an id, since forcing that would let every item do what one was meant to."""
-        runner = self._runner
-        whole, direct = runner.slicer.value(test), runner.slicer.value(test, Depth.DIRECT)
-        if not dimensions(direct.builtins, ITEM_IDS):
-            return bool(whole.loads or whole.is_opaque or runner.guessed(whole))
-        if bool(whole.loads) and runner.uniformity.scope(test) >= Scope.GROUP:
-            return True
-        # A hash of the id may match in any item, but `lid == winner[0]` holds in one.
-        comparisons = [n for n in direct.needed if type(n) is ir.Binary and n.op in _COMPARISONS]
-        return bool(comparisons) and not any(map(self._picks_an_item, comparisons))
-
-    def _picks_an_item(self, comparison: ir.Binary) -> bool:
-        """True if a comparison is of an id, and not with data that each item loads for itself."""
-        slicer, whole = self._runner.slicer, self._runner.slicer.value(comparison, Depth.DIRECT)
-        has_own_data = any(dimensions(slicer.value(load).builtins, ITEM_IDS) for load in whole.loads)
-        return bool(dimensions(whole.builtins, ITEM_IDS)) and not has_own_data
-
-    def _with_named_group(self, sample: Sample, guard: Guard) -> Iterator[Sample]:
-        """A sample with the group that a test such as `get_group_id(0) == 37` asks for, and the next one."""
-        found = literal_operand(guard.test) if type(guard.test) is ir.Binary else None
-        calls = self._runner.slicer.value(found[0], Depth.DIRECT).builtins if found else []
-        if not found or len(calls) != 1 or not 0 < found[1] < _FAR:
-            return
-        for d in dimensions(calls, GROUP_IDS):
-            width = sample.local_size[d]
-            group = found[1] // width if dimensions(calls, ITEM_IDS) else found[1]
-            sizes = [max(size, (group + 2) * width * (at == d)) for at, size in enumerate(sample.global_size)]
-            total = sample.global_size if self._shapes.global_size else as_shape(sizes)
-            groups = [as_shape([0] * d + [at], 0) for at in (0, group, group + 1) if at * width < total[d]]
-            yield sample._replace(global_size=total, groups=tuple(dict.fromkeys(groups)))
-
-    def _solutions(self, sample: Sample, guard: Guard) -> Iterator[dict[str, int]]:
-        """Values of the guessed inputs that may turn a test, the likeliest first."""
-        slicer, (test, wanted), width = self._runner.slicer, guard, sample.local_size[0]
-
-        def setting(expression: ir.Expr, value: int) -> dict[str, int]:
-            return dict.fromkeys(self._runner.guessed(slicer.value(expression, Depth.DIRECT)), value)
-
-        if isinstance(wanted, ir.Case):
-            yield setting(test, guard.outcome)
-        elif type(test) is ir.Binary and test.op in ("<", "<=", ">", ">="):
-            low, high = (test.left, test.right) if (test.op[0] == "<") == wanted else (test.right, test.left)
-            yield setting(high, _FAR) | setting(low, 1)
-            yield setting(high, 1) | setting(low, 0)
-            yield setting(low, _FAR) | setting(high, width - 1)
-        elif dimensions(slicer.value(test, Depth.DIRECT).builtins, ITEM_IDS):
-            # `lid + 1 == n` names an item, and the first would leave the others nothing to do.
-            yield from (setting(test, value) for value in dict.fromkeys((width - 1, 0, width + 1)))
-        else:
-            found = (
-                literal_operand(test) if type(test) is ir.Binary and test.op in ("==", "!=", "&") else None
-            )
-            yield from (
-                setting(test, value) for value in dict.fromkeys((found[1] if found else 0, 1, width + 1))
-            )
-        # The test may use a flag that other tests have set.
-        if not any(setting(test, 0)) and type(test) is not ir.Binary:
-            names = self._runner.guessed(slicer.value(test))
-            yield from (dict.fromkeys(names, value) for value in (width - 1, 0))
-
-
-def _is_counted(loop: ir.Loop) -> bool:
-    """True if a loop adds to an `int` or `long` in each pass, and can be tested without touching memory."""
-    match loop.step, loop.condition:
-        case ir.Assign(op="+" | "-", target=ir.VarRef(type=Scalar(size=4 | 8))), ir.Binary(
-            op="<" | "<=" | ">" | ">="
-        ) as test:
-            return not any(isinstance(node, ir.Assign | ir.Call | ir.Index) for node in walk(test))
-    return False

@@ -7,11 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Storage
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.execute.machine import Access, Machine
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.execute.values import Value, digest
-from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.explore.runner import Runner
 
 # Besides zeros: a huge number, which wins a maximum, and NaN or -1, which a factor of zero does not hide.
 _GARBAGE_BYTES = (0x7F, 0xFF)

@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 
 from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Suspect
 from clwglint.analysis.tracing.execute.builtins import is_made_up
 from clwglint.analysis.tracing.execute.values import dtype_of
-from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.analysis.tracing.facts import BAD_ACCESSES, Fault
 from clwglint.analysis.tracing.judge.indices import updates
 from clwglint.ir import nodes as ir

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from clwglint.analysis.structure.slicing import Depth
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.execute.sample import Sample, Scale
-from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.explore.shapes import is_sub_group_call
 from clwglint.analysis.tracing.facts import BAD_ACCESSES, Fault
 from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, uses_data

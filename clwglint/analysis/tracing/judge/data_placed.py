@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.tracing.detect.collisions import fence_for
-from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.detect.run import Run
+from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.ir.builtins import Scope
 from clwglint.ir.types import Space

@@ -58,9 +58,8 @@ def gather_races(upheld: list[Candidate]) -> Iterator[Race]:
     marked: set[ir.Expr] = set()
     for cause, places in _by_missing_barrier(unordered):
         cured_there = [each for each in cause if _stretch(each).barrier_place()[1:3] == places[0][1:3]]
-        shown = _best_witness(
-            [each for each in cured_there if each.sites[0].node not in marked] or cured_there
-        )
+        unmarked = [each for each in cured_there if each.sites[0].node not in marked] or cured_there
+        shown = _best_witness([each for each in unmarked if not each.is_write_write] or unmarked)
         marked.add(shown.sites[0].node)
         yield _race(cause, shown, [_stretch(shown).barrier_place(), *places[1:]], is_contended=False)
 
@@ -74,9 +73,7 @@ def _best_witness(cause: list[Candidate]) -> Candidate:
     runs = cause[0].search.reach.runs
     # Baselines and suppressions name the place, so ties go by the order of detection, which seldom changes.
     found = sorted(cause, key=lambda each: (runs.index(each.run), _place_among_suspects(each)))
-    return min(
-        found, key=lambda each: (not scenario_of(each).certain, each.is_write_write, each.is_one_store)
-    )
+    return min(found, key=lambda each: (not scenario_of(each).certain, each.is_one_store))
 
 
 def _place_among_suspects(collision: Candidate) -> int:

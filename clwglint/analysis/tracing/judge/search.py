@@ -8,10 +8,11 @@ from itertools import islice
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.execute.sample import Data, Sample
 from clwglint.analysis.tracing.explore.ragged import ragged_samples
 from clwglint.analysis.tracing.explore.reach import Reach
-from clwglint.analysis.tracing.explore.runner import Run, Runner, constant_storages
+from clwglint.analysis.tracing.explore.runner import Runner, constant_storages
 from clwglint.analysis.tracing.explore.shapes import Shapes
 from clwglint.analysis.tracing.explore.unset_flow import UnsetFlow
 from clwglint.analysis.tracing.facts import Fault

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Site
-from clwglint.analysis.tracing.explore.runner import Run
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.facts import COLLISIONS, Fault, Outcome, Verdict
 from clwglint.analysis.tracing.judge import witness
 from clwglint.analysis.tracing.judge.candidates import Candidate

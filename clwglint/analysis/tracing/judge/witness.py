@@ -6,11 +6,12 @@ from typing import Literal
 
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.execute.machine import Frame
 from clwglint.analysis.tracing.execute.memory_builtins import PIXEL_BITS
 from clwglint.analysis.tracing.execute.values import at_lane
-from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.analysis.tracing.explore.shapes import GRID_QUERIES, GROUP_IDS, dimensions, is_sub_group_call
 from clwglint.analysis.tracing.facts import Item, Scenario, WitnessAccess
 from clwglint.analysis.tracing.judge.candidates import builtins_of, is_unseen, uses_data

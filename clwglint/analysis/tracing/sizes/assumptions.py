@@ -8,7 +8,7 @@ from math import prod
 
 from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.structure.slicing import Depth
-from clwglint.analysis.tracing.explore.runner import Run
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.explore.shapes import GroupStride, is_power_of_two
 from clwglint.analysis.tracing.facts import Demand, Fault, LostPartial, SizeAssumption, SizeTrial
 from clwglint.analysis.tracing.judge.candidates import Candidate

@@ -5,8 +5,9 @@ from __future__ import annotations
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth
 from clwglint.analysis.tracing.detect.local_memory import LocalMemory
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Hit
-from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.analysis.tracing.facts import LostPartial, Scenario
 from clwglint.analysis.tracing.judge import witness
 from clwglint.ir import nodes as ir

@@ -9,7 +9,8 @@ import numpy as np
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.accesses import Storage
-from clwglint.analysis.tracing.explore.runner import Run, Runner
+from clwglint.analysis.tracing.detect.run import Run
+from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.analysis.tracing.explore.shapes import is_power_of_two
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.analysis.tracing.judge.candidates import uses_data

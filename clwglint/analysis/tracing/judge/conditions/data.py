@@ -115,7 +115,7 @@ def _is_guarded_by_own_data(candidate: Candidate, control: Slice) -> bool:
 
 
 def _load_one_index(candidate: Candidate) -> bool:
-    """True for `out[at[gid / 2]] = x`. Where all the data is distinct, equal indices are one element of it."""
+    """True for `out[at[gid / 2]] = x`. If all data is distinct, equal indices are one element of it."""
     index = index_of(candidate.runner.kernel, candidate.sites[0])
     is_distinct = candidate.run.sample.data is Data.ASCENDING and index is not None and index.type.size >= 4
     return is_distinct and candidate.is_one_store and index in candidate.slices.addresses[0].loads

@@ -7,8 +7,8 @@ import numpy as np
 from clwglint.analysis.barriers.waits import only_reads
 from clwglint.analysis.structure.accesses import Site
 from clwglint.analysis.structure.slicing import Depth
+from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Hit
-from clwglint.analysis.tracing.explore.runner import Run
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, uses_data
 from clwglint.ir import nodes as ir
@@ -25,8 +25,17 @@ def is_optimistic_read(candidate: Candidate) -> bool:
         if atomic.atomic and not read.writes and type(call := atomic.node) is ir.BuiltinCall:
             operands = call.arguments[1:] if atomic.atomic_operation in _EXCHANGES else ()
             uses = [slicer.control(call), *map(slicer.value, operands)]
-            return any(read.node in part.needed for part in uses)
+            # A stale value is harmless to the atomic, but not if it also decides who comes to a barrier.
+            return any(read.node in part.needed for part in uses) and not _decides_a_barrier(candidate, read)
     return False
+
+
+def _decides_a_barrier(candidate: Candidate, read: Site) -> bool:
+    """True if a read is a part of the condition of a loop or branch that holds a barrier."""
+    outline = candidate.runner.outline
+    around = outline.enclosing(list(candidate.runner.kernel.calls(Kind.BARRIER)))
+    choices = (above for above in outline.ancestors(read.node) if isinstance(above, ir.If | ir.Loop))
+    return any(c in around and c.condition and outline.contains(c.condition, read.node) for c in choices)
 
 
 def was_loaded_before_the_barrier(candidate: Candidate) -> bool:
@@ -89,6 +98,9 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
         {site for site in runner.sites if site.atomic and site.node in control.needed}
         for control in candidate.slices.controls
     ]
+    for site, guard, other in zip(candidate.sites, guards, candidate.sites[::-1], strict=True):
+        if site.writes and not site.atomic and not guard and other.atomic and other.writes:
+            return False  # whoever wins, it may update the cell before the plain store clears it
     has_slot = any(call.builtin.kind is Kind.ATOMIC for call in builtins_of(candidate.slices.addresses))
     for site in set().union(*guards):
         if _only_updates(candidate, site):
