@@ -16,9 +16,11 @@ LONGEST = 1 << 21
 
 _ESCAPE = re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|.)", re.S)
 _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"?\n", [*"\a\b\f\n\r\t\v\\'\"?", ""], strict=True))
+_IN_HEAD = r"[^;{}($]{0,200}+"
+_MARK_IN_HEAD = r"(?:\$\{[^{}]{0,80}+\}|\$|\{[{%][^{}]{0,80}[}%]\})"
 KERNEL_START = re.compile(
-    r"(?=[_kK])(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b"
-    r"(?:[^;{}]|\$\{\w+\}){0,200}?void\b(?:[^;{}]|\$\{[^{}]{0,80}\}|\{[{%][^{}]{0,80}[}%]\}){0,200}?\("
+    r"(?=[_kK])(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b(?>(?:[^;{}]|\{\w+\}){0,200}?void\b)"
+    rf"{_IN_HEAD}(?:{_MARK_IN_HEAD}{_IN_HEAD}){{0,8}}\("
     r"|void\s+_*kernel\s+\w+\s*\("
 )
 _KERNEL_BODY = re.compile(

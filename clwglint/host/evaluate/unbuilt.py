@@ -29,11 +29,13 @@ def add_unbuilt_kernels(machine: Statements, functions: Iterable[syntax.Function
 
 def _add(machine: Statements, pieces: list[Piece]) -> None:
     try:
-        written = text.join([_as_text(machine, piece) for piece in pieces])
+        _add_text(machine, text.join([_as_text(machine, piece) for piece in pieces]))
     except OutOfStepsError:
         first = next(piece for piece in pieces if isinstance(piece, syntax.Expr))
         _give_up(machine, first.at[0], "the host program is too long to put it together")
-        return
+
+
+def _add_text(machine: Statements, written: Text) -> None:
     start = text.KERNEL_START.search(written.value)
     if start is None or written.places[start.start()] in machine.built_places:
         return

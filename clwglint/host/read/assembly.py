@@ -31,6 +31,7 @@ class _Draft:
 
     pieces: list[Piece] = field(default_factory=list)
     blocks: list[_Block] = field(default_factory=list)  # those whose tags are open in it
+    open_braces: int = 0
 
 
 @dataclass(eq=False)
@@ -232,11 +233,11 @@ class _Assembler:
             draft.blocks.append(block)
             draft.pieces += block.tags
         draft.pieces += pieces
+        written = "".join(literal for piece in pieces for literal in _literals(piece))
+        draft.open_braces += written.count("{") - written.count("}")
 
     def _is_unfinished(self, name: str) -> bool:
-        pieces = self._drafts[name].pieces if name in self._drafts else []
-        written = "".join(literal for piece in pieces for literal in _literals(piece))
-        return written.count("{") > written.count("}")
+        return name in self._drafts and self._drafts[name].open_braces > 0
 
     def _pieces(self, node: Expr) -> list[Piece]:
         """The parts of a sum or a list; of anything else, itself."""
