@@ -1,10 +1,12 @@
 """What must hold for the `*.correct.cl` and `*.faulty.cl` fixtures, beyond their `want` comments."""
 
+from itertools import pairwise
+
 import pytest
 from linting import ROOT, brief, header_args, lint
 
 FIXTURES = ROOT / "tests/fixtures"
-LAUNCH_OPTIONS = ("--local-size", "--global-size", "--arg", "--local-arg")
+LAUNCH_OPTIONS = {"--local-size", "--global-size", "--arg", "--local-arg"}
 # These are right for some launch, so they are faults only at the one that they name.
 NEED_THEIR_LAUNCH = {
     "elements_for_bytes",
@@ -59,8 +61,7 @@ def alarms(path, args):
 
 
 def without_launch(args):
-    pairs = zip(args[::2], args[1::2], strict=True)
-    return [word for pair in pairs if pair[0] not in LAUNCH_OPTIONS for word in pair]
+    return [word for before, word in pairwise(["", *args]) if LAUNCH_OPTIONS.isdisjoint((before, word))]
 
 
 @each("correct")
