@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -11,6 +11,7 @@ from clwglint.driver.guesses import with_guesses_named
 from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
 from clwglint.findings import Finding
 from clwglint.ir.nodes import Function
+from clwglint.ir.types import Pointer, Scalar, Struct, Type
 from clwglint.launch import Launch
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.plugin.launch_context import LaunchContext
@@ -34,7 +35,8 @@ def check_kernels(file: FileContext, kernels: Iterable[KernelContext], rules: Se
     )
     for kernel in outcome.contexts:
         name, launch, start = kernel.function.name, kernel.launch, len(outcome.findings)
-        outcome.parameters.update(parameter.name for parameter in kernel.function.parameters)
+        for parameter in kernel.function.parameters:
+            outcome.parameters.update(_with_fields(parameter.name, parameter.type))
         outcome.kernels.add((kernel.function.span.at().path, name))
         sizes = LaunchContext(
             launch=launch, build=file.build, devices=file.devices, kernel_name=name, kernel=kernel
@@ -66,6 +68,15 @@ def attributed(finding: Finding, kernel_name: str | None, launch: Launch) -> Fin
     if site and all(at.place != site.place for at in (finding.location, *related)):
         related += (replace(site, label=site.label or "launched here"),)
     return replace(finding, kernel=kernel_name, related=(*related, *launch.callers))
+
+
+def _with_fields(name: str, type_: Type) -> Iterator[str]:
+    """A parameter's name, and its own fields as `shape.count`; `shape.*` if those could be any."""
+    yield name
+    if isinstance(type_, Struct) and type_.is_complete and all(member.name for member in type_.fields):
+        yield from (f"{name}.{member.name}" for member in type_.fields)
+    elif not isinstance(type_, Pointer | Scalar):
+        yield f"{name}.*"
 
 
 def _lines_of(function: Function) -> FunctionLines:

@@ -89,7 +89,8 @@ class Ledger:
             if arm.makes_kernels and self._chooses(""):
                 owners = [self._accounts.setdefault("", _Account(arm.span, is_behind=arm.place))]
             else:
-                owners = [each for each in self._accounts.values() if each.functions & arm.functions]
+                functions = arm.functions.union(head.name for head in arm.heads)
+                owners = [each for each in self._accounts.values() if each.functions & functions]
             if not owners and not arm.heads and self._chooses(""):
                 owners = [account for account in self._accounts.values() if account.is_checked]
             for account in owners:

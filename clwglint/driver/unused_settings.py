@@ -52,13 +52,21 @@ def warn_of_misnamed(settings: Settings) -> list[str]:
 
 
 def _unknown_parameters(launch: Launch, parameters: Sequence[str]) -> list[str]:
-    """The parameters that a launch gives values to, but that are not among these."""
-    names = map(parameter_of, (*launch.arguments, *launch.local_arguments))
-    return [name for name in names if name not in parameters]
+    """The parameters and fields that a launch gives values to, but that are not among these."""
+    unknown_names = []
+    for given in (*launch.arguments, *launch.local_arguments):
+        name, with_field = parameter_of(given), ".".join(given.split("[")[0].split(".")[:2])
+        if name not in parameters:
+            unknown_names.append(name)
+        elif with_field not in parameters and f"{name}.*" not in parameters:
+            unknown_names.append(with_field)
+    return unknown_names
 
 
 def _unknown_argument(name: str, parameters: Sequence[str]) -> str:
-    return unknown("kernel argument", name, parameters, "its value was not used")
+    return unknown(
+        "kernel argument", name, (known for known in parameters if "*" not in known), "its value was not used"
+    )
 
 
 def _unused_overrides(file: SettingsFile, project: _Project) -> Iterator[str]:
@@ -81,7 +89,7 @@ def _unused_launches(file: SettingsFile, project: _Project, results: Sequence[Fi
                 yield unknown("kernel", name, kernels, "no file defines it, so its launch was not used")
         for launch in (layer.launch, *(launch for own in layer.launches.values() for launch in own)):
             for name in _unknown_parameters(launch, parameters):
-                if not project.may_declare(name):
+                if "." in name or not project.may_declare(name):
                     yield _unknown_argument(name, parameters)
 
 

@@ -8,6 +8,7 @@ from linting import invoke
 from projects import CLEAN, write
 
 BROKEN = "__kernel void broken(__global int *out) { @@ ) ] }\n"
+EITHER_HEAD = "#if B\n__kernel\n#else\n__kernel __attribute__((vec_type_hint(int)))\n#endif\n"
 GUARDED = "#ifdef A\n" + CLEAN.replace("fill", "guarded") + "#endif\n"
 
 
@@ -22,6 +23,7 @@ def states(folder, files, *args):
         (GUARDED, (), ("guarded", "full")),
         (GUARDED, ("--no-explore",), ("guarded", "none")),
         (GUARDED, ("--build-options=-DB",), ("guarded", "off")),
+        (GUARDED.replace("__kernel ", EITHER_HEAD), ("--no-explore",), ("guarded", "none")),
         (CLEAN.replace("fill", "k").replace("1", "VALUE"), (), ("k", "part")),
         ("__kernel void k(__global int *out) { out = ; }", (), ("k", "part")),
         ("int f() { return VALUE; }\n__kernel void k() { f(); }", (), ("k", "part")),

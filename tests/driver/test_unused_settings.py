@@ -39,3 +39,4 @@ def test_a_field_is_known_by_its_parameter(tmp_path):
     assert invoke("a.cl", "--arg", "info.dims[0]=4", cwd=tmp_path).stderr == ""
     assert "did you mean 'info'?" in invoke("a.cl", "--arg", "inf.dims[0]=4", cwd=tmp_path).stderr
     assert invoke("a.cl", "--arg", "info..dims=4", cwd=tmp_path).exit_code == 2
+    assert "did you mean 'info.dims'?" in invoke("a.cl", "--arg", "info.dism[0]=4", cwd=tmp_path).stderr

@@ -134,12 +134,18 @@ class _FunctionReader:
             elif mark[0][-1] == "(":
                 if not self.depth and mark["name"] and "attribute" not in mark["name"]:
                     self.function = mark["name"]
-                    for head in self._unfinished[-1:]:
-                        head.name, head.end = self.function, mark.end("name")
+                    self._name_the_head(passage, mark)
                     yield self.function
                 self.depth += 1
             elif len(mark[0]) == 1:
                 self._punctuate(mark)
+
+    def _name_the_head(self, passage: Passage, mark: re.Match[str]) -> None:
+        """The last name before the body counts, since a macro with arguments may come first."""
+        if sum(not head.name for head in self._unfinished) > 1:  # arms that differ only in their attributes
+            self._unfinished[-1].passage = passage
+        for head in self._unfinished[-1:]:
+            head.name, head.end = mark["name"], mark.end("name")
 
     def _punctuate(self, mark: re.Match[str]) -> None:
         if not self.depth and mark[0] in "{;":
