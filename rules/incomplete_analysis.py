@@ -1,11 +1,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
+from clwglint.ir.nodes import UnknownCall, Unread
+from clwglint.ir.program import Trouble
 from clwglint.plugin import FileContext, KernelContext, Rule
 
+from ._definitions import listed
 from ._verdicts import suspicion
 
 if TYPE_CHECKING:
@@ -78,12 +82,15 @@ class IncompleteAnalysis(Rule):
                 by_ground.setdefault(verdict.ground, []).append(verdict)
         for ground, (first, *others) in by_ground.items():
             at, *related = dict.fromkeys(node for each in (first, *others) for node in each.accesses)
-            yield self.finding(
+            names = _undefined_statements(kernel) if ground == "unseen-barrier" else ()
+            note = self.finding(
                 f"{suspicion(first)}, and that was not checked: {first.reason}",
                 at.span.at("not checked"),
                 related=[node.span.at("nor this") for node in related[:_MOST_SHOWN]],
                 help=_ADVICE_FOR_UNSEEN if ground.startswith("unseen") else _ADVICE_FOR_LIMITS,
+                evidence={"undefined": listed(names)} if names else None,
             )
+            yield replace(note, lacks=names)
 
     def _usual_limits(self, kernel: KernelContext) -> Iterator[Finding]:
         """Notes on what nearly every trace leaves out, for --show-excused alone."""
@@ -94,3 +101,10 @@ class IncompleteAnalysis(Rule):
         if trace.groups_run and kernel.launch.global_size:
             reason = f"{trace.groups_run} groups stand for a launch that is too large to run whole"
             yield self.dismissal("unchecked", "the other groups", reason, kernel.function.span.at())
+
+
+def _undefined_statements(kernel: KernelContext) -> tuple[str, ...]:
+    """The undefined macros and functions that stand in a kernel where a barrier could."""
+    starts = {node.span[:2] for node in kernel.nodes if isinstance(node, Unread | UnknownCall)}
+    problems = (problem for problem in kernel.program.problems if problem.kind is not Trouble.SYNTAX)
+    return tuple(dict.fromkeys(problem.subject for problem in problems if problem.span[:2] in starts))

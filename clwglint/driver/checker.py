@@ -105,7 +105,7 @@ def _to_result(
         parameters=sorted(outcome.parameters),
         dependencies=sorted({entry.path, *outcome.dependencies}),
         coverage=[kernel._replace(path=show(kernel.path)) for kernel in outcome.coverage],
-        cures=list(dict.fromkeys(outcome.cures)),
+        cures=[(show(path), key, value) for path, key, value in outcome.cures],
         scopes=sorted(outcome.scopes),
         built_whole=sorted(map(show, outcome.built_whole)),
         insists_on_exploring=bool(own.explore),

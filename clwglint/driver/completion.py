@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from clwglint.build import BuildOptions
 from clwglint.driver.project import RUN, Project, folders_near
@@ -39,40 +39,53 @@ class Completion:
 
     def complete(self, build: BuildOptions, program: Program) -> Program:
         """The best reading of a build. `program` is its reading under the guesses so far."""
-        while len(self._tried) < MOST_TRIALS:
+        while len(self._tried) < MOST_TRIALS and _has_something_to_gain(program):
             guesses = (guess for guess in self._guesses(build, program) if guess.options not in self._tried)
             if (guess := next(guesses, None)) is None:
                 break
-            self._tried.add(guess.options)
-            # A file goes in front of those that need it, and otherwise after them.
-            is_needed = any(problem.span.source is not program.source for problem in guess.cures)
-            options = guess.options.merged(self.options) if is_needed else self.options.merged(guess.options)
-            trial = self._read(build.merged(options))
-            self.dependencies |= trial.dependencies
-            left = {problem.subject for problem in trial.problems}
-            cured = tuple(problem for problem in guess.cures if problem.subject not in left)
+            options, trial = self._try(guess, self.options, build)
+            # The #include lines that a guess opens may need one of their own before they help.
+            if not guess.options.includes and not _cured(guess, trial):
+                for further in islice(
+                    (g for g in self._for_headers(trial) if g.options not in self._tried), 1
+                ):
+                    options, trial = self._try(further, options, build)
+                    guess = guess._replace(options=guess.options.merged(further.options))
+            cured = _cured(guess, trial)
             if cured and _is_no_worse(trial, program, opens_headers=not guess.options.includes):
                 self.supplies.append(guess._replace(cures=cured))
                 self.options, program = options, trial
         return program
 
+    def _try(self, guess: Supply, before: BuildOptions, build: BuildOptions) -> tuple[BuildOptions, Program]:
+        """Read with one more guess. A file goes in front of those that need it, and otherwise after them."""
+        self._tried.add(guess.options)
+        needers = {os.path.abspath(problem.span.source.path) for problem in guess.cures}
+        is_needed = not needers.isdisjoint(map(os.path.abspath, before.includes))
+        options = guess.options.merged(before) if is_needed else before.merged(guess.options)
+        trial = self._read(build.merged(options))
+        self.dependencies |= trial.dependencies
+        return options, trial
+
     def _guesses(self, build: BuildOptions, program: Program) -> Iterator[Supply]:
         """The likeliest first: a header that the source names goes before a file that it does not."""
-        headers = _first_of_each(program, lambda problem: problem.kind is Trouble.MISSING_HEADER)
-        names = _first_of_each(program, lambda p: p.kind not in _NOT_NAMES and p.subject.isidentifier())
-        by_folder: dict[str, list[Problem]] = {}
-        for header in headers.values():
-            if folder := self._folder_of(header):
-                by_folder.setdefault(folder, []).append(header)
-        for folder, found in by_folder.items():
-            yield Supply(BuildOptions(include_dirs=(folder,)), f"the folder {folder}", tuple(found))
-        if not names:
+        yield from self._for_headers(program)
+        if not (names := _missing_names(program)):
             return
-        yield from _computed_includes(names)
         if re.search(r"(?s)#\s*if.{0,2000}?#\s*include", program.source.text):
             yield from self._own_includes(build, program, names)
         yield from self._files_in_front(program, names)
         yield from self._options_of_hosts(program, names)
+
+    def _for_headers(self, program: Program) -> Iterator[Supply]:
+        """What would let the `#include` lines that failed find their files."""
+        by_folder: dict[str, list[Problem]] = {}
+        for header in _first_of_each(program, lambda p: p.kind is Trouble.MISSING_HEADER).values():
+            if folder := self._folder_of(header):
+                by_folder.setdefault(folder, []).append(header)
+        for folder, found in by_folder.items():
+            yield Supply(BuildOptions(include_dirs=(folder,)), f"the folder {folder}", tuple(found))
+        yield from _computed_includes(_missing_names(program))
 
     def _folder_of(self, header: Problem) -> str | None:
         """The folder near the source that holds a header, or else the nearest one in the run."""
@@ -140,6 +153,21 @@ class Completion:
             yield Supply(
                 options, f"{hosts} ({' '.join(build_flags(options))})", tuple(map(names.__getitem__, found))
             )
+
+
+def _has_something_to_gain(program: Program) -> bool:
+    """False for a file of helpers that reads well enough, since it has no kernel to check."""
+    is_damaged = any(problem.kind in (Trouble.SYNTAX, Trouble.MISSING_HEADER) for problem in program.problems)
+    return bool(program.problems and (program.kernels or program.gaps or is_damaged))
+
+
+def _cured(guess: Supply, trial: Program) -> tuple[Problem, ...]:
+    left = {problem.subject for problem in trial.problems}
+    return tuple(problem for problem in guess.cures if problem.subject not in left)
+
+
+def _missing_names(program: Program) -> dict[str, Problem]:
+    return _first_of_each(program, lambda p: p.kind not in _NOT_NAMES and p.subject.isidentifier())
 
 
 def _first_of_each(program: Program, is_wanted: Callable[[Problem], bool]) -> dict[str, Problem]:

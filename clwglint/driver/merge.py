@@ -53,7 +53,7 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         excused=sum(note.verdict == "excused" for note in notes),
         dependencies=frozenset(path for result in results for path in result.dependencies),
         coverage=_best_coverage(results),
-        cures=tuple((result.path, *cure) for result in results for cure in result.cures),
+        cures=tuple(dict.fromkeys(cure for result in results for cure in result.cures)),
     )
 
 
@@ -71,7 +71,7 @@ def _as_hosts_build_it(result: FileResult) -> FileResult:
             KernelCoverage(*kernel[:3], "off", left_off=[kernel.is_behind]) if kernel.is_behind else kernel
             for kernel in result.coverage
         ],
-        cures=[cure for cure in result.cures if cure[0] != "builds"],
+        cures=[cure for cure in result.cures if cure[1] != "builds"],
     )
 
 

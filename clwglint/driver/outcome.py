@@ -64,7 +64,7 @@ class Outcome:
     undefined: set[str] = field(default_factory=set)  # the names and headers that were read past
     parameters: set[str] = field(default_factory=set)  # the names of those of the kernels checked
     coverage: list[KernelCoverage] = field(default_factory=list)
-    cures: list[tuple[str, str]] = field(default_factory=list)  # settings worth stating: a key and a value
+    cures: list[tuple[str, str, str]] = field(default_factory=list)  # settings to state: file, key and value
     scopes: set[str] = field(default_factory=set)  # the parts of the project that were searched
     is_guessed: bool = False  # a guess took the place of findings, which suppressions may be meant for
     built_whole: set[str] = field(default_factory=set)  # kernel files whose options a host gives in full

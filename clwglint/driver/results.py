@@ -37,7 +37,7 @@ class FileResult(NamedTuple):
     dependencies: Sequence[str] = ()
     settings_used: Sequence[str] = ()  # the paths whose settings were asked for
     coverage: Sequence[KernelCoverage] = ()
-    cures: Sequence[tuple[str, str]] = ()
+    cures: Sequence[tuple[str, str, str]] = ()
     scopes: Sequence[str] = ()
     built_whole: Sequence[str] = ()
     insists_on_exploring: bool = False  # even if a host's options are complete

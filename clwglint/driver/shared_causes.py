@@ -38,8 +38,10 @@ def _for_all(first: Finding, findings: list[Finding], cause: str) -> Finding:
     evidence = [("also in", f"{_a_few(sorted(others))}, for want of {cause}")]
     if more := Counter(name for each in findings for name in each.lacks if name not in first.lacks):
         evidence.append(("those also lack", _a_few([name for name, _ in more.most_common()])))
+    is_undefined = cause.isidentifier()
     return replace(
         first,
+        help=first.help + (f"; for all these files, set `defines: [{cause}=...]`" if is_undefined else ""),
         message=f"{first.message} (and so in {len(others)} more file{'s' * (len(others) > 1)})",
         related=(*first.related, *(replace(others[path], label="the same cause") for path in sorted(others))),
         evidence=(*first.evidence, *evidence),

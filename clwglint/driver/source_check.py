@@ -98,7 +98,7 @@ class SourceCheck:
             file = replace(file, program=replace(program, gaps=gaps + own))
             if completion:
                 file = replace(file, supplies=tuple(completion.supplies))
-                self._absorb(completion)
+                self._absorb(completion, program.source.path)
             check_whole_file(file, checked, self._rules)
             of_exploring = {gap.reason for gap in self._gaps}
             checked.findings = [
@@ -135,7 +135,9 @@ class SourceCheck:
         self._heads += explorer.heads_taken
         self.rest.dependencies |= explorer.dependencies
         if not job.is_complete:
-            self.rest.cures += (("builds", flags) for flags in explorer.flags_for_the_rest())
+            self.rest.cures += (
+                (file.program.source.path, "builds", flags) for flags in explorer.flags_for_the_rest()
+            )
         return explorer.left
 
     def _check_made_up(
@@ -228,14 +230,14 @@ class SourceCheck:
                 head.span, f"{subject} not checked: no build that was tried could read it", ADVICE, True
             )
 
-    def _absorb(self, completion: Completion) -> None:
+    def _absorb(self, completion: Completion, path: str) -> None:
         options = completion.options
         self.rest.is_guessed |= bool(completion.supplies)
         self.rest.dependencies |= completion.dependencies
         self.rest.scopes |= completion.scopes
-        self.rest.cures += (("include-dirs", folder) for folder in options.include_dirs)
-        self.rest.cures += (("include", path) for path in options.includes)
-        self.rest.cures += (("defines", define) for define in options.defines)
+        self.rest.cures += ((path, "include-dirs", folder) for folder in options.include_dirs)
+        self.rest.cures += ((path, "include", header) for header in options.includes)
+        self.rest.cures += ((path, "defines", define) for define in options.defines)
 
     def _note_undefined(self, program: Program) -> None:
         self.rest.undefined.update(

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clwglint.build import setting_line
+from clwglint.driver.files import shown_path
 from clwglint.driver.results import Report
 from clwglint.report.escape import printable
 
@@ -21,7 +22,7 @@ def suggested_settings(report: Report) -> str:
         by_file[path][key].append(value)
     folders = dict.fromkeys(folder for keys in by_file.values() for folder in keys.pop("include-dirs", ()))
     lines = [setting_line("include-dirs", folders)] if folders else []
-    lines += [*_overrides(by_file), *_to_fill_in(report)]
+    lines += [*_overrides(by_file, report), *_to_fill_in(report)]
     if not lines:
         return ""
     heading = (
@@ -30,7 +31,7 @@ def suggested_settings(report: Report) -> str:
     return "".join(f"{printable(line)}\n" for line in ("", heading, *lines))
 
 
-def _overrides(by_file: dict[str, dict[str, list[str]]]) -> Iterator[str]:
+def _overrides(by_file: dict[str, dict[str, list[str]]], report: Report) -> Iterator[str]:
     """One override for all the files that need the same lines."""
     paths: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for path, keys in by_file.items():
@@ -38,13 +39,31 @@ def _overrides(by_file: dict[str, dict[str, list[str]]]) -> Iterator[str]:
             keys["builds"].insert(0, "")  # or the present build would no longer be checked
         lines = [setting_line(key, values) for key, values in keys.items()]
         if lines and not os.path.isabs(path):
-            pattern = "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)
-            paths[(*lines, *(["explore: true"] if "builds" in keys else []))].append(pattern)
+            paths[(*lines, *(["explore: true"] if "builds" in keys else []))].append(path)
     if paths:
         yield "overrides:"
-    for settings, patterns in paths.items():
-        yield f"  - {setting_line('paths', patterns)}"
+    files = {shown_path(path) for path in report.dependencies if os.path.isfile(path)} if paths else set()
+    for settings, group in paths.items():
+        yield f"  - {setting_line('paths', _patterns(group, files))}"
         yield from (f"    {line}" for line in settings)
+
+
+def _patterns(paths: list[str], files: set[str]) -> Iterator[str]:
+    """Patterns that match these paths and no other of the `files`: by folder where that is shorter."""
+    alike: dict[str, list[str]] = defaultdict(list)
+    for path in sorted(files.union(paths)):
+        alike[_escaped(os.path.dirname(path)).rstrip("/") + "/*" + os.path.splitext(path)[1]].append(path)
+    for pattern, members in alike.items():
+        wanted = [path for path in members if path in paths]
+        if len(wanted) > len(members) - len(wanted) + 1 and not pattern.endswith("*"):
+            yield pattern
+            yield from (f"!{_escaped(path)}" for path in members if path not in wanted)
+        else:
+            yield from map(_escaped, wanted)
+
+
+def _escaped(path: str) -> str:
+    return "/" + re.sub(r"[][*?\\]", r"\\\g<0>", path)
 
 
 def _to_fill_in(report: Report) -> Iterator[str]:

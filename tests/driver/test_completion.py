@@ -64,6 +64,7 @@ def test_an_error_that_needs_no_guess_stays_one(tmp_path):
     [
         '#include "lib/defs.h"\n',
         '#ifdef STANDALONE\n#include "../../x/y/z/lib/defs.h"\n#endif\n',
+        "#ifdef STANDALONE\n#include QUOTE(FOLDER/../../x/y/z/lib/defs.h)\n#endif\n",
         "#include QUOTE(FOLDER/lib/defs.h)\n",
     ],
 )
@@ -140,3 +141,17 @@ class TestOneCause:
         files = {"k.cl": '#include "n.h"\n' + OVERRUN, "include/n.h": "#define TILE SIZE * GROUPS\n"}
         invoke(".", "--no-explore", "--write-baseline", "base.json", cwd=write(tmp_path, files))
         assert invoke(".", "--baseline", "base.json", "--fail-on=note", cwd=tmp_path).exit_code == 0
+
+
+def test_suspects_left_open_by_one_macro_are_one_note(tmp_path):
+    body = "__local int t[64]; int i = get_local_id(0); t[i] = i; SETTLE; out[get_global_id(0)] = t[63 - i];"
+    files = {f"k{n}.cl": f"__kernel void k(__global int *out) {{ {body} }}" for n in range(3)}
+    [note] = lint(".", "--select=incomplete-analysis", LAUNCH, cwd=write(tmp_path, files))
+    assert "2 more files" in note["message"] and "`defines: [SETTLE=...]`" in note["help"]
+
+
+def test_suggested_paths_name_a_folder_where_most_of_it_needs_the_line(tmp_path):
+    files = {f"src/k{n}.cl": NEEDY for n in range(5)} | {"src/defs.cl": PRELUDE}
+    output = invoke(".", "--statistics", cwd=write(tmp_path, files)).stdout
+    [override] = yaml.safe_load(output[output.index("# Settings") :])["overrides"]
+    assert override == {"paths": ["/src/*.cl", "!/src/defs.cl"], "include": ["src/defs.cl"]}
