@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.tracing.facts import Fault, Verdict
+from clwglint.analysis.tracing.facts import Fault, Race, Verdict
+from clwglint.build import macro_name
 from clwglint.findings import Finding
 from clwglint.ir.types import Space
 from clwglint.plugin import KernelContext, Rule
 
 from ._witness import launch_evidence
 
+ALL_GUESSED = "the build, the launch and the value of a macro that it rests on are all guessed"
 _SUSPICIONS = {
     Fault.RACE: "two work-items of a group may collide in {}",
     Fault.UNFENCED: "two work-items may collide in {} across a barrier that does not fence it",
@@ -23,6 +25,13 @@ _SUSPICIONS = {
 
 def suspicion(verdict: Verdict) -> str:
     return _SUSPICIONS[verdict.fault].format(verdict.variable.name)
+
+
+def is_all_guessed(kernel: KernelContext, race: Race) -> bool:
+    """True for a race in a buffer that needs a guessed launch, and a guessed macro of a made-up build."""
+    assumed = set(map(macro_name, kernel.file.build.assumed))
+    needs_one = any(name in assumed for name, _ in race.scenario.guessed)
+    return needs_one and race.space is not Space.LOCAL and kernel.local_size is None
 
 
 def dismissals(

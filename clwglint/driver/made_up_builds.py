@@ -6,13 +6,11 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
-from clwglint.build import macro_name
 from clwglint.findings import Finding
 from clwglint.frontend.preprocess.exploring import MOST_BUILDS, Arm, Left, MadeUpBuild
-from clwglint.ir.nodes import Function, UnknownName
+from clwglint.ir.nodes import Function
 from clwglint.ir.program import Gap, Program
 from clwglint.ir.walk import walk
-from clwglint.plugin.context import KernelContext
 
 REASONS = {
     Left.NEEDS_SIZE: "it needs a size, and none is made up",
@@ -23,7 +21,6 @@ NOT_EXPLORED = "exploring is off"
 ADVICE = "state the options that the host builds it with, under `builds` in the settings"
 _LOCK_STEP_MACRO = re.compile(r"(?i)warp|wave|lock_?step|simd")
 _USUAL_WARP = 32
-_RACES_IN_BUFFERS = ("global-race", "cross-group-race")
 
 
 class SeenCode:
@@ -61,24 +58,6 @@ def as_guess(finding: Finding, build: MadeUpBuild, functions: Collection[str], w
         evidence=(*finding.evidence, ("holds in", note)),
         build=flags,
     )
-
-
-def without_stacked_guesses(findings: Iterable[Finding], kernels: Iterable[KernelContext]) -> list[Finding]:
-    """Excuse the races in buffers of each kernel whose build, launch and macro values are all guessed."""
-
-    def is_all_guessed(kernel: KernelContext) -> bool:
-        assumed = set(map(macro_name, kernel.file.build.assumed))
-        uses_one = any(type(node) is UnknownName and node.name in assumed for node in kernel.nodes)
-        return uses_one and kernel.local_size is None
-
-    in_doubt = {kernel.function.name for kernel in kernels if is_all_guessed(kernel)}
-    reason = "the build, the launch and the values of its macros are all guessed"
-    return [
-        finding.excused(reason)
-        if finding.kernel in in_doubt and finding.rule in _RACES_IN_BUFFERS and finding.verdict == "reported"
-        else finding
-        for finding in findings
-    ]
 
 
 def gaps_of_arms(left: Mapping[Arm, Left]) -> Iterator[Gap]:

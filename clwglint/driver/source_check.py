@@ -22,7 +22,6 @@ from clwglint.driver.made_up_builds import (
     as_guess,
     assumed_lock_step,
     gaps_of_arms,
-    without_stacked_guesses,
 )
 from clwglint.driver.outcome import Outcome
 from clwglint.findings import SEVERITY, Finding
@@ -179,7 +178,7 @@ class SourceCheck:
         used = {kernel.name: [each.name for each in program.used_by(kernel)] for kernel in program.kernels}
         checked.findings = [
             as_guess(finding, made_up, used.get(finding.kernel or "", ()), width)
-            for finding in self._unknown_so_far(without_stacked_guesses(checked.findings, kernels))
+            for finding in self._unknown_so_far(checked.findings)
         ]
         self.rest.absorb(checked)
 

@@ -124,6 +124,12 @@ def test_an_arm_for_warps_is_checked_at_their_width(tmp_path):
     assert ("local-race", "warning", "-DWARPS_ARE_ATOMIC") in alarms(tmp_path, steps(64), "--local-size=128")
 
 
+def test_a_race_in_a_buffer_needs_something_that_is_not_guessed(tmp_path):
+    text = under("#ifdef ROWS", kernel("out[get_global_id(1) % ROWS] = get_global_id(0);"))
+    assert alarms(tmp_path, text) == []
+    assert ("global-race", "warning", "-DROWS") in alarms(tmp_path, text, "--local-size=8,8")
+
+
 def test_the_cap_shows_in_coverage_and_in_a_note(tmp_path):
     text = kernel("".join(under(f"#ifdef M{n}", "barrier(CLK_LOCAL_MEM_FENCE);") for n in range(40)))
     [entry] = coverage(tmp_path, text)

@@ -157,4 +157,4 @@ class _FunctionReader:
 
 
 def may_hold_kernel(text: str) -> bool:
-    return bool(re.search(r"\b__kernel\b|\bkernel\s+void\b|\bKERNEL\w*\s+void\b", text))
+    return "__kernel" in text or any(re.search(rf"{word}\w*\s+void\b", text) for word in ("kernel", "KERNEL"))
