@@ -17,7 +17,7 @@ LONGEST = 1 << 21
 _ESCAPE = re.compile(r"\\(?:[0-7]{1,3}|x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|N\{[^}]*\}|.)", re.S)
 _SIMPLE_ESCAPES = dict(zip("abfnrtv\\'\"?\n", [*"\a\b\f\n\r\t\v\\'\"?", ""], strict=True))
 _IN_HEAD = r"[^;{}($]{0,200}+"
-_MARK_IN_HEAD = r"(?:\$\{[^{}]{0,80}+\}|\$|\{[{%][^{}]{0,80}[}%]\})"
+_MARK_IN_HEAD = r"(?:\$\{[^{}]{0,80}+\}|\$|\{[\w.]*\}|\{[{%][^{}]{0,80}[}%]\})"
 KERNEL_START = re.compile(
     r"(?=[_kK])(?:\b|(?<=\\[nt]))(?:__kernel|kernel|KERNEL)\b(?>(?:[^;{}]|\{\w+\}){0,200}?void\b)"
     rf"{_IN_HEAD}(?:{_MARK_IN_HEAD}{_IN_HEAD}){{0,8}}\("
@@ -27,6 +27,7 @@ _KERNEL_BODY = re.compile(
     r"\b(?:(?:__kernel|kernel|KERNEL)\s+(?:(?:__attribute__|[A-Z_]+\b)[^;{}]{0,200}?)?void|void\s+_*kernel)"
     r"\s[^;{}]{0,8000}\)[^;(){}]{0,80}\{"
 )
+TAG = r"\{% (?:if|else|for|end) [^{}]*%\}"
 _MARKUP = re.compile(r"\$\{[^{}]*\}|\{\{[^{};]*\}\}|(?P<tag>\{%[^{}]*%\})")
 
 
@@ -46,6 +47,12 @@ class Text(NamedTuple):
         """Whether it has the head of a kernel and the start of its body, perhaps as a template."""
         plain = _MARKUP.sub(lambda match: " " if match["tag"] else "X", self.value)
         return "{" in plain and _KERNEL_BODY.search(plain) is not None
+
+    @property
+    def ends_in_kernel(self) -> bool:
+        """Whether it starts a kernel that it does not finish."""
+        is_open = "{" not in self.value or self.value.count("{") > self.value.count("}")
+        return is_open and KERNEL_START.search(self.value) is not None
 
     def part(self, start: int, end: int | None = None) -> Text:
         return Text(self.value[start:end], self.places[start:end])
@@ -67,6 +74,11 @@ def generated(value: str, place: int) -> Text:
 def hole(place: int, name: str = "") -> Text:
     """Text that stands for a value which only running the program would tell."""
     return generated(HOLE + (re.sub(r"\W", "_", name, flags=re.ASCII) or str(place)), place)
+
+
+def tag(words: str, place: int) -> Text:
+    """Markup for a branch or a loop of the host, which the front end reads as that of a template."""
+    return generated(f"{{% {words} %}}", place)
 
 
 def join(parts: Iterable[Text]) -> Text:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from operator import le
 
-from clwglint.host import numbers
+from clwglint.host import numbers, text
 from clwglint.host.evaluate.calls import Calls
 from clwglint.host.evaluate.expressions import PLACES
 from clwglint.host.numbers import ONE, ZERO, LimitKind, Number
@@ -237,8 +237,17 @@ def _after_loop(old: Value, new: Value, going: Number, is_last: bool) -> Value:
         unchanged = isinstance(old, Number) and old.same(new)
         return new if unchanged or shrinks else Unknown(new.name, new.marks | going.marks)
     if isinstance(old, Text) and isinstance(new, Text):
-        return common_start(old, new)
+        return _text_after_loop(old, new, is_last)
     if isinstance(new, Argument):
         return new._replace(value=None) if is_last else new
     is_new = old is UNSET or is_null(old)
     return new if isinstance(new, HANDLES) and (is_new or not is_last) else Unknown()
+
+
+def _text_after_loop(old: Text, new: Text, is_last: bool) -> Value:
+    """What a string holds after any number of further rounds. In a kernel, one round stands for all."""
+    added = new.part(len(old.value))
+    if not (added.value and new.value.startswith(old.value) and old.ends_in_kernel):
+        return common_start(old, new)
+    loop = [text.tag("for", added.places[0]), added, text.tag("end", added.places[-1])]
+    return old if is_last and old.value.endswith(loop[-1].value) else text.join([old, *loop])

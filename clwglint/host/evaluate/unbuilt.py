@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from clwglint.host import text
 from clwglint.host.evaluate.statements import Statements
-from clwglint.host.models import opencl
+from clwglint.host.models import formatting, opencl
 from clwglint.host.read import syntax
 from clwglint.host.read.assembly import Piece, assemblies
 from clwglint.host.state.paths import OutOfStepsError
@@ -16,7 +16,13 @@ from clwglint.host.text import Text
 from clwglint.ir.program import CHECK_BUILT_SOURCE, Gap
 
 _LONGEST_NAME = 60
-_KERNEL_HEAD = re.compile(r"\b(?:__kernel|kernel|KERNEL)\s+void\s+\S+\s*\([^(){};]*(?:global|GLOBAL)")
+_KERNEL_HEAD = re.compile(
+    r"\b__kernel\s+void\s+[^\s(]+\s*\(|\b(?:kernel|KERNEL)\s+void\s+[^\s(]+\s*\([^(){};]*(?:global|GLOBAL)"
+)
+# Signs of a string that is still to be formatted: a body that opens with `{{`, or `%s` for an operand.
+_DOUBLED_BRACE = re.compile(r"\)\s*\{\{\s")
+_PERCENT_OPERAND = re.compile(r"(?:[(\[,;=*]|global|local|void)\s*%[sd]")
+_QUOTED = re.compile(r'"[^"\n]*"')
 
 
 def add_unbuilt_kernels(machine: Statements, functions: Iterable[syntax.Function]) -> None:
@@ -39,6 +45,7 @@ def _add_text(machine: Statements, written: Text) -> None:
     start = text.KERNEL_START.search(written.value)
     if start is None or written.places[start.start()] in machine.built_places:
         return
+    written = _filled_with_holes(machine, _completed(machine, written, written.places[start.start()]))
     if written.holds_kernel:
         record = opencl.embedded_program(machine, written)
         record.whole = False
@@ -47,6 +54,22 @@ def _add_text(machine: Statements, written: Text) -> None:
         machine.built_places.update(written.places)
         if not written.value.rstrip().endswith(";"):  # or it is only declared
             _give_up(machine, written.places[head.start()], "its pieces could not be put together")
+
+
+def _completed(machine: Statements, written: Text, start: int) -> Text:
+    """A global string that finishes this kernel, as `HEAD + BODY` does; else the text as it is."""
+    for value in machine.globals.slots.values() if written.ends_in_kernel else ():
+        if isinstance(value, Text) and start in value.places and not value.ends_in_kernel:
+            return value
+    return written
+
+
+def _filled_with_holes(machine: Statements, written: Text) -> Text:
+    """The text as `format` or `%` would leave it, if it seems meant for one of them."""
+    code = _QUOTED.sub("", written.value)
+    if _DOUBLED_BRACE.search(code):
+        return formatting.braces(machine, written, (), {})
+    return formatting.percent(machine, written, (), {}) if _PERCENT_OPERAND.search(code) else written
 
 
 def _as_text(machine: Statements, piece: Piece) -> Text:

@@ -12,8 +12,8 @@ from clwglint.host.state.machine import Machine
 from clwglint.host.state.values import Value
 from clwglint.host.text import Text
 
-_PERCENT = re.compile(r"%(?:\((\w+)\))?([-+ #0-9.*]*)(?:hh|ll|[hlLzjt])?([a-zA-Z%])")
-_BRACES = re.compile(r"\{\{|\}\}|\{(\w*)([^{}]*)\}")
+_PERCENT = re.compile(text.TAG + r"|%(?:\((\w+)\))?([-+ #0-9.*]*)(?:hh|ll|[hlLzjt])?([a-zA-Z%])")
+_BRACES = re.compile(text.TAG + r"|\{\{|\}\}|\{(\w*)([^{}]*)\}")
 _DOLLAR = re.compile(r"\$(?:\$|(\w+)|\{(\w+)\})")
 _FIELD = re.compile(
     r"\$\{\s*(\w+)\s*\}|\{\{\s*(\w+)\s*\}\}"
@@ -31,6 +31,8 @@ def percent(machine: Machine, template: Text, values: Sequence[Value], named: Ma
 
     def fill(match: re.Match[str], place: int) -> Text:
         key, flags, conversion = match.groups()
+        if conversion is None:
+            return template.part(*match.span())
         if conversion == "%":
             return text.generated("%", place)
         for _ in range(flags.count("*")):
@@ -50,8 +52,10 @@ def braces(machine: Machine, template: Text, values: Sequence[Value], named: Map
 
     def fill(match: re.Match[str], place: int) -> Text:
         if match[1] is None:
-            return text.generated(match[0][0], place)
+            return template.part(*match.span()) if match[0][1] == "%" else text.generated(match[0][0], place)
         value = given.get(match[1] or str(next(positions)))
+        if value is None and match[1].isidentifier():
+            return text.hole(place, match[1] + match[2])
         return machine.as_text(value if match[2] in ("", ":d") else None, place)
 
     return text.substitute(template, _BRACES, fill)

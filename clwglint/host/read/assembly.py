@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from typing import TypeAlias
 
 from clwglint.host import text
@@ -21,6 +21,7 @@ _KEYWORD = re.compile(r"(?:\b|(?<=\\[nt]))(?:__kernel\b|(?:kernel|KERNEL)\s+void
 _APPENDS = ("append", "write", "extend", "push_back", "emplace_back")
 _APPENDS_TO_FIRST = ("strcat", "strncat", "strcpy")
 _PRINTS = {"sprintf": 1, "fprintf": 1, "snprintf": 2, "sprintf_s": 2}  # the position of the format
+_LONGEST_LABEL = 200
 _NULLS = ("NULL", "nullptr", "0")  # one may end an array
 _LINE_ENDS = ("endl", "std::endl")
 
@@ -36,7 +37,7 @@ class _Draft:
 
 @dataclass(eq=False)
 class _Block:
-    """A branch or a loop of the host. The front end reads it as that of a template."""
+    """A branch or a loop of the host."""
 
     tags: list[Text]  # those that lead to the current arm
     born: set[str] = field(default_factory=set)  # the variables that start anew inside it
@@ -94,9 +95,14 @@ class _Assembler:
             self._close(name)
         return self._finished
 
-    def run(self, body: Iterable[Stmt]) -> None:
-        for node in body:
+    def run(self, body: Sequence[Stmt]) -> None:
+        for position, node in enumerate(body):
             match node:
+                case syntax.If(otherwise=()) if _ends_in_jump(node.then) and self._has_unfinished():
+                    self._branch(replace(node, otherwise=tuple(body[position + 1 :])))
+                    return
+                case syntax.Region(label="break", body=[syntax.Region(), *_]):
+                    self.run(_as_branches(node.body, self._unit.text))
                 case syntax.If():
                     self._branch(node)
                 case syntax.Loop() | syntax.ForEach():
@@ -109,7 +115,11 @@ class _Assembler:
                 case syntax.Declare(name=name, initializer=value):
                     self._start(name, value)
                 case syntax.Jump(value=Expr() as value):
-                    self._look_inside(value)
+                    head, *rest = _operands(value, "+")
+                    if self._is_unfinished(self._name(head)):
+                        self._append(self._name(head), rest)
+                    else:
+                        self._look_inside(value)
                 case Expr():
                     self._statement(node)
 
@@ -118,7 +128,7 @@ class _Assembler:
         self._blocks.append(block)
         self.run(node.then)
         self._leave_arm(block)
-        block.tags.append(text.generated("{% else %}", node.condition.at[0]))
+        block.tags.append(text.tag("else", node.condition.at[0]))
         for draft in self._drafts.values():
             if block in draft.blocks and node.otherwise:
                 draft.pieces.append(block.tags[-1])
@@ -131,7 +141,7 @@ class _Assembler:
         for draft in self._drafts.values():
             if block in draft.blocks:
                 draft.blocks.remove(block)
-                draft.pieces.append(text.generated("{% end %}", head.at[0]))
+                draft.pieces.append(text.tag("end", head.at[0]))
 
     def _leave_arm(self, block: _Block) -> None:
         """Let what was started inside an arm end with it."""
@@ -141,7 +151,7 @@ class _Assembler:
 
     def _tag(self, keyword: str, test: Expr) -> Text:
         condition = " ".join(re.sub(r"[%{}\\/]", "_", self._unit.text[slice(*test.at)]).split())
-        return text.generated(f"{{% {keyword} {condition} %}}", test.at[0])
+        return text.tag(f"{keyword} {condition}", test.at[0])
 
     # Statements
 
@@ -198,9 +208,9 @@ class _Assembler:
     # Drafts
 
     def _name(self, node: Expr) -> str:
-        return (
-            node.name if isinstance(node, syntax.Name) else "".join(self._unit.text[slice(*node.at)].split())
-        )
+        """The same for a variable and for a pointer to it."""
+        written = node.name if isinstance(node, syntax.Name) else self._unit.text[slice(*node.at)]
+        return re.sub(r"[\s*&()]", "", written)
 
     def _start(self, name: str, value: Expr | None) -> None:
         self._close(name)
@@ -236,6 +246,9 @@ class _Assembler:
         written = "".join(literal for piece in pieces for literal in _literals(piece))
         draft.open_braces += written.count("{") - written.count("}")
 
+    def _has_unfinished(self) -> bool:
+        return any(map(self._is_unfinished, self._drafts))
+
     def _is_unfinished(self, name: str) -> bool:
         return name in self._drafts and self._drafts[name].open_braces > 0
 
@@ -257,6 +270,24 @@ class _Assembler:
         if self._unit.language == "python":
             return not self._joins_tightly
         return not any("\n" in literal for item in items for literal in _literals(item))
+
+
+def _as_branches(body: Sequence[Stmt], code: str) -> tuple[Stmt, ...]:
+    """The regions of a lowered `switch` as a chain of `if`s. A case runs on to the next jump."""
+    chain: tuple[Stmt, ...] = ()
+    arm: tuple[Stmt, ...] = ()
+    while body and isinstance(region := body[0], syntax.Region) and region.label.startswith("case "):
+        own, start = tuple(body[1:]), int(region.label.removeprefix("case "))
+        arm = own if _ends_in_jump(own) else own + arm
+        label = re.split(r"(?<!:):(?!:)", code[start : start + _LONGEST_LABEL])[0]
+        chain = (syntax.If(syntax.Name((start, start + len(label)), label), arm, chain),)
+        body = region.body
+    return chain or tuple(body)
+
+
+def _ends_in_jump(body: Sequence[Stmt]) -> bool:
+    last = body[-1] if body else None
+    return _ends_in_jump(last.body) if isinstance(last, syntax.Block) else isinstance(last, syntax.Jump)
 
 
 def _operands(node: Expr, op: str) -> list[Expr]:

@@ -73,6 +73,7 @@ class Paths:
         self._floor = -1
         self._regions: list[_Region] = []
         self._serials = count(1)
+        self._branch_numbers = count(1)
         self.steps = 0
         self.step_limit = 0
 
@@ -226,7 +227,7 @@ class Paths:
             case Event() as a, Event() as b:
                 return Event(a.commands | b.commands, a.guards_memory or b.guards_memory)
             case Text() as a, Text() as b:
-                return common_start(a, b)
+                return self._either_ending(a, b) or common_start(a, b)
             case Argument() as a, Argument() as b:
                 merged = self.merge(test, a.value, b.value)
                 return a._replace(value=merged if isinstance(merged, Number | Buffer) else None)
@@ -235,6 +236,20 @@ class Paths:
                 if a.kind == b.kind and isinstance(size, Number) and size.integer == len(a.slots) - 1:
                     return Array(a.kind, (self.merge(test, a.slots[i], b.slots[i]) for i in range(size[0])))
         return then if isinstance(then, FileContents | Pointer) and then == otherwise else Unknown()
+
+    def _either_ending(self, then: Text, otherwise: Text) -> Text | None:
+        """Both ways in which an unfinished kernel goes on, as the arms of a conditional."""
+        pairs = zip(then.places, otherwise.places, then.value, otherwise.value, strict=False)
+        shared = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1] and pair[2] == pair[3], pairs))
+        self.spend(shared >> 6)
+        arms = [arm for arm in (then.part(shared), otherwise.part(shared)) if arm.value]
+        if not arms or not then.part(0, shared).ends_in_kernel:
+            return None
+        tags = (f"if host branch {next(self._branch_numbers)}", "else")
+        parts = [
+            p for words, arm in zip(tags, arms, strict=False) for p in (text.tag(words, arm.places[0]), arm)
+        ]
+        return text.join([then.part(0, shared), *parts, text.tag("end", arms[-1].places[-1])])
 
 
 def is_null(value: Value) -> bool:

@@ -22,6 +22,7 @@ FORMS = [
     ("a.cpp", "void f(std::string &s) {", 's.append("{}").append("\\n");', "}"),
     ("a.cpp", "template <class S> void f(S &s) {", 's.append("{}\\n");', "}"),
     ("a.cpp", "std::string f() { std::string s;", 's += "{}\\n";', "return s; }"),
+    ("a.cpp", "void f(std::string *s) {", 's->append("{}"); *s += "\\n";', "}"),
     ("a.cpp", "void G::f() {", 'this->s = this->s + "{}\\n";', "}"),
     ("a.cpp", "void f(std::ostream &s) {", 's << "{}" << std::endl;', "}"),
     ("a.cpp", "void f(std::vector<std::string> &s) {", 's.push_back("{}");', "}"),
@@ -70,6 +71,10 @@ def test_each_way_of_joining_lines(tmp_path, name, before, form, after):
         ([f'if (fast) s += "{BARRIER}";', f'if (!fast) s += "{BARRIER}";'], False),
         ([f'for (int i = 0; i < n; i++) s += "{BARRIER}";'], False),
         (["add_sync(s);"], False),
+        ([f'switch (n) {{ case 0: s += "{BARRIER}"; break; default: s += ";"; }}'], True),
+        ([f'switch (n) {{ case 0: s += ";"; default: s += "{BARRIER}"; }}'], False),
+        (['if (fast) { s += "}"; return; }', f's += "{BARRIER}";'], False),
+        (['if (fast) { s += "}"; return; }'], True),
         (['s += sync_text() + ";";'], False),
         ([f'log += "{BARRIER}";'], True),
     ],
@@ -87,6 +92,7 @@ def test_whole_programs_in_one_list_stay_apart(tmp_path):
     "text",
     [
         appended('s += ") ]";'),
+        'void head(Writer &w) { w.line("__kernel void k("); w.line("int n) {"); }',
         'void head(std::string &s) { s += "__kernel void k(__global int *a"; }',
     ],
 )
@@ -120,4 +126,39 @@ def test_a_flag_that_is_given_chooses_the_arm(tmp_path, value, rules):
     text = (
         HOST.partition("source")[0] + f'cl.Program(c, Template("""{source}""").render(safe={value})).build()'
     )
+    assert [rule for rule, *_ in alarms(tmp_path, "a.py", text)] == rules
+
+
+@pytest.mark.parametrize(
+    "control", ["if (argc > 1)", "for (int j = 0; j < argc; j++)", 'if (argc > 1) s += ";"; else']
+)
+@pytest.mark.parametrize(("sync", "rules"), [("", ["local-race"]), (BARRIER, [])])
+def test_a_piece_under_a_branch_is_checked_with_the_launch(tmp_path, control, sync, rules):
+    text = f"""int main(int argc, char **argv) {{
+        std::string s = "{"".join(LINES[:3])}";
+        {control} s += "{sync}{LINES[4]}";
+        s += "}}";
+        cl::Program p(context, s);
+        queue.enqueueNDRangeKernel(cl::Kernel(p, "k"), cl::NullRange, cl::NDRange(256), cl::NDRange(64));
+    }}"""
+    assert [(rule, level) for rule, level, _ in alarms(tmp_path, "a.cpp", text)] == [
+        (rule, "warning") for rule in rules
+    ]
+
+
+@pytest.mark.parametrize(
+    "dress",
+    [
+        lambda s: (
+            "T = "
+            + repr(s.replace("{", "{{").replace("}", "}}").replace("float", "{T}").replace(" k(", " {}("))
+        ),
+        lambda s: "T = " + repr(s.replace("float", "%s")),
+        lambda s: f"HEAD = {s[:60]!r}; BODY = {s[60:]!r}; SOURCE = HEAD + BODY",
+    ],
+    ids=["format", "percent", "names"],
+)
+@pytest.mark.parametrize(("sync", "rules"), [("", ["local-race"]), (BARRIER, [])])
+def test_a_string_that_is_finished_elsewhere(tmp_path, dress, sync, rules):
+    text = dress("\n".join(LINES).replace("SYNC", sync))
     assert [rule for rule, *_ in alarms(tmp_path, "a.py", text)] == rules
