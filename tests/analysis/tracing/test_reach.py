@@ -13,6 +13,10 @@ SUM = "for (int d = 32; d; d /= 2) { SYNC if (lid < d) s[lid] += s[lid + d]; } i
     [
         ("local-race", "if (*in) return;" + EXCHANGE),
         ("local-race", "if (in[group] == 77) {" + EXCHANGE + "}"),
+        (
+            "local-race",
+            "s[lid] = 0; SYNC if (in[gid] == -1) s[lid] = gid; «SYNC¦» if (in[gid] == -2) out[gid] = s[0];",
+        ),
         ("local-race", "if (group == 3) {" + EXCHANGE + "}"),
         ("local-race", "for (int i = 0; i < n; i++) if (i == n - 1) {" + EXCHANGE + "}"),
         (
@@ -56,6 +60,11 @@ def test_a_ragged_size_is_named_as_the_condition():
 )
 def test_a_bound_is_not_made_ragged_against_the_kernel(body):
     assert alarms("local int s[64];" + body) == ()
+
+
+def test_tests_of_a_groups_data_that_exclude_each_other_are_not_forced_together():
+    body = "local int s[64]; s[lid] = 0; SYNC if (in[group] == -1) s[lid] = gid;"
+    assert alarms(body + "if (in[group] == -2) out[gid] = s[63 - lid];", **LAUNCH) == ()
 
 
 def test_an_id_that_data_picks_is_not_forced_in_every_item():

@@ -71,9 +71,14 @@ class Openings:
 
     def _picks_an_item(self, comparison: ir.Binary) -> bool:
         """True if a comparison is of an id, and not with data that each item loads for itself."""
-        slicer, whole = self._runner.slicer, self._runner.slicer.value(comparison, Depth.DIRECT)
-        has_own_data = any(dimensions(slicer.value(load).builtins, ITEM_IDS) for load in whole.loads)
-        return bool(dimensions(whole.builtins, ITEM_IDS)) and not has_own_data
+        ids = dimensions(self._runner.slicer.value(comparison, Depth.DIRECT).builtins, ITEM_IDS)
+        return bool(ids) and not self.has_own_data(comparison)
+
+    def has_own_data(self, test: ir.Expr) -> bool:
+        """True if a test uses data that each item loads for itself."""
+        slicer = self._runner.slicer
+        loads = slicer.value(test, Depth.DIRECT).loads
+        return any(dimensions(slicer.value(load).builtins, ITEM_IDS) for load in loads)
 
     def _with_named_group(self, sample: Sample, guard: Guard) -> Iterator[Sample]:
         """A sample with the group that a test such as `get_group_id(0) == 37` asks for, and the next one."""

@@ -5,7 +5,7 @@ For a node that did not run, find the test that always went the other way, and t
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import islice
 
@@ -23,7 +23,7 @@ from clwglint.ir.builtins import Kind
 
 _MOST_RUNS = 12
 _MOST_RUNS_FOR_BUFFERS = 6
-_MOST_RUNS_FOR_LONE_STORES = 2
+_MOST_RUNS_FOR_STORES = 2
 _MOST_TARGETS = 64
 _DEEPEST = 6
 
@@ -82,32 +82,46 @@ class Reach:
         self._cover(self._buffer_accesses, _MOST_RUNS_FOR_BUFFERS)
         self._repeat_loops()
         self._crowd_stores()
+        self._join_accesses()
 
     def _crowd_stores(self) -> None:
         """Add runs in which all items pass the tests of data that let only a lone item get to a store."""
-        runner, limit = self._runner, len(self._runner.runs) + _MOST_RUNS_FOR_LONE_STORES
-        stores = [site for site in runner.sites if site.writes and site.node in self.reached]
-        for site in stores[:_MOST_TARGETS]:
-            if (
-                len(runner.runs) < limit
-                and runner.slicer.control(site.node).loads
-                and self._may_collide(site)
-            ):
-                run = next(run for run in self.runs if site in run.by_site)
-                narrow = [
-                    (guard.test, guard.outcome)
-                    for guard in self._guards.on_the_way(site.node)
-                    if guard.test in run.machine.tests and runner.slicer.value(guard.test).loads
-                    if self._openings.may_force(guard.test)
-                    and not any(map(guard.is_passed_by_neighbours_in, self.runs))
-                ]
-                if narrow:
-                    self.add(run.sample._replace(forced=tuple(dict((*run.sample.forced, *narrow)).items())))
+        for store in self._stores_to_force():
+            run = next(run for run in self.runs if store in run.by_site)
+            tested = (
+                guard for guard in self._guards.on_the_way(store.node) if guard.test in run.machine.tests
+            )
+            self._force(
+                run, (each for each in tested if not any(map(each.is_passed_by_neighbours_in, self.runs)))
+            )
 
-    def _may_collide(self, store: Site) -> bool:
-        """False for an atomic that only other atomics share its memory with."""
-        alike = (site for site in self._runner.sites if not site.storages.isdisjoint(store.storages))
-        return not all(site.atomic for site in alike)
+    def _join_accesses(self) -> None:
+        """Add runs with both a store and another access, where data let each run only without the other."""
+        for store in self._stores_to_force():
+            runs = [run for run in self.runs if store in run.by_site]
+            apart = (site for site in self._sharing(store) if not any(site in run.by_site for run in runs))
+            if other := next((site for site in apart if site.node in self.reached), None):
+                # Only data that each item loads for itself can pass two tests that exclude each other.
+                guards = self._guards.on_the_way(other.node)
+                self._force(runs[0], (guard for guard in guards if self._openings.has_own_data(guard.test)))
+
+    def _stores_to_force(self) -> Iterator[Site]:
+        """The stores that ran and may collide, for as long as few runs have been added for them."""
+        runner, limit = self._runner, len(self._runner.runs) + _MOST_RUNS_FOR_STORES
+        stores = [site for site in runner.sites if site.writes and site.node in self.reached]
+        for store in stores[:_MOST_TARGETS] if runner.slice.loads else ():
+            if len(runner.runs) < limit and not all(site.atomic for site in self._sharing(store)):
+                yield store
+
+    def _sharing(self, site: Site) -> Iterator[Site]:
+        return (other for other in self._runner.sites if not other.storages.isdisjoint(site.storages))
+
+    def _force(self, run: Run, guards: Iterable[Guard]) -> None:
+        """Add a run like this one, in which those of the guards that test data are passed by force."""
+        tests_data = (guard for guard in guards if self._runner.slicer.value(guard.test).loads)
+        forced = {guard.test: guard.outcome for guard in tests_data if self._openings.may_force(guard.test)}
+        if forced:
+            self.add(run.sample._replace(forced=tuple((forced | dict(run.sample.forced)).items())))
 
     def _repeat_loops(self) -> None:
         """Add a run in which the loops around barriers go round again, where a guessed step was too long."""

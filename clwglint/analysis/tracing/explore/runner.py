@@ -90,9 +90,12 @@ class Runner:
         """The tests that a run was forced through, but for flags whose data nothing else asks about."""
         tests = self.runs[sample].machine.tests
 
+        def spellings(test: ir.Expr) -> set[str]:
+            return {load.span.text for load in self.slicer.value(test).loads}
+
         def is_free(test: ir.Expr) -> bool:
-            loads = self.slicer.value(test).loads
-            askers = (other for other in tests if not loads.isdisjoint(self.slicer.value(other).loads))
+            loads = spellings(test)
+            askers = (other for other in tests if not loads.isdisjoint(spellings(other)))
             return bool(loads) and self.is_flag(test) and all(other is test for other in askers)
 
         return [test for test, _ in sample.forced if not is_free(test)]

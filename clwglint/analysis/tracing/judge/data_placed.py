@@ -10,6 +10,7 @@ from itertools import combinations_with_replacement, islice
 from typing import NamedTuple
 
 from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.structure.slicing import Slice
 from clwglint.analysis.tracing.detect.collisions import fence_for
 from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.explore.runner import Runner
@@ -28,7 +29,9 @@ class Pair(NamedTuple):
 
 def data_placed_pairs(runner: Runner, run: Run) -> Iterator[Pair]:
     """The pairs of a run's sites that nothing orders, of which one writes and one has a loaded index."""
-    placed = {site for site in run.by_site if _has_loaded_index(runner, site)}
+    if not _uses_loads(runner, runner.slicer.addresses(runner.sites)):
+        return
+    placed = {site for site in run.by_site if _uses_loads(runner, runner.slicer.address(site))}
     for storage in sorted({storage for site in placed for storage in site.storages}, key=hash):
         if storage.space is not Space.LOCAL and storage.space is not Space.GLOBAL:
             continue
@@ -42,8 +45,7 @@ def data_placed_pairs(runner: Runner, run: Run) -> Iterator[Pair]:
                     yield Pair(Fault.CROSS_GROUP, storage, (first, second))
 
 
-def _has_loaded_index(runner: Runner, site: Site) -> bool:
-    address = runner.slicer.address(site)
+def _uses_loads(runner: Runner, address: Slice) -> bool:
     return bool(address.loads) or any(map(runner.slicer.shared_loads.is_name, runner.guessed(address)))
 
 
