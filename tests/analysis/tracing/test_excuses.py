@@ -1,7 +1,10 @@
 """Each excuse keeps a correct kernel quiet that nothing else would, and its faulty twin is still reported."""
 
+import re
+
 import pytest
 from analysis.tracing.twins import LAUNCH, ONE_GROUP, alarms, check_twins, correct, verdicts
+from linting import ROOT
 
 from clwglint.analysis.tracing.judge import excuses
 
@@ -107,3 +110,9 @@ def test_an_excuse_is_needed_and_no_wider_than_its_cause(name, rule, launch, tex
         assert any(row.reason in line for line in verdicts(correct(text), **options))
     monkeypatch.setattr(excuses, "EXCUSES", [other for other in excuses.EXCUSES if other is not row])
     assert alarms(correct(text), **options), "the correct kernel is quiet without the excuse too"
+
+
+def test_the_manual_lists_every_excuse_in_the_order_of_the_table():
+    listed = re.findall(r"^\| `([a-z-]+)` \|", (ROOT / "docs/tracing.md").read_text(), re.MULTILINE)
+    names = [row.name for row in excuses.EXCUSES if row.verdict == "excused"]
+    assert [name for name in listed if name in names] == names

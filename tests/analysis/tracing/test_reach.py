@@ -17,6 +17,7 @@ SUM = "for (int d = 32; d; d /= 2) { SYNC if (lid < d) s[lid] += s[lid + d]; } i
             "local-race",
             "s[lid] = 0; SYNC if (in[gid] == -1) s[lid] = gid; «SYNC¦» if (in[gid] == -2) out[gid] = s[0];",
         ),
+        ("local-race", "s[lid] = 0; «SYNC¦» if (in[gid] < -5) atomic_inc(&s[in[gid + 256] & 63]);"),
         ("local-race", "if (group == 3) {" + EXCHANGE + "}"),
         ("local-race", "for (int i = 0; i < n; i++) if (i == n - 1) {" + EXCHANGE + "}"),
         (

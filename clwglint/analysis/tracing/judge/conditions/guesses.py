@@ -43,11 +43,12 @@ def needs_a_forced_branch(candidate: Candidate) -> bool:
         return False
     if not all(uses_data(candidate.runner.slicer.value(test)) for test in forced):
         return True
-    if any(uses_data(address) or not address.needed.isdisjoint(forced) for address in slices.addresses):
+    is_placed = [uses_data(address) or not address.needed.isdisjoint(forced) for address in slices.addresses]
+    plain_stores = [at for at, site in enumerate(candidate.sites) if site.writes and not site.atomic]
+    if plain_stores and any(site.atomic and site.writes for site in candidate.sites):
+        return is_placed[plain_stores[0]]
+    if any(is_placed):
         return True
-    plain_store = any(site.writes and not site.atomic for site in candidate.sites)
-    if plain_store and any(site.atomic and site.writes for site in candidate.sites):
-        return False
     return all(map(uses_data, slices.controls)) and data_can_differ(candidate, slices.controls)
 
 
