@@ -1,7 +1,7 @@
 """No suspect is dropped in silence: it is reported, or `--show-excused` says what became of it."""
 
 import pytest
-from analysis.tracing.twins import LAUNCH, ONE_GROUP, alarms, check_twins, verdicts
+from analysis.tracing.twins import LAUNCH, ONE_GROUP, alarms, check_twins, correct, faulty, verdicts
 
 from clwglint.analysis.tracing.judge import verdicts as judge
 
@@ -49,6 +49,15 @@ def test_a_refuted_suspect_names_the_clean_launch():
 def test_accesses_that_no_data_happened_to_bring_together_are_excused():
     [line] = verdicts("if (in[gid] < 0) out[abs(in[gid])] = gid;", **ONE_GROUP)
     assert "excused" in line
+
+
+def test_a_kernel_that_is_not_run_says_which_pitch_it_trusts():
+    text = """kernel void twin(global int *out, int pitch) {
+        out[get_global_id(0) + get_global_id(1) * «get_global_size(0)¦pitch»] = get_global_id(1);
+    }"""
+    assert verdicts(correct(text)) == []
+    [line] = verdicts(faulty(text))
+    assert line.endswith("(wide-pitch)")
 
 
 def test_an_excused_store_does_not_hide_another_to_the_same_element():
