@@ -172,6 +172,8 @@ class Parser(DeclarationParser):
         if not self._starts_line(after) or self._types[after] == "LBRACE":
             return False
         name = self._all[self._at].value
+        if after == self._at + 1 and keyword_meant(name) == "kernel":
+            return False
         if is_placeholder(name) and not self._starts_function_name(after):
             return not (suggests_kernel(name) and self._all[after].value == "void")
         if self._types[after] != "ID":

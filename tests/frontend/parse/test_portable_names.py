@@ -60,6 +60,7 @@ def test_what_a_qualifier_is_taken_for(name, meant):
         (kernel(head="API void"), "local-race", "API"),
         (kernel(head="__global__ void"), "local-race", "__global__"),
         (kernel(head="KERNEL void"), "local-race", "KERNEL"),
+        (kernel(head="KERNEL\nGROUP_OF(64)\nvoid"), "local-race", "KERNEL"),
         (kernel(id="LOCAL_ID"), "local-race", "LOCAL_ID"),
         (kernel(id="LID_0"), "local-race", "LID_0"),
         (kernel(id="LOCAL_ID(0)"), "local-race", "LOCAL_ID"),
