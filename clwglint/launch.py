@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.findings import Location
 
@@ -16,6 +16,43 @@ class Extent(NamedTuple):
 
     argument: str
     rounded_up: bool  # to a multiple of the local size; otherwise it equals the argument
+
+
+class HostType(NamedTuple):
+    """The type that the host gives a value, or the elements of a buffer."""
+
+    name: str  # as the host writes it: `size_t`, `float64`
+    kind: Literal["integer", "float", "struct"]
+    size: int  # bytes of the whole, with any padding
+    lanes: int = 1  # of a vector type, or along the last axis of an array of several
+    members: tuple[tuple[str, int, HostType], ...] = ()  # of a struct: name, offset and type
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassedBuffer:
+    """A buffer as it is when the kernel is launched. None is unknown, and what is unknown never warns."""
+
+    identity: int | None = None  # equal for the arguments of one launch that lie in one allocation
+    offset: int = 0  # bytes from the start of that allocation, for a sub-buffer or an SVM pointer
+    size: int | None = None  # bytes from the offset on
+    access: Literal["read-only", "write-only", "read-write"] | None = None  # what its flags allow a kernel
+    element: HostType | None = None
+    state: Literal["unset", "filled", "mapped", "pending"] | None = None  # pending: a transfer may still run
+    name: str = field(default="", compare=False)  # in the host
+    created: Location | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PassedArgument:
+    """What a kernel argument was set to. None is unknown."""
+
+    # "value": plain bytes. "local": a size with no value. "object": an image, a sampler, a pipe or a queue.
+    kind: Literal["value", "buffer", "local", "object"] | None = None
+    size: int | None = None  # bytes of a value, or of the __local memory
+    value: int | float | None = field(default=None, compare=False)  # analyses read `Launch.arguments`
+    type: HostType | None = None  # of a value
+    buffer: PassedBuffer | None = None
+    site: Location | None = field(default=None, compare=False)  # where it was set
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +67,9 @@ class Launch:
     extents: tuple[Extent | None, ...] = ()
     arguments: Mapping[str, int | float] = field(default_factory=dict)
     local_arguments: Mapping[str, int] = field(default_factory=dict)  # bytes
+    # By position, or by the parameter's name where that is all that the supplier knows.
+    passed: Mapping[int | str, PassedArgument] = field(default_factory=dict)
+    has_every_argument: bool = False  # a position that `passed` lacks was never set
     origin: str = ""  # completes "local size 64, from ...": "the command line", "main.c:40"
     site: Location | None = None  # the call, if the launch was read from a host program
     is_example: bool = False  # the local size stands for one that follows a limit of the device
@@ -40,6 +80,13 @@ class Launch:
     open_local_sizes: tuple[tuple[int, ...], ...] = field(default=(), compare=False)
     callers: tuple[Location, ...] = field(default=(), compare=False)  # that lead to `site`, innermost first
     local_argument_sites: tuple[Location, ...] = field(default=(), compare=False)  # where they are sized
+
+    def passed_for(self, position: int, name: str) -> PassedArgument:
+        """What is known of one argument. A buffer's size that is stated by name wins."""
+        shown, stated = self.passed.get(position), self.passed.get(name)
+        if shown and shown.buffer and stated and stated.buffer:
+            return replace(shown, buffer=replace(shown.buffer, size=stated.buffer.size))
+        return stated or shown or PassedArgument()
 
     def covering(self, other: Launch) -> Launch:
         """This launch, widened to stand for an equal one too."""
