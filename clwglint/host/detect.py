@@ -57,6 +57,7 @@ _PORTABLE_HEAD = (
     rb"\b(?!WITHIN)(?:[A-Z_]{0,40}(?:KERNEL|ENTRY)[A-Z_]{0,40})\s+void\s+\w+\s*"
     rb"\([^;{}]{0,400}?(?:GLOBAL|\b_*global\b)"
 )
+_PLACEHOLDER_HEAD = rb"\$\{kernel_\w+\}\s*\{"  # the host writes the whole head
 _MOST_INCLUDES = 32
 
 
@@ -133,7 +134,9 @@ def is_kernel_template(path: str, data: bytes) -> bool:
     inner = os.path.splitext(os.path.splitext(path)[0])[1].lower()
     if inner in KERNEL_SUFFIXES:
         return True
-    return inner in ("", ".c", KERNEL_HEADER_SUFFIX) and uses_opencl(data) and is_kernel_code(path, data)
+    if inner not in ("", ".c", KERNEL_HEADER_SUFFIX):
+        return False
+    return bool(re.search(_PLACEHOLDER_HEAD, data)) or (uses_opencl(data) and is_kernel_code(path, data))
 
 
 def is_python(path: str) -> bool:

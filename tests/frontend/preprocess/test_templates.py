@@ -151,3 +151,8 @@ def test_a_template_is_found_in_a_folder(tmp_path, name):
 def test_runaway_markup_ends(piece):
     program = read("% if a:\n{% set b %}" * (piece[0] == "{") + "kernel void k(${T} a) {" + piece * 5000)
     assert program.problems or program.gaps
+
+
+def test_a_placeholder_may_stand_for_the_whole_head(tmp_path):
+    text = "${kernel_declaration}\n{\n    if (get_local_id(0)) LOCAL_BARRIER;\n}\n"
+    assert alarms(check(tmp_path, text, name="t.mako")) == [("barrier-divergence", "warning", 3)]
