@@ -130,7 +130,7 @@ def check(**options: Any) -> None:
     report = say_once(report)  # only now, since a baseline records each file by itself
     _print(report, catalogue, options)
     share = totals(report.coverage).percent
-    if is_short := share < (gate.min_coverage or 0):
+    if is_short := share < (gate.min_coverage or 0) and not options["write_baseline"]:
         advice = "" if options["coverage"] else "; --coverage says why"
         complain(
             f"{percentage(share)} of the kernels were checked in full, and the least allowed is "

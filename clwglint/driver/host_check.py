@@ -120,6 +120,8 @@ def _job(
         return None
     is_complete = settings.is_complete or _has_all_options(batch.build)
     explores = not is_complete if settings.explore is None else settings.explore
+    source = batch.build.source
+    is_in_the_run = not source.host and project is not None and project.has_kernel_file(source.path)
     return Job(
         read=partial(linker.read, batch.build.source),
         builds=tuple(map(batch.build.options.merged, settings.builds)),
@@ -127,10 +129,10 @@ def _job(
         lock_step=settings.lock_step,
         launches=launches,
         other_launches=() if shown or settings.kernels else (settings.launch,),
-        unseen_launches=(settings.launch,),
+        unseen_launches=(settings.launch,) if source.host else (),
         chooses=settings.chooses,
         is_complete=is_complete,
-        explores=explores and batch.build.source.host is not None,  # a file is explored on its own
+        explores=explores and not is_in_the_run,  # such a file is explored on its own
         project=None if settings.explore is False else project,
     )
 

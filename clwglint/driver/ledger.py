@@ -18,6 +18,7 @@ from clwglint.plugin.context import KernelContext
 from clwglint.source import Span
 
 _MOST_NAMED = 4
+_MOST_REASONS = 30  # for one kernel
 _NOT_CHECKED = "not checked"  # in the reason of a gap that stands for a kernel
 
 
@@ -49,8 +50,10 @@ class Ledger:
     def has_kernels(self) -> bool:
         return bool(self._read)
 
-    def add_build(self, program: Program, checked: Sequence[KernelContext], *, is_made_up: bool) -> None:
-        """Enter one reading of the source, and the kernels that the rules were given."""
+    def add_build(
+        self, program: Program, checked: Sequence[KernelContext], arms: Sequence[Arm] | None = None
+    ) -> None:
+        """Enter a reading of the source, and its kernels that were checked. A made-up one has its `arms`."""
         self._read.update(kernel.name for kernel in program.kernels)
         self._name_places.update((kernel.span.source, kernel.span.start) for kernel in program.kernels)
         self._file_gaps += (gap for gap in program.gaps if not gap.reason.startswith(ALL_REMOVED))
@@ -60,9 +63,12 @@ class Ledger:
             troubles[owner(problem.span)].append(problem)
         for gap in filterfalse(stands_for_kernel, program.gaps):
             troubles[owner(gap.span)].append(gap)
+        places = {head.name: arm.place for arm in arms or () for head in arm.heads}
         for kernel in checked:
             function = kernel.function
-            new = _Account(function.span, is_behind="the options given" if is_made_up else "")
+            new = _Account(function.span)
+            if arms is not None:
+                new.is_behind = places.get(function.name, "a conditional")
             account = self._accounts.setdefault(function.name, new)
             account.is_checked = True
             used = [helper.name for helper in program.used_by(function)]
@@ -85,19 +91,25 @@ class Ledger:
             names = [head.name for head in arm.heads if self._chooses(head.name)]
             for name, span in zip(names, (head.span for head in arm.heads), strict=False):
                 self._accounts.setdefault(name, _Account(span, is_behind=arm.place, functions={name}))
+        users: dict[str, list[str]] = defaultdict(list)  # by function, the kernels that use it
+        for name, account in self._accounts.items():
+            for function in account.functions:
+                users[function].append(name)
+        checked = [account for account in self._accounts.values() if account.is_checked]
         for arm, reason in reasons.items():
+            place = arm.place
             if arm.makes_kernels and self._chooses(""):
                 owners = [self._accounts.setdefault("", _Account(arm.span, is_behind=arm.place))]
             else:
                 functions = arm.functions.union(head.name for head in arm.heads)
-                owners = [each for each in self._accounts.values() if each.functions & functions]
+                owners = [self._accounts[name] for name in sorted({n for f in functions for n in users[f]})]
             if not owners and not arm.heads and self._chooses(""):
-                owners = [account for account in self._accounts.values() if account.is_checked]
+                owners = checked if reason else checked[:1]
             for account in owners:
                 if reason is None:
-                    account.left_off.append(arm.place)
+                    account.left_off.append(place)
                 elif account.is_checked or arm.heads or arm.makes_kernels:
-                    account.gaps.append(f"the code under {arm.place} was left out: {reason}")
+                    account.gaps.append(f"the code under {place} was left out: {reason}")
             for account in owners[:1] if reason else ():
                 account.unread_barriers += arm.barriers
                 account.unread_accesses += arm.accesses
@@ -176,7 +188,7 @@ def _enter_analyses(account: _Account, kernel: KernelContext) -> None:
 
 
 def _summary(name: str, account: _Account) -> KernelCoverage:
-    gaps = list(dict.fromkeys(_gaps_of(account)))
+    gaps = _at_most(list(dict.fromkeys(_gaps_of(account))))
     state: State = ("part" if gaps else "full") if account.is_checked else ("none" if gaps else "off")
     at = account.span.at()
     return KernelCoverage(
@@ -185,7 +197,7 @@ def _summary(name: str, account: _Account) -> KernelCoverage:
         at.line,
         state,
         gaps,
-        list(dict.fromkeys(account.left_off)),
+        _at_most(list(dict.fromkeys(account.left_off))),
         sum(account.barriers.values()),
         len(account.barriers) + account.unread_barriers,
         sum(account.accesses.values()),
@@ -201,6 +213,11 @@ def _gaps_of(account: _Account) -> Iterator[str]:
     places = (*account.barriers.items(), *account.accesses.items())
     if lines := sorted({span.line for span, is_checked in places if not is_checked}):
         yield f"no run checked line{'s' * (len(lines) > 1)} {_a_few(list(map(str, lines)))}"
+
+
+def _at_most(reasons: list[str]) -> list[str]:
+    more = [f"{len(reasons) - _MOST_REASONS} more places"] if len(reasons) > _MOST_REASONS else []
+    return reasons[:_MOST_REASONS] + more
 
 
 def _a_few(names: list[str]) -> str:

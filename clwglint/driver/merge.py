@@ -77,7 +77,7 @@ def _as_hosts_build_it(result: FileResult) -> FileResult:
 
 def _best_coverage(results: Sequence[FileResult]) -> tuple[KernelCoverage, ...]:
     """Each kernel as seen from the file that got furthest with it. An unreadable file counts as one."""
-    best: dict[object, tuple[tuple[bool, int], KernelCoverage]] = {}
+    best: dict[object, tuple[tuple[bool, int, bool], KernelCoverage]] = {}
     for result in results:
         unread = [] if result.is_read else [KernelCoverage(result.path, "", 1, "none", result.errors)]
         for kernel in (*result.coverage, *unread):
@@ -87,6 +87,7 @@ def _best_coverage(results: Sequence[FileResult]) -> tuple[KernelCoverage, ...]:
             rank = (
                 kernel.path in result.built_whole and kernel.state in ("full", "part"),
                 _RANKS[kernel.state],
+                kernel.path == result.path,
             )
             key = kernel.path, kernel.name or kernel.line
             if key not in best or best[key][0] < rank:

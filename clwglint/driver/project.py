@@ -43,6 +43,13 @@ class Project:
         self._definitions: dict[str, dict[str, frozenset[str]]] = {}
         self._names: dict[str, frozenset[str]] = {}
 
+    def has_kernel_file(self, path: str) -> bool:
+        return os.path.realpath(path) in self._real_kernel_files
+
+    @cached_property
+    def _real_kernel_files(self) -> set[str]:
+        return set(map(os.path.realpath, self.kernel_files))
+
     def definitions(self, scope: str) -> dict[str, frozenset[str]]:
         """By path, the names that each file of a scope defines. A file with kernels offers none."""
         if scope not in self._definitions:

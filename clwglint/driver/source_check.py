@@ -71,7 +71,7 @@ class SourceCheck:
         if completion:
             file = replace(file, program=completion.complete(file.build, file.program))
         checked = check_kernels(file, job.kernels_of(file), self._rules)
-        self._ledger.add_build(file.program, checked.contexts, is_made_up=False)
+        self._ledger.add_build(file.program, checked.contexts)
         self._given.append(_Given(file, stated, predefined, completion, checked))
 
     def finish(self) -> Iterator[tuple[FileContext, Checked]]:
@@ -133,7 +133,7 @@ class SourceCheck:
                 self._check_made_up(made_up, file, predefined, completion)
         self._heads += explorer.heads_taken
         self.rest.dependencies |= explorer.dependencies
-        if not job.is_complete:
+        if not job.is_complete and (job.explores or not job.project):  # or the file is explored on its own
             self.rest.cures += (
                 (file.program.source.path, "builds", flags) for flags in explorer.flags_for_the_rest()
             )
@@ -166,7 +166,7 @@ class SourceCheck:
         checked = check_kernels(file, kernels, self._rules)
         # What a made-up build cannot read may be the fault of the guess, so only coverage counts it.
         check_whole_file(replace(file, program=replace(program, problems=[], gaps=[])), checked, self._rules)
-        self._ledger.add_build(program, kernels, is_made_up=True)
+        self._ledger.add_build(program, kernels, [arm for arm, _ in made_up.needs])
         self._note_undefined(program)
         old = {problem.span for problem in given.program.problems}
         errors = [p for p in program.problems if p.kind is Trouble.SYNTAX and p.span not in old]

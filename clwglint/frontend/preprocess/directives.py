@@ -61,10 +61,17 @@ class Directives:
         while inner:
             branch = self._indices[inner.text].branches.get(inner)
             while branch:
-                steps[:0] = [(test, test is branch.test) for test in branch.tests if test.directive != "else"]
+                steps += ((t, t is branch.test) for t in reversed(branch.tests) if t.directive != "else")
                 branch = branch.outer
             inner = self._includers[inner.text]
-        return steps
+        return steps[::-1]
+
+    def innermost(self, passage: Passage) -> tuple[Passage, bool] | None:
+        """The last step of the path to a passage, if it stands in a conditional of its own text."""
+        branch = self._indices[passage.text].branches.get(passage)
+        if branch and branch.test.directive == "else":
+            return (branch.previous.test, False) if branch.previous else None
+        return (branch.test, True) if branch else None
 
     def conditional(self, text: Text) -> Iterator[Passage]:
         """The passages of a text that stand in one of its own conditionals."""

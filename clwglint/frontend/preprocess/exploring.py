@@ -25,7 +25,7 @@ from clwglint.source import SourceError, Span
 
 MOST_BUILDS = 16
 _MOST_DRY_RUNS = 4 * MOST_BUILDS
-_MOST_STEPS = 400_000  # of all the searches for one source
+_MOST_STEPS = 200_000  # of all the searches for one source
 _header_contents = lru_cache(maxsize=256)(Contents)
 
 
@@ -126,7 +126,11 @@ class Explorer:
     def flags_for_the_rest(self) -> list[str]:
         """Options that would take the arms that were left for want of room, one string for each build."""
         arms = (arm for arm, why in self.left.items() if why is Left.OVER_THE_CAP)
-        return list(dict.fromkeys(_flags(self._needs[arm]) for arm in arms if self._needs.get(arm)))
+        is_used = self._contents[self._main].is_used
+        needs = (self._needs.get(arm, {}) for arm in arms)
+        # A macro that the code uses needs its real value.
+        known = (own for own in needs if all(how.is_exact or not is_used(name) for name, how in own.items()))
+        return list(dict.fromkeys(map(_flags, filter(None, known))))[: 4 * MOST_BUILDS]
 
     def opening_includes(self) -> BuildOptions | None:
         """The options that take the first #include of the source that is left off and can be taken."""
@@ -193,18 +197,27 @@ class Explorer:
                 return {}, []
         packed = list(arms[:1])
         self._index_units()
+        switches: dict[str, set[str]] = defaultdict(set)  # by unit, the macros that the packed arms set
+
+        def claim(arm: Arm) -> None:
+            for name in self._needs[arm]:
+                for unit in self._units.get(name, ()):
+                    switches[unit].add(name)
+
+        for arm in packed:
+            claim(arm)
         for arm in arms[1:]:
-            others = {name for each in packed for name in self._needs[each]}.difference(self._needs[arm])
-            own = (name for name in self._needs[arm] if not state.get(name))
-            if self._units_of(own) & self._units_of(others) or self._search.steps > _MOST_STEPS:
+            if self._search.steps > _MOST_STEPS:
+                break
+            needs = self._needs[arm]
+            units = (unit for name in needs if not state.get(name) for unit in self._units.get(name, ()))
+            if any(switches[unit].difference(needs) for unit in units):
                 continue
             if wider := self._search.find([(arm.passage, True)], state, sizes=_is_worth_a_size(arm)):
                 state = wider
                 packed.append(arm)
+                claim(arm)
         return state, packed
-
-    def _units_of(self, macros: Iterator[str] | set[str]) -> set[str]:
-        return {unit for name in macros for unit in self._units.get(name, ())}
 
     def _index_units(self) -> None:
         """Note the functions and macros whose text each macro chooses.
@@ -221,10 +234,10 @@ class Explorer:
                     units = contents.functions[passage]
                 else:
                     continue
-                for test, outcome in self._directives.path(passage)[-1:]:
-                    if outcome or passage.directive is None:
-                        for token in test.tokens:
-                            self._units[token.value] |= units
+                step = self._directives.innermost(passage)
+                if step and (step[1] or passage.directive is None):
+                    for token in step[0].tokens:
+                        self._units[token.value] |= units
 
     def _arms_of(self, text: Text, run: DryRun | None = None) -> Iterator[Arm]:
         """In a header, only those with kernels, and those in the functions that the kernels use."""
@@ -249,11 +262,9 @@ class Explorer:
             elif passage.directive is None and (is_main or not self._used.isdisjoint(functions)):
                 makes_kernels = not heads[passage] and contents.makes_kernels(passage)
                 barriers, accesses = contents.barriers(passage), contents.accesses(passage)
-            if heads[passage] or makes_kernels or barriers or accesses:
-                for step in self._directives.path(passage)[-1:]:
-                    yield Arm(
-                        passage, *step, tuple(heads[passage]), makes_kernels, barriers, accesses, functions
-                    )
+            is_wanted = heads[passage] or makes_kernels or barriers or accesses
+            if is_wanted and (step := self._directives.innermost(passage)):
+                yield Arm(passage, *step, tuple(heads[passage]), makes_kernels, barriers, accesses, functions)
 
     def _includes_kernels(self, include: Passage) -> bool:
         if not include.tokens or include.tokens[0].type != "STRING_LITERAL":

@@ -7,6 +7,7 @@ that the condition suggests. Each way that comes out is yielded in turn, the one
 from __future__ import annotations
 
 import re
+from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeAlias
@@ -96,7 +97,7 @@ class MacroSearch:
             yield state
             return
         passage, is_taken = goals[0]
-        path = self._directives.path(passage)
+        path = self._path(passage)
         for met in self._follow(path, state) if is_taken else self._leave(path, state):
             yield from self._meet(goals[1:], met)
 
@@ -129,8 +130,13 @@ class MacroSearch:
             outcome = bool(value) != directive.endswith("ndef")
             yield outcome, {**tested, test: outcome}
 
-    def _step(self) -> None:
-        self._steps_left -= 1
+    def _path(self, passage: Passage) -> list[Goal]:
+        path = self._directives.path(passage)
+        self._step(len(path))
+        return path
+
+    def _step(self, count: int = 1) -> None:
+        self._steps_left -= count
         if self._steps_left < 0:
             raise _OutOfSteps
 
@@ -200,7 +206,7 @@ class MacroSearch:
         if not definitions:
             yield None, state
             return
-        last, path = definitions[-1], self._directives.path(definitions[-1])
+        last, path = definitions[-1], self._path(definitions[-1])
         for is_taken in (True, False) if last in self._base.taken else (False, True):
             if is_taken:
                 yield from ((last, taken) for taken in self._follow(path, state))
@@ -211,8 +217,10 @@ class MacroSearch:
     def _definitions_at(
         self, name: str, at: Position, state: State
     ) -> Iterator[tuple[Passage | None, State]]:
-        position = self._directives.position
-        return self._in_force([p for p in self._directives.definitions(name) if position(p) < at], state)
+        definitions = self._directives.definitions(name)
+        return self._in_force(
+            definitions[: bisect_left(definitions, at, key=self._directives.position)], state
+        )
 
     def _is_defined(self, name: str, at: Position, state: State) -> _Values:
         for definition, known in self._definitions_at(name, at, state):
