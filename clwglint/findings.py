@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 Level: TypeAlias = Literal["error", "warning", "note"]
@@ -37,6 +37,24 @@ class Location:
         return self.path, self.line, self.column, self.end_line, self.end_column
 
 
+@dataclass(frozen=True)
+class Edit:
+    """Puts `text`, whose lines end in LF, in place of what stands at a location, which may be empty."""
+
+    location: Location
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fix:
+    """Edits that cure a finding. They do not overlap, and are made together or not at all."""
+
+    title: str  # such as "add barrier(CLK_LOCAL_MEM_FENCE)"
+    edits: tuple[Edit, ...]
+    is_safe: bool  # it cannot change what a correct program computes
+    function: str | None = None  # the one whose text holds every edit; the driver fills it in
+
+
 @dataclass(frozen=True, kw_only=True)
 class Finding:
     """One fault, with its evidence and what to do about it."""
@@ -56,8 +74,12 @@ class Finding:
     build: str | None = None
     # The missing headers or names that it comes of. A report has one finding for all the files that lack one.
     lacks: tuple[str, ...] = ()
+    # What the rule suggests, best first. None of it has been checked, so no report shows it.
+    proposals: tuple[Fix, ...] = field(default=(), compare=False, repr=False)
+    fix: Fix | None = None  # the proposal that was made in memory, and cured this without a new alarm
 
     def excused(self, reason: str) -> Finding:
         """This finding as a note that only --show-excused lists. For clwglint's own use."""
         message, evidence = f"excused: {self.message}", (("reason", reason),)
-        return replace(self, verdict="excused", level="note", message=message, evidence=evidence, help="")
+        note = replace(self, verdict="excused", level="note", message=message, evidence=evidence, help="")
+        return replace(note, proposals=(), fix=None)
