@@ -6,7 +6,9 @@ import io
 import os
 import stat
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy
 from functools import cached_property
 from itertools import accumulate
@@ -19,6 +21,7 @@ MAX_NOTEBOOK_BYTES = 100 << 20
 NOTEBOOK_SUFFIX = ".ipynb"
 HOLE = "host_value_"  # starts a name that stands for text which a host program computes
 _EXCERPT_LINES = 3
+_unsaved: ContextVar[Mapping[str, bytes]] = ContextVar("unsaved")  # by real path
 
 
 class SourceError(Exception):
@@ -147,8 +150,27 @@ def size_limit(path: str) -> int:
     return MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES
 
 
+@contextmanager
+def unsaved_files(contents: Mapping[str, bytes]) -> Iterator[None]:
+    """Within the block, have these contents read in place of the files that they are named for."""
+    by_real_path = {os.path.realpath(path): data for path, data in contents.items()}
+    token = _unsaved.set({**_unsaved.get({}), **by_real_path})
+    try:
+        yield
+    finally:
+        _unsaved.reset(token)
+
+
+def unsaved_content(path: str) -> bytes | None:
+    """What `unsaved_files` has put in place of a file, if anything."""
+    contents = _unsaved.get(None)
+    return contents.get(os.path.realpath(path)) if contents and "\0" not in path else None
+
+
 def load_source(path: str) -> Source:
     """Read a file, or raise `SourceError`."""
+    if (data := unsaved_content(path)) is not None:
+        return decode_source(path, data)
     try:
         # Checked before opening: opening a pipe would wait for a writer.
         if not stat.S_ISREG(os.stat(path).st_mode):

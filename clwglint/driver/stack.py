@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import copy_context
 from typing import Generic, TypeVar
 
 _Result = TypeVar("_Result")
@@ -56,6 +57,7 @@ class _DeepThread(threading.Thread, Generic[_Result]):
     def __init__(self, work: Callable[[], _Result]) -> None:
         super().__init__(daemon=True)
         self._work = work
+        self._variables = copy_context()  # such as the unsaved files
         self._is_wanted = True
         self._is_working = False
         self.error: BaseException | None = None
@@ -67,7 +69,7 @@ class _DeepThread(threading.Thread, Generic[_Result]):
                 self._is_working = True
                 if self._is_wanted:
                     _collect_if_it_pays()
-                    self.result = self._work()
+                    self.result = self._variables.run(self._work)
             finally:
                 self._is_working = False
         except BaseException as error:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from clwglint.frontend.preprocess.templates import read_template
 from clwglint.frontend.preprocess.unwrap import unwrap
 from clwglint.frontend.tokens import Text
-from clwglint.source import Source, SourceError, load_source
+from clwglint.source import Source, SourceError, load_source, unsaved_content
 
 _LEVELS_UP = 6
 _MOST_NEIGHBOURS = 200
@@ -22,6 +22,8 @@ def cut(source: Source) -> Text:
 
 def read_header(path: str) -> Text:
     """Raises `OSError` if there is no such file, and `SourceError` if it is not source text."""
+    if unsaved_content(path) is not None:
+        return cut(load_source(path))
     try:
         status = os.stat(path)
     except ValueError as error:
