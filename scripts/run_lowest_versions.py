@@ -10,7 +10,7 @@ from checkout_venv import BIN, ROOT, VENV, set_up
 LOWEST = VENV / "lowest"
 # Between them, these use every dependency.
 TESTS = [
-    "tests/analysis/tracing/test_arithmetic.py",
+    "tests/analysis/tracing/execute/test_arithmetic.py",
     "tests/cli/test_limits.py",
     "tests/compatibility",
     "tests/driver/test_folders.py",

@@ -1,7 +1,7 @@
 """Every ground on which a suspect is not reported, but for a clean run. The first row that applies decides.
 
 False alarms come from invented launches, arguments and data, and these are the defences. Each row has a
-correct kernel that needs it and a faulty twin, in `tests/analysis/tracing/test_excuses.py`.
+correct kernel that needs it and a faulty twin, in `tests/analysis/tracing/judge/test_excuses.py`.
 """
 
 from __future__ import annotations
@@ -93,7 +93,7 @@ EXCUSES = (
     Excuse("skipped-store", "unchecked", _UNSET, unseen.may_be_set_by_a_skipped_pass,
            "a loop that was cut short may set it"),
     Excuse("unseen-index", "unchecked", _ANY, unseen.rests_on_unseen_code,
-           "the index or the guard uses a function or type that is not known"),
+           "the index, the guard or the value uses a function or type that is not known"),
     Excuse("cut-loop", "unchecked", _ANY, unseen.follows_a_cut_loop,
            "the index uses a variable of a loop that was cut short"),
 

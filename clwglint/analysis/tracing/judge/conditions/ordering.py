@@ -68,14 +68,12 @@ def is_ordered_by_waiting(candidate: Candidate) -> bool:
 
 def _atomic_polls(candidate: Candidate) -> set[ir.Expr]:
     """The atomic reads that decide whether a loop around them goes on."""
-    outline, slicer = candidate.runner.outline, candidate.runner.slicer
+    runner = candidate.runner
+    reads = (call for call in runner.kernel.calls(Kind.ATOMIC) if only_reads(call))
     return {
         call
-        for call in candidate.runner.kernel.calls(Kind.ATOMIC)
-        if only_reads(call)
-        and any(
-            call in slicer.control(loop).needed for loop in outline.enclosing([call]) & {*outline.of(ir.Loop)}
-        )
+        for call in reads
+        if runner.outline.loops_around(call) and call in runner.slicer.control(call).needed
     }
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.explore.guards import Guards
 from clwglint.analysis.tracing.explore.runner import Runner
@@ -21,10 +21,19 @@ def rests_on_unseen_code(candidate: Candidate) -> bool:
         return True
     if any(map(is_unseen, candidate.slices.controls)) and not _has_only_known_guards(candidate):
         return True
+    if candidate.is_one_store and _stores_an_unseen_collective(candidate):
+        return True
     storage = candidate.suspect.storage
     types = [site.node.type for site in candidate.sites] + ([] if storage.is_argument else [storage.type])
     sizes = {hit.access.size for hit in candidate.suspect.hits}
     return len(sizes) > 1 and not all(type_.exact for type_ in types)
+
+
+def _stores_an_unseen_collective(candidate: Candidate) -> bool:
+    """True if a value comes from an unknown function named like a collective, which gives all the same."""
+    value = candidate.runner.slicer.value(candidate.sites[0].operation, Depth.DIRECT)
+    names = (node.name for node in value.needed if type(node) is ir.UnknownCall)
+    return any(name.startswith(("sub_group_", "work_group_")) for name in names)
 
 
 def _has_unseen_index(candidate: Candidate, at: int) -> bool:

@@ -50,6 +50,12 @@ TWINS = [
         out[gid] = gid; {FENCE}
         «if (lid == 0) {{ atomic_inc(state); while (atomic_add(state, 0) < 4); }}¦»
         {FENCE} out[256 + gid] = out[255 - gid];"""),
+    ("wait", "cross-group-race", LAUNCH, """if (lid == 0) {
+        out[group] = gid;
+        atomic_xchg(&state[group], 1);
+        «if (group) do pause(); while (!atomic_or(&state[group - 1], 0));¦»
+        if (group) out[8 + group] = out[group - 1];
+    }"""),
     ("optimistic-read", "global-race", ONE_GROUP, """int seen = *state;
         «atomic_cmpxchg(state, seen, seen + gid);¦out[gid] = seen; atomic_inc(state);»"""),
     ("atomic-winner", "cross-group-race", LAUNCH, """if (lid == 0) {
@@ -84,6 +90,8 @@ TWINS = [
      "local int s[64]; s[lid] = gid; out[gid] = s[«own_slot()¦scramble(in[gid])» & 63];"),
     ("unseen-index", "local-race", LAUNCH, """local int s[64];
         if (is_chosen(n) > 0) { s[lid] = gid; out[gid] = s[63 - lid]; «¦SYNC» }"""),
+    ("unseen-index", "local-race", LAUNCH,
+     "local int s; s = «work_group_total¦scaled»(gid); SYNC out[gid] = s;"),
     ("cut-loop", "local-race", LAUNCH, """local int s[64];
         int at = 0;
         for (int i = 0; i < 100000; i++) at += i == 99999 ? lid : 0;
