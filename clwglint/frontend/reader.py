@@ -26,6 +26,7 @@ def read_program(
     towards the limits on what is analysed.
     """
     program = Program(source=source, version=build.version or DEFAULT_VERSION)
+    program.options = BuildOptions(defines=tuple(macros)).merged(build)
     try:
         _read(program, build, macros, kernels)
     except LimitReached as error:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from clwglint.build import BuildOptions
 from clwglint.ir.nodes import Call, Function, Variable
 from clwglint.ir.walk import walk
 from clwglint.source import Source, Span
@@ -63,6 +64,7 @@ class TestedMacro(NamedTuple):
 class Program:
     source: Source
     version: int  # of the language: 120, 200, 300
+    options: BuildOptions = field(default_factory=BuildOptions)  # all it was read with, a device's macros too
     functions: list[Function] = field(default_factory=list)
     variables: list[Variable] = field(default_factory=list)  # at program scope
     # Every path that was opened or looked for in vain, for the cache.

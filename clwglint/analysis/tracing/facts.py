@@ -43,6 +43,7 @@ class Scenario(NamedTuple):
     guessed_data: bool  # it depends on what buffers hold
     certain: bool  # nothing that matters was guessed
     ragged: tuple[tuple[str, float], ...] = ()  # the guesses that were chosen to leave a group partly idle
+    sample: object = None  # the `Sample` that was run, from which a reproduction starts
 
 
 Outcome: TypeAlias = Literal["reported", "refuted", "excused", "unchecked"]

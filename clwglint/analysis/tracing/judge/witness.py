@@ -126,6 +126,7 @@ def scenario(
         guessed_data=guessed_data,
         certain=not is_guess,
         ragged=tuple(part for name in guessed if name in sample.ragged for part in parts[name]),
+        sample=sample,
     )
 
 
