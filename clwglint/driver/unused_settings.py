@@ -54,7 +54,7 @@ def warn_of_misnamed(settings: Settings) -> list[str]:
 def _unknown_parameters(launch: Launch, parameters: Sequence[str]) -> list[str]:
     """The parameters and fields that a launch gives values to, but that are not among these."""
     unknown_names = []
-    for given in (*launch.arguments, *launch.local_arguments):
+    for given in (*launch.arguments, *launch.local_arguments, *map(str, launch.passed)):
         name, with_field = parameter_of(given), ".".join(given.split("[")[0].split(".")[:2])
         if name not in parameters:
             unknown_names.append(name)

@@ -43,5 +43,6 @@ def _describe_launch(launch: Launch) -> dict[str, object]:
         "global-size": list(launch.global_size or ()),
         "args": dict(launch.arguments),
         "local-args": dict(launch.local_arguments),
+        "buffer-sizes": {name: each.buffer.size for name, each in launch.passed.items() if each.buffer},
     }
     return {key: value for key, value in fields.items() if value}

@@ -13,7 +13,7 @@ import yaml
 
 from clwglint.build import BuildOptions, parse_build_options, parse_version
 from clwglint.findings import SEVERITY
-from clwglint.launch import Launch
+from clwglint.launch import Launch, PassedArgument, PassedBuffer
 from clwglint.settings import values
 from clwglint.settings.document import Document, is_blank, is_null
 from clwglint.settings.layer import ALL_RULES, FAIL_ON, Layer
@@ -22,7 +22,7 @@ from clwglint.source import relative_path
 
 _Value = TypeVar("_Value")
 _VERSION = "1"
-_LAUNCH_KEYS = ("local-size", "global-size", "args", "local-args")
+_LAUNCH_KEYS = ("local-size", "global-size", "args", "local-args", "buffer-sizes")
 _BUILD_KEYS = ("std", "defines", "include-dirs", "include", "build-options")
 _LAYER_KEYS = (*_BUILD_KEYS, "builds", "explore", "devices", "lock-step", "select", "ignore", "levels")
 _OVERRIDE_KEYS = ("paths", *_LAYER_KEYS, *_LAUNCH_KEYS, "kernels")
@@ -226,6 +226,10 @@ class _Reader:
             global_size=self._size(keys, "global-size", values.parse_size),
             arguments=self._numbers(keys, "args", values.parse_number),
             local_arguments=self._numbers(keys, "local-args", values.parse_count),
+            passed={
+                name: PassedArgument(buffer=PassedBuffer(size=size))
+                for name, size in self._numbers(keys, "buffer-sizes", values.parse_count).items()
+            },
             origin=f"{self._document.path}:{given[0].start_mark.line + 1}",
         )
 

@@ -45,6 +45,7 @@ def overlay(base: Launch, top: Launch) -> Launch:
         base,
         arguments={**base.arguments, **top.arguments},
         local_arguments={**base.local_arguments, **top.local_arguments},
+        passed={**base.passed, **top.passed},
         origin=base.origin or top.origin,
     )
     if top.local_size or top.null_local_size or top.global_size:
