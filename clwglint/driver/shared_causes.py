@@ -9,6 +9,7 @@ from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
 
 _MOST_NAMED = 6
+_MOST_REPEATS = 5
 
 
 def say_once(report: Report) -> Report:
@@ -23,8 +24,20 @@ def say_once(report: Report) -> Report:
         if _file_count(rest) > 1:
             first = max(rest, key=lambda finding: (SEVERITY[finding.level], -len(finding.lacks)))
             folded |= {id(finding): None for finding in rest} | {id(first): _for_all(first, rest, cause)}
+    for notes in _repeated_notes(report):
+        places = tuple(replace(note.location, label="the same here") for note in notes[1:])
+        folded |= {id(note): None for note in notes} | {id(notes[0]): replace(notes[0], related=places)}
     kept = (folded.get(id(finding), finding) for finding in report.findings)
     return replace(report, findings=tuple(filter(None, kept)))
+
+
+def _repeated_notes(report: Report) -> list[list[Finding]]:
+    """The notes on a file as a whole that say the same thing many times over."""
+    alike: dict[object, list[Finding]] = {}
+    for finding in report.findings:
+        if finding.level == "note" and not (finding.kernel or finding.lacks or finding.related):
+            alike.setdefault((finding.rule, finding.message, finding.location.path), []).append(finding)
+    return [notes for notes in alike.values() if len(notes) > _MOST_REPEATS]
 
 
 def _file_count(findings: list[Finding]) -> int:

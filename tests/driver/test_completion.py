@@ -155,3 +155,11 @@ def test_suggested_paths_name_a_folder_where_most_of_it_needs_the_line(tmp_path)
     output = invoke(".", "--statistics", cwd=write(tmp_path, files)).stdout
     [override] = yaml.safe_load(output[output.index("# Settings") :])["overrides"]
     assert override == {"paths": ["/src/*.cl", "!/src/defs.cl"], "include": ["src/defs.cl"]}
+
+
+@pytest.mark.parametrize(("labels", "notes"), [(2, 2), (8, 1)])
+def test_a_note_that_repeats_itself_through_a_file_is_given_once(tmp_path, labels, notes):
+    cases = "".join(f"if (n) {{ case {n + 1}: n++; }}\n" for n in range(labels))
+    write(tmp_path, {"k.cl": f"__kernel void k(int n) {{ switch (n) {{ case 0:\n{cases} }} }}"})
+    found = lint(".", "--select=incomplete-analysis", cwd=tmp_path)
+    assert (len(found), sum(1 + len(note["related"]) for note in found)) == (notes, labels)
