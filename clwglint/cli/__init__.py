@@ -9,7 +9,8 @@ import sys
 
 def main() -> None:
     # NumPy would start a thread for each core as it is imported, and nothing here multiplies matrices.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] != ["record"]:  # the command that it runs would inherit this
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(0)  # checking a file collects when that pays, and nothing else makes much garbage
     if sys.stderr is None:  # it is closed, and `print` would take standard output in its place
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115

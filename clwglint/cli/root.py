@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -24,9 +25,19 @@ _MODULES = {
     "rules": "explain",
     "explain": "explain",
 }
+# The first release checked a path of one of these names. Each has a word that `check` would not be given.
+_OWN_WORDS = {"record": "--", "coarsen": "--to", "language-server": "--stdio"}
 # What a shell reports of a program that a signal ended.
 _INTERRUPTED, _PIPE_CLOSED = 130, 141
 _USAGE_PREFIX = "Error: "  # click puts this before a message
+
+
+def _starts_with_path(args: list[str]) -> bool:
+    """Whether the first word, though a command's name, is a path to check."""
+    name, words = args[0], {word.partition("=")[0] for word in args[1:]}
+    return (
+        name in _OWN_WORDS and os.path.lexists(name) and words.isdisjoint((_OWN_WORDS[name], "-h", "--help"))
+    )
 
 
 class _Commands(click.Group):
@@ -40,7 +51,7 @@ class _Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if args and args[0] not in (*_MODULES, "-h", "--help", "--version"):
+        if args and (args[0] not in (*_MODULES, "-h", "--help", "--version") or _starts_with_path(args)):
             args = ["check", *args]
         return super().parse_args(ctx, args)
 
