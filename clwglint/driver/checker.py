@@ -106,6 +106,7 @@ def _to_result(
         dependencies=sorted({entry.path, *outcome.dependencies}),
         coverage=[kernel._replace(path=show(kernel.path)) for kernel in outcome.coverage],
         cures=[(show(path), key, value) for path, key, value in outcome.cures],
+        headers=sorted({show(source.path) for source in outcome.sources} - {show(entry.path)}),
         scopes=sorted(outcome.scopes),
         built_whole=sorted(map(show, outcome.built_whole)),
         insists_on_exploring=bool(own.explore),

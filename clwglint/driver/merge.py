@@ -23,6 +23,8 @@ def merge_results(results: Sequence[FileResult]) -> Report:
     """One report for all the files. It depends on the order of `results`, not on when each was made."""
     built_whole = {path for result in results for path in result.built_whole}
     results = [_as_hosts_build_it(result) if result.path in built_whole else result for result in results]
+    included = {path for result in results if result.kernels for path in result.headers}
+    results = [_as_a_header(result) if result.path in included else result for result in results]
     hosts = _launching_hosts(results)
     used = {key for result in results for key in result.used_suppressions}
     findings: list[Finding] = []
@@ -55,6 +57,13 @@ def merge_results(results: Sequence[FileResult]) -> Report:
         coverage=_best_coverage(results),
         cures=tuple(dict.fromkeys(cure for result in results for cure in result.cures)),
     )
+
+
+def _as_a_header(result: FileResult) -> FileResult:
+    """The result for a file that kernels include. If it has none itself, their reading replaces its own."""
+    if any(kernel.name for kernel in result.coverage) or result.launches_found:
+        return result
+    return result._replace(findings=(), undefined=(), coverage=(), cures=())
 
 
 def _as_hosts_build_it(result: FileResult) -> FileResult:

@@ -38,6 +38,7 @@ class FileResult(NamedTuple):
     settings_used: Sequence[str] = ()  # the paths whose settings were asked for
     coverage: Sequence[KernelCoverage] = ()
     cures: Sequence[tuple[str, str, str]] = ()
+    headers: Sequence[str] = ()  # the other files that were read as part of this one
     scopes: Sequence[str] = ()
     built_whole: Sequence[str] = ()
     insists_on_exploring: bool = False  # even if a host's options are complete

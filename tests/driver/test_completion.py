@@ -163,3 +163,11 @@ def test_a_note_that_repeats_itself_through_a_file_is_given_once(tmp_path, label
     write(tmp_path, {"k.cl": f"__kernel void k(int n) {{ switch (n) {{ case 0:\n{cases} }} }}"})
     found = lint(".", "--select=incomplete-analysis", cwd=tmp_path)
     assert (len(found), sum(1 + len(note["related"]) for note in found)) == (notes, labels)
+
+
+def test_a_piece_that_a_kernel_includes_is_judged_there_and_not_on_its_own(tmp_path):
+    user = '__kernel void k(__global int *out) {\n#include "piece.cl"\n}\n'
+    write(tmp_path, {"k.cl": user, "piece.cl": "if (out) out[get_global_id(0)] = 1;\n"})
+    assert lint(".", cwd=tmp_path) == [] != lint("piece.cl", cwd=tmp_path)
+    [error] = lint(".", cwd=write(tmp_path, {"piece.cl": "out = ;\n"}))
+    assert (error["rule"], error["location"]["path"]) == ("parse-error", "piece.cl")
