@@ -36,13 +36,9 @@ def profile_path(name: str) -> str:
     names = device_names()
     if name in names:
         return os.path.join(_FOLDER, name + _SUFFIX)
-    import difflib
+    from clwglint.devices.near_names import suggest
 
-    wanted = name.lower()
-    close = [known for known in names if wanted and wanted in known]
-    close = close or difflib.get_close_matches(wanted, names, n=1)
-    hint = f"did you mean {' or '.join(map(repr, close))}? " if close else ""
-    raise DeviceError(f"unknown device '{name}'; {hint}`clwglint devices` lists them")
+    raise DeviceError(f"unknown device '{name}'; {suggest(name, catalogue())}")
 
 
 @cache

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 import os
-import re
 import warnings
 from typing import Any, NamedTuple
 
 from clwglint.build import BuildOptions
-from clwglint.devices.catalogue import catalogue
-from clwglint.devices.profile import PROBED, Device, DeviceError, DeviceType
-from clwglint.devices.vendors import with_vendor_macros
+from clwglint.devices.profile import PROBED, DeviceError, DeviceType
+from clwglint.devices.queries import Queries, profile_from
 from clwglint.launch import as_shape
 from clwglint.source import Source
 
@@ -33,9 +30,7 @@ class RealDevice:
 
         self._handle = handle
         self._context = pyopencl.Context([handle])
-        stem = re.sub(r"[^a-z0-9]+", "-", re.sub(r"\((r|tm)\)", "", handle.name.lower())).strip("-")
-        names = (stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2)))
-        self.profile = with_vendor_macros(self._describe(next(name for name in names if name not in taken)))
+        self.profile = profile_from(self._queries(), taken, PROBED, "measured")
 
     def ask(self, source: Source, build: BuildOptions) -> dict[str, DriverAnswer]:
         """The driver's figures for each kernel. Raises `DeviceError` if it cannot build the source."""
@@ -74,52 +69,32 @@ class RealDevice:
         except (pyopencl.Error, AttributeError):
             return None
 
-    def _describe(self, name: str) -> Device:
-        """The driver's figures, over the quirks of the built-in profile that knows this device."""
+    def _queries(self) -> Queries:
         import pyopencl
 
         handle = self._handle
-        known = [d for d in catalogue() if any(part in handle.name for part in d.device_names)]
-        base = known[0] if known else Device(name=name)
-        version = re.match(r"OpenCL (\d+)\.(\d)", handle.version)
-        extensions = handle.extensions.split()
-        macros = dict(macro.split("=", 1) for macro in base.macros if not macro.startswith("cl_"))
-        macros |= {"__OPENCL_VERSION__": f"{version[1]}{version[2]}0"} if version else {}
-        macros |= dict.fromkeys(extensions, "1")
-        warp = self._query("warp_size_nv")
-        width = warp or self._query("wavefront_width_amd")
         non_uniform = self._query("non_uniform_work_group_support")
-        lifted = self._query("max_work_group_size_amd") or 0
-        reserved = self._build(_EMPTY_KERNEL, [])["empty"].local_mem_size
         kinds: dict[DeviceType, int] = {"gpu": pyopencl.device_type.GPU, "cpu": pyopencl.device_type.CPU}
-        return dataclasses.replace(
-            base,
-            name=name,
-            title=f"{handle.name.strip()} ({handle.platform.name}, driver {handle.driver_version})",
+        is_on_chip = handle.local_mem_type == pyopencl.device_local_mem_type.LOCAL
+        return Queries(
+            name=handle.name.strip(),
+            platform=handle.platform.name,
+            driver=handle.driver_version,
+            version=handle.version,
             type=next((kind for kind, bit in kinds.items() if handle.type & bit), "accelerator"),
-            vendor=None,  # the title names the driver
-            device_names=(),
             max_work_group_size=handle.max_work_group_size,
-            max_required_size=lifted if lifted > handle.max_work_group_size else base.max_required_size,
+            max_work_group_size_amd=self._query("max_work_group_size_amd"),
             max_work_item_sizes=as_shape(handle.max_work_item_sizes),
-            sub_group_sizes=tuple(
-                self._query("sub_group_sizes_intel") or ([width] if width else base.sub_group_sizes)
-            ),
-            non_uniform_work_groups=base.non_uniform_work_groups
-            if non_uniform is None
-            else bool(non_uniform),
+            warp_size=self._query("warp_size_nv"),
+            wavefront_width=self._query("wavefront_width_amd"),
+            sub_group_sizes=tuple(self._query("sub_group_sizes_intel") or ()),
+            non_uniform_work_groups=None if non_uniform is None else bool(non_uniform),
             local_mem_size=handle.local_mem_size or None,
-            local_mem_type="local"
-            if handle.local_mem_type == pyopencl.device_local_mem_type.LOCAL
-            else "global",
-            local_mem_reserved=reserved or None,
-            runs_above_kernel_limit=True if warp else base.runs_above_kernel_limit,
+            local_mem_type="local" if is_on_chip else "global",
+            local_mem_reserved=self._build(_EMPTY_KERNEL, [])["empty"].local_mem_size or None,
             address_bits=handle.address_bits,
-            macros=tuple(f"{macro}={value}" for macro, value in macros.items()),
-            undefined_macros=(),
-            evidence="measured",
-            notes=f"What no query gives is taken from the profile {base.name}." if known else "",
-            sources=(PROBED,),
+            extensions=tuple(handle.extensions.split()),
+            has_every_extension=True,
         )
 
 

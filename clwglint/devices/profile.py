@@ -12,7 +12,10 @@ PORTABLE_GROUP_SIZE = 256
 PORTABLE_LOCAL_MEMORY = 32 * 1024
 LEAST_LOCAL_MEMORY = 1024  # what the specification guarantees, even in the embedded profile
 TYPICAL_UNIT_MEMORY = 64 * 1024  # the local memory of one compute unit
-PROBED = "clwglint devices --probe"  # among the sources of a profile that a driver gave
+# Among the sources of a profile that a command wrote. One of the first two lists all its extensions.
+PROBED = "clwglint devices --probe"
+FROM_CLINFO = "clwglint devices --from-clinfo"
+FROM_PART_OF_CLINFO = f"{FROM_CLINFO}, on part of a listing"
 
 DeviceType: TypeAlias = Literal["gpu", "cpu", "accelerator", "specification"]
 Vendor: TypeAlias = Literal["amd", "apple", "arm", "intel", "nvidia", "qualcomm", "other"]

@@ -175,8 +175,8 @@ def parse_profile(text: str, path: str, name: str, builtin: Callable[[str], Devi
     return with_vendor_macros(dataclasses.replace(inherited, **{"name": name, **fields}))
 
 
-def format_profile(device: Device) -> str:
-    """The YAML that `parse_profile` reads back as `device`."""
+def format_profile(device: Device, columns: int | None = None) -> str:
+    """The YAML that `parse_profile` reads back as `device`, laid out for a terminal of that width."""
 
     def known(fields: list[tuple[str, Any]]) -> dict[str, Any]:
         return {key: value for key, value in fields if value not in (None, (), "")}
@@ -185,4 +185,28 @@ def format_profile(device: Device) -> str:
     if device.register_steps:
         fields["register_steps"] = dict(device.register_steps)
     document = {"version": FORMAT_VERSION, **fields}
-    return yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100, allow_unicode=True)
+    text = yaml.safe_dump(document, sort_keys=False, default_flow_style=None, width=100, allow_unicode=True)
+    return narrowed(text, columns)
+
+
+def narrowed(text: str, columns: int | None) -> str:
+    """A profile with the same meaning, laid out anew if it is wider than that. No word is broken."""
+    if columns is None or max(map(len, text.splitlines())) <= columns:
+        return text
+    return "".join(_narrow_entry(key, value, columns) for key, value in yaml.safe_load(text).items())
+
+
+def _narrow_entry(key: str, value: object, columns: int) -> str:
+    """One key, on one line if that fits."""
+
+    def dump(style: bool | None, width: int) -> str:
+        return yaml.safe_dump(
+            {key: value}, sort_keys=False, allow_unicode=True, default_flow_style=style, width=width
+        )
+
+    line = dump(None if isinstance(value, list) else False, columns)
+    if len(line) <= columns:
+        return line
+    # PyYAML ends a line only after the word that passes the width, so try narrower ones.
+    layouts = [dump(False, width) for width in range(columns, columns // 3, -4)]
+    return min(layouts, key=lambda text: max(columns, *map(len, text.splitlines())))

@@ -6,7 +6,7 @@ import re
 from dataclasses import replace
 
 from clwglint.build import macro_name
-from clwglint.devices.profile import PROBED, Device, Vendor
+from clwglint.devices.profile import FROM_CLINFO, PROBED, Device, Vendor
 from clwglint.frontend.preprocess.predefined import EXTENSIONS
 
 # Drivers for other makers' chips come first, since their titles name the chip too.
@@ -41,17 +41,17 @@ _DEPENDENTS = {
 
 def with_vendor_macros(device: Device) -> Device:
     """The device with its vendor's macros defined and others' undefined. What it lists itself stays."""
-    vendor = device.vendor or _guess_vendor(device)
-    is_probed = PROBED in device.sources  # so it lists every extension that it has
+    vendor = device.vendor or guess_vendor(device)
+    lists_all = PROBED in device.sources or FROM_CLINFO in device.sources
     listed = {*map(macro_name, device.macros), *device.undefined_macros}
     usual = _MACROS[vendor].split() if vendor else []
-    if is_probed or device.type not in (None, "gpu"):
+    if lists_all or device.type not in (None, "gpu"):
         usual = [macro for macro in usual if not macro.startswith("cl_")]
     added = [macro if "=" in macro else f"{macro}=1" for macro in usual if macro_name(macro) not in listed]
     listed.update(map(macro_name, added))
 
-    absent: tuple[str, ...] = ("cl_khr_", "cl_ext_", "cles_") if is_probed else ()
-    absent += _VENDOR_EXTENSIONS if vendor or is_probed else ()
+    absent: tuple[str, ...] = ("cl_khr_", "cl_ext_", "cles_") if lists_all else ()
+    absent += _VENDOR_EXTENSIONS if vendor or lists_all else ()
     lacking = {*device.undefined_macros, *(n for n in EXTENSIONS if n.startswith(absent) and n not in listed)}
     absent += tuple(start for name, starts in _DEPENDENTS.items() if name in lacking for start in starts)
     undefined = [name for name in EXTENSIONS if name.startswith(absent) and name not in listed]
@@ -63,7 +63,7 @@ def with_vendor_macros(device: Device) -> Device:
     )
 
 
-def _guess_vendor(device: Device) -> Vendor | None:
+def guess_vendor(device: Device) -> Vendor | None:
     """The vendor that the name, the title or the macros mention."""
     words = re.sub(r"[\W_]+", " ", " ".join((device.name, device.title, *device.macros)).lower())
     return next((vendor for vendor, signs in _SIGNS.items() if re.search(rf"\b({signs})\b", words)), None)
