@@ -209,4 +209,4 @@ def _narrow_entry(key: str, value: object, columns: int) -> str:
         return line
     # PyYAML ends a line only after the word that passes the width, so try narrower ones.
     layouts = [dump(False, width) for width in range(columns, columns // 3, -4)]
-    return min(layouts, key=lambda text: max(columns, *map(len, text.splitlines())))
+    return min(layouts, key=lambda text: sum(len(line) > columns for line in text.splitlines()))
