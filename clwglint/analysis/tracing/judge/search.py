@@ -186,7 +186,12 @@ class Search:
         in_base = any(
             each.is_bad_access and each.suspect.storage is storage for each in self.steering(self.base)
         )
-        return bool(unset.run.sample.ragged) and storage in self.base.by_storage and not in_base
+        ragged, runner = unset.run.sample.ragged, self.runner
+        # Another argument that places the stores may have to agree with the bound, as its logarithm does.
+        placing = runner.guessed(runner.slicer.addresses(unset.slices.sites[1:], Depth.DIRECT))
+        return (
+            bool(ragged) and storage in self.base.by_storage and not in_base and set(placing) <= set(ragged)
+        )
 
     def is_harmless(self, unset: Candidate) -> bool:
         """True if an unset read reaches no result. If that cannot be told, only a ragged size is doubted."""

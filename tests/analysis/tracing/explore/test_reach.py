@@ -55,6 +55,8 @@ def test_a_ragged_size_is_named_as_the_condition():
     [
         # The size of a tile, which the host fixes.
         "if (lid < n) s[lid] = in[gid];" + SUM,
+        # Another argument places the stores, and must agree with the bound.
+        "for (int i = lid; i < n; i += 64) s[(i << (m & 16)) & 63] = in[i]; SYNC out[gid] = s[lid];",
         # Another argument tells the last group apart.
         "if (gid < n) s[lid] = in[gid]; if (group != m - 1) {" + SUM + "}",
     ],
