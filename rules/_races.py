@@ -12,6 +12,7 @@ from clwglint.ir.types import Space
 from clwglint.ir.walk import walk
 from clwglint.plugin import KernelContext, Rule
 
+from ._barrier_fixes import fence_flag, new_barriers
 from ._lines import line_of
 from ._verdicts import ALL_GUESSED, is_all_guessed
 from ._witness import (
@@ -31,13 +32,6 @@ _DOES = {
     "copy from": "reads",
     "copy to": "writes",
 }
-
-
-def fence_flag(race: Race) -> str:
-    """The flag that a barrier needs to order the race's memory."""
-    if race.is_image:
-        return "CLK_IMAGE_MEM_FENCE"
-    return "CLK_LOCAL_MEM_FENCE" if race.space is Space.LOCAL else "CLK_GLOBAL_MEM_FENCE"
 
 
 def is_one_store(race: Race) -> bool:
@@ -113,7 +107,10 @@ def _finding(rule: Rule, kernel: KernelContext, race: Race, at: Location, relate
     else:
         message += unless_full_groups(race.scenario)
     level = "warning" if race.lock_step else level_of(race.scenario)
-    return rule.finding(message, at, level=level, related=related, evidence=evidence, help=advice)
+    fixes = new_barriers(rule, kernel, race)
+    return rule.finding(
+        message, at, level=level, related=related, evidence=evidence, help=advice, fixes=fixes
+    )
 
 
 def _advice(race: Race, at: Location) -> str:

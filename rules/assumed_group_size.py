@@ -6,6 +6,7 @@ from clwglint.findings import Finding
 from clwglint.launch import Launch, Shape, format_size, round_up
 from clwglint.plugin import KernelContext, Rule
 
+from ._declaration_fixes import declared_size, size_attribute
 from ._witness import access_at, launch_evidence, level_of
 
 
@@ -39,7 +40,7 @@ class AssumedGroupSize(Rule):
             f"{format_size(trial.local_size)} ({trial.problem or 'clean'})" for trial in assumption.trials
         )
         size = _size_to_advise(kernel, assumption)
-        attribute = f"__attribute__((reqd_work_group_size({', '.join(map(str, size))})))"
+        attribute = size_attribute(size)
         needs = f"kernel {kernel.function.name} {_demand(assumption)}"
         if (launch := assumption.broken_by) is None:
             # An assumption is a fault once the host lets the runtime or the device choose the size.
@@ -55,6 +56,7 @@ class AssumedGroupSize(Rule):
                 related=places[1:],
                 evidence={"sizes tried": tried},
                 help=f"declare the size that you launch, such as {attribute}, so that any other is refused",
+                fixes=[declared_size(self, kernel, size)],
             )
         return self.finding(
             f"{needs}, but it is {format_size(launch.local_size)}",

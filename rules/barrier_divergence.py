@@ -15,6 +15,8 @@ from clwglint.ir.nodes import BuiltinCall, Switch
 from clwglint.plugin import KernelContext, Rule
 
 from . import _divergence as wording
+from ._declaration_fixes import declared_size
+from ._divergence_fixes import cures_for
 
 if TYPE_CHECKING:
     from clwglint.analysis.tracing.facts import Divergence
@@ -40,7 +42,7 @@ class BarrierDivergence(Rule):
         reported = {site.call for branch in likely.divergent_branches for site in branch.sites}
         for branch in declared.divergent_branches:
             if reported.isdisjoint(site.call for site in branch.sites):
-                yield self._assumption(branch, declared.sizes, likely.sizes)
+                yield self._assumption(kernel, branch, declared.sizes, likely.sizes)
 
     def _divergent(self, kernel: KernelContext, call: BuiltinCall, causes: list[DivergentBranch]) -> Finding:
         """One finding for a call, with every branch at which items part before it."""
@@ -64,9 +66,12 @@ class BarrierDivergence(Rule):
             flow=places.flow,
             evidence=wording.evidence(kernel, direct, witness),
             help=wording.remedy(first) + wording.further_causes(direct[1:], places.location),
+            fixes=cures_for(self, kernel, first),
         )
 
-    def _assumption(self, branch: DivergentBranch, declared: Sizes, likely: Sizes) -> Finding:
+    def _assumption(
+        self, kernel: KernelContext, branch: DivergentBranch, declared: Sizes, likely: Sizes
+    ) -> Finding:
         changed = [d for d in range(3) if likely[d] != declared[d]]
         tested = [
             d for d in changed if any(each.bound and each.dimension == d for each in branch.comparisons)
@@ -83,6 +88,7 @@ class BarrierDivergence(Rule):
             flow=places.flow,
             help="the code suggests that it is; declare it: "
             f"__attribute__((reqd_work_group_size({shape}))){meaning}",
+            fixes=[] if meaning else [declared_size(self, kernel, [size or 1 for size in likely])],
         )
 
 

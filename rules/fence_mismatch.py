@@ -6,7 +6,8 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
 from clwglint.plugin import KernelContext, Rule
 
-from ._races import accesses, collision, fence_flag
+from ._barrier_fixes import fence_flag, wider_barriers
+from ._races import accesses, collision
 from ._verdicts import dismissals
 from ._witness import launch_evidence, level_of
 
@@ -33,4 +34,5 @@ class FenceMismatch(Rule):
                 related=[*accesses(race), *(call.span.at("lacks it too") for call in others)],
                 evidence=launch_evidence(kernel, race.scenario),
                 help=advice,
+                fixes=wider_barriers(self, race),
             )

@@ -4,6 +4,7 @@ from clwglint.analysis.tracing.facts import Fault
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
+from ._declaration_fixes import clearings
 from ._verdicts import dismissals
 from ._witness import access_at, calls_to, item_name, launch_evidence, level_of, unless_full_groups
 
@@ -29,4 +30,5 @@ class UninitializedLocal(Rule):
                 evidence=launch_evidence(kernel, scenario),
                 help=f"write every element of {unset.variable.name} that is read, with a neutral value where "
                 "there is no data, and put a barrier before other items read it",
+                fixes=clearings(self, kernel, unset.variable),
             )

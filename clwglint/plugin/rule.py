@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, ClassVar
 
-from clwglint.findings import Finding, Level, Location, VerdictKind
+from clwglint.findings import Edit, Finding, Fix, Level, Location, VerdictKind
 
 if TYPE_CHECKING:
     from clwglint.plugin.context import FileContext, KernelContext
@@ -48,6 +48,14 @@ class Rule:
         note = self.finding(f"{verdict}: {suspicion}", location, level="note", related=related)
         return replace(note, verdict=verdict, evidence=(("reason", reason),))
 
+    def fix(self, title: str, *changes: Iterable[Edit], is_safe: bool = False) -> Fix | None:
+        """A proposal for `finding`, of changes such as `replace_code` gives. None if one cannot be made."""
+        parts = [tuple(change) for change in changes]
+        edits = tuple(edit for part in parts for edit in part)
+        if not all(isinstance(text, str) for text in (title, *(edit.text for edit in edits))):
+            raise TypeError("the title and the code of a fix must be strings")
+        return Fix(title=title, edits=edits, is_safe=bool(is_safe)) if parts and all(parts) else None
+
     def finding(
         self,
         message: str,
@@ -58,6 +66,7 @@ class Rule:
         flow: Iterable[Location] = (),
         evidence: Mapping[str, str] | None = None,
         help: str = "",
+        fixes: Iterable[Fix | None] = (),
     ) -> Finding:
         return Finding(
             rule=self.name,
@@ -68,4 +77,5 @@ class Rule:
             flow=tuple(flow),
             evidence=tuple(evidence.items()) if evidence else (),
             help=help,
+            proposals=tuple(dict.fromkeys(filter(None, fixes))),
         )

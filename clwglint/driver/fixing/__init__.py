@@ -1,0 +1,1 @@
+"""Checks the fixes that rules propose (`offers`), and makes them (`rounds`)."""
