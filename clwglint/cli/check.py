@@ -5,7 +5,9 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import redirect_stdout
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -64,6 +66,9 @@ class _Gate(NamedTuple):
     default=None,
     help="Also check the #if arms that the options leave off.  [default: unless the options are complete]",
 )
+@click.option("--fix", is_flag=True, help="Make the safe fixes, and report what is left.")
+@click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, also those that need judgement.")
+@click.option("--diff", is_flag=True, help="Print what --fix would change, and exit with 1 if anything.")
 @click.option(
     "--coverage", is_flag=True, help="Also print, for each file, what was checked and what was not."
 )
@@ -103,8 +108,13 @@ def check(**options: Any) -> None:
     """
     if options["counts"] and options["format_name"] not in FOR_PEOPLE:
         raise click.UsageError("--statistics prints a table, so it goes with no format for programs")
+    if options["diff"] and (options["write_baseline"] or options["counts"]):
+        raise click.UsageError(
+            "--diff prints only a diff, so it goes with no --write-baseline or --statistics"
+        )
     _check_outputs(options)
-    cache = None if options["no_cache"] else _open_cache()
+    # The cache holds no fixes for notes, which --unsafe-fixes asks for.
+    cache = None if options["no_cache"] or options["unsafe_fixes"] else _open_cache()
     catalogue = cache.catalogue if cache else load_catalogue()
     settings, found = select_files(options, catalogue.rules)
     gate = _gate(settings, options)
@@ -113,22 +123,37 @@ def check(**options: Any) -> None:
     # Read first, so that a bad one does not cost a whole run.
     baseline = Baseline(gate.baseline) if gate.baseline and not options["write_baseline"] else None
     with progress_bar() as progress:
-        report = run_checks(
-            found,
-            settings,
-            catalogue,
+        run = partial(
+            run_checks,
+            settings=settings,
+            catalogue=catalogue,
             jobs=options["jobs"],
-            cache=cache,
             progress=progress,
             list_dismissed=options["show_excused"],
+            fixes_notes=options["unsafe_fixes"],
         )
+        fixed = None
+        if options["fix"] or options["diff"]:
+            from clwglint.driver.fixing.rounds import fix_files
+
+            unsafe, saves = options["unsafe_fixes"], not options["diff"]
+            fixed = fix_files(found, settings, run, cache, baseline, unsafe=unsafe, saves=saves)
+        report = fixed.report if fixed else run(found, cache=cache)
     require_replaceable(options["output"], report.dependencies)  # only now are the headers known
     if options["write_baseline"]:
         report = _write_baseline(report, options["write_baseline"])
     elif baseline:
         report = baseline.apply(report)
     report = say_once(report)  # only now, since a baseline records each file by itself
-    _print(report, catalogue, options)
+    is_stdout_taken = False
+    if fixed:
+        from clwglint.cli.fixing import print_diff, print_piped_text
+
+        if options["diff"]:
+            sys.exit(print_diff(report, fixed.changes, options["output"]))
+        is_stdout_taken = print_piped_text(found, fixed.changes)
+    with redirect_stdout(sys.stderr if is_stdout_taken else sys.stdout):
+        _print(report, catalogue, options)
     share = totals(report.coverage).percent
     if is_short := share < (gate.min_coverage or 0) and not options["write_baseline"]:
         advice = "" if options["coverage"] else "; --coverage says why"

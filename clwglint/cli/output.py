@@ -54,11 +54,20 @@ def discard(stream: TextIO | None) -> None:
 def write_output(text: str, path: str | None = None, read: Iterable[str] = ()) -> None:
     """Write to `path`, or else to standard output. Raises `SettingsError`, as `require_replaceable` does."""
     if path is None or path == "-":
-        _print(text)
+        encoding = sys.stdout and sys.stdout.encoding
+        write_bytes(text.encode(encoding or "utf-8", "backslashreplace"))
+    else:
+        write_bytes(text.encode("utf-8", "backslashreplace"), path, read)
+
+
+def write_bytes(data: bytes, path: str | None = None, read: Iterable[str] = ()) -> None:
+    """As `write_output`, for text whose encoding must stay as it is."""
+    if path is None or path == "-":
+        _print(data)
         return
     require_replaceable(path, read)
     try:
-        _write_file(path, text.encode("utf-8", "backslashreplace"))
+        _write_file(path, data)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -103,11 +112,10 @@ def _holds_a_kernel(path: str) -> bool:
     return False
 
 
-def _print(text: str) -> None:
-    """Write to standard output, whatever characters that can encode."""
+def _print(data: bytes) -> None:
     if sys.stdout is None:
         raise BrokenPipeError
-    remaining = memoryview(text.encode(sys.stdout.encoding or "utf-8", "backslashreplace"))
+    remaining = memoryview(data)
     while remaining:  # an unbuffered stream may take only a part
         remaining = remaining[sys.stdout.buffer.write(remaining) :]
     sys.stdout.flush()

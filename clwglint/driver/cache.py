@@ -24,7 +24,7 @@ from clwglint.driver.coverage import KernelCoverage
 from clwglint.driver.files import Input
 from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult
-from clwglint.findings import Finding, Location
+from clwglint.findings import Edit, Finding, Fix, Location
 from clwglint.settings.lookup import Settings
 from clwglint.version import VERSION
 
@@ -226,6 +226,10 @@ def _decode_finding(fields: dict[str, Any]) -> Finding:
     fields["flow"] = tuple(map(_decode_location, fields["flow"]))
     fields["evidence"] = tuple(map(tuple, fields["evidence"]))
     fields["lacks"] = tuple(fields["lacks"])
+    fields["proposals"] = ()
+    if fix := fields["fix"]:
+        fix["edits"] = tuple(Edit(_decode_location(edit["location"]), edit["text"]) for edit in fix["edits"])
+        fields["fix"] = Fix(**fix)
     return Finding(**fields)
 
 

@@ -14,7 +14,7 @@ from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.driver.stack import with_room
 from clwglint.driver.suppressions import find_suppressions
-from clwglint.findings import Finding, Level, Location
+from clwglint.findings import Edit, Finding, Fix, Level, Location
 from clwglint.plugin.discovery import installed_rules
 from clwglint.plugin.rule import Rule
 from clwglint.plugin.suppression import Suppression
@@ -171,8 +171,14 @@ def _as_reported(
     def shown(location: Location) -> Location:
         return replace(location, path=show(location.path))
 
+    def placed(fix: Fix) -> Fix:
+        around, *others = {functions.around(edit.location) for edit in fix.edits}
+        edits = tuple(Edit(shown(edit.location), edit.text) for edit in fix.edits)
+        return replace(fix, edits=edits, function=None if others else around)
+
     return replace(
         finding,
+        proposals=tuple(map(placed, finding.proposals)),
         level=levels.get(finding.rule, finding.level) if finding.verdict == "reported" else "note",
         location=shown(finding.location),
         related=tuple(map(shown, finding.related)),

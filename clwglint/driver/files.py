@@ -59,11 +59,12 @@ class Found:
     warnings: list[str] = field(default_factory=list)
     excluded: list[str] = field(default_factory=list)  # named, but excluded by the settings
     not_opencl: int = 0  # files in a host language that were named, but do not use OpenCL
+    piped: bytes | None = None  # standard input, even if it is not checked
 
 
 def find_inputs(paths: Sequence[str], settings: Settings, piped: Input | None = None) -> Found:
     """Each file once, in order of name. `piped` stands for the path `-`."""
-    found = Found(folders=list(filter(os.path.isdir, paths)))
+    found = Found(folders=list(filter(os.path.isdir, paths)), piped=piped.data if piped else None)
     inputs: dict[str, Input] = {}
     for path in paths:
         if path == "-" and piped is not None:

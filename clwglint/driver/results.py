@@ -59,6 +59,7 @@ class Report:
     suppressed: int = 0
     baselined: int = 0
     excused: int = 0
+    fixed: int = 0  # findings that --fix has cured
     excluded: int = 0
     not_opencl: int = 0
     undefined: tuple[tuple[str, int], ...] = ()  # each with the number of files that lack it, most first

@@ -8,7 +8,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeAlias
+from importlib import import_module
+from typing import Protocol, TypeAlias
 
 from clwglint.driver.catalogue import Catalogue
 from clwglint.driver.exclusion import without_excluded
@@ -20,10 +21,15 @@ from clwglint.driver.unused_settings import warn_of_unused
 from clwglint.settings.lookup import Settings
 from clwglint.settings.values import unknown
 
-if TYPE_CHECKING:
-    from clwglint.driver.cache import Cache
-
 Progress: TypeAlias = Callable[[int, int], None]  # files done, files in all
+
+
+class Store(Protocol):
+    """Keeps the results of files, as `Cache` does."""
+
+    def load(self, entry: Input, settings: Settings, project: Project) -> FileResult | None: ...
+    def store(self, entry: Input, settings: Settings, project: Project, result: FileResult) -> None: ...
+    def prune(self) -> None: ...
 
 
 def run_checks(
@@ -32,11 +38,17 @@ def run_checks(
     catalogue: Catalogue,
     *,
     jobs: int | None = 1,
-    cache: Cache | None = None,
+    cache: Store | None = None,
     progress: Progress | None = None,
     list_dismissed: bool = False,
+    offers_fixes: bool = True,
+    fixes_notes: bool = False,
 ) -> Report:
-    """Check the files found. With `jobs` None, their number follows from the amount of work."""
+    """Check the files found. With `jobs` None, their number follows from the amount of work.
+
+    Without `offers_fixes`, findings keep their unchecked proposals. `fixes_notes` gives notes fixes too.
+    Either changes the results, so neither goes with the cache on the disk.
+    """
     inputs = found.inputs
     for entry in inputs:
         settings.for_path(entry.path)  # a mistake in the settings stops the run before any work
@@ -47,7 +59,8 @@ def run_checks(
         entry: cached for entry in inputs if cache and (cached := cache.load(entry, settings, project))
     }
     if missing := [entry for entry in inputs if entry not in results]:
-        for entry, result in _check_all(missing, settings, project, jobs):
+        check = functools.partial(_check_one, settings, project, offers_fixes, fixes_notes)
+        for entry, result in _check_all(missing, check, jobs):
             results[entry] = result
             if cache:
                 cache.store(entry, settings, project, result)
@@ -70,12 +83,23 @@ def run_checks(
     )
 
 
-def _check_all(
-    inputs: Sequence[Input], settings: Settings, project: Project, jobs: int | None
-) -> Iterator[tuple[Input, FileResult]]:
+def _check_one(
+    settings: Settings, project: Project, offers_fixes: bool, fixes_notes: bool, entry: Input
+) -> FileResult:
     from clwglint.driver.checker import check_file
 
-    check = functools.partial(check_file, settings, project)
+    result = check_file(settings, project, entry)
+    if offers_fixes and any(finding.proposals for finding in (*result.findings, *result.suppressed)):
+        from clwglint.driver.fixing.offers import with_fixes
+
+        return with_fixes(settings, project, entry, result, fixes_notes)
+    return result
+
+
+def _check_all(
+    inputs: Sequence[Input], check: Callable[[Input], FileResult], jobs: int | None
+) -> Iterator[tuple[Input, FileResult]]:
+    import_module("clwglint.driver.checker")  # once, before the workers are forked
     if jobs == 1 or len(inputs) == 1:
         return ((entry, check(entry)) for entry in inputs)
     from clwglint.driver.workers import check_in_workers

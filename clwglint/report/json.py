@@ -8,7 +8,7 @@ from math import floor
 
 from clwglint.driver.coverage import KernelCoverage, totals
 from clwglint.driver.results import Report
-from clwglint.findings import Finding, Location
+from clwglint.findings import Finding, Fix, Location
 from clwglint.report import Presentation
 from clwglint.report.coverage import by_file
 from clwglint.report.fingerprints import fingerprints
@@ -29,6 +29,7 @@ def render(report: Report, presentation: Presentation) -> str:
             "suppressed": report.suppressed,
             "baselined": report.baselined,
             "excused": report.excused,
+            "fixed": report.fixed,
         },
         "coverage": {
             **_totals(report.coverage),
@@ -69,7 +70,16 @@ def _finding(finding: Finding, fingerprint: str) -> dict[str, object]:
         "flow": list(map(_location, finding.flow)),
         "evidence": [{"name": name, "text": text} for name, text in finding.evidence],
         "help": finding.help,
+        "fix": _fix(finding.fix) if finding.fix else None,
         "fingerprint": fingerprint,
+    }
+
+
+def _fix(fix: Fix) -> dict[str, object]:
+    return {
+        "title": fix.title,
+        "applicability": "safe" if fix.is_safe else "unsafe",
+        "edits": [{"location": _location(edit.location), "text": edit.text} for edit in fix.edits],
     }
 
 

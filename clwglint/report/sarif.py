@@ -9,8 +9,9 @@ from urllib.parse import quote
 
 from clwglint.driver.catalogue import RuleInfo
 from clwglint.driver.files import Failure
+from clwglint.driver.fixing.patching import by_path
 from clwglint.driver.results import Report
-from clwglint.findings import Finding, Location
+from clwglint.findings import Finding, Fix, Location
 from clwglint.report import Presentation
 from clwglint.report.escape import printable
 from clwglint.report.fingerprints import fingerprints
@@ -89,10 +90,30 @@ def _result(finding: Finding, fingerprint: str, rule_index: int) -> _Json:
         result["codeFlows"] = [
             {"threadFlows": [{"locations": [{"location": _location(at)} for at in steps]}]}
         ]
+    if finding.fix:
+        result["fixes"] = [_fix(finding.fix)]
     result["properties"] = {"verdict": finding.verdict} | (
         {"kernel": finding.kernel} if finding.kernel else {}
     )
     return result
+
+
+def _fix(fix: Fix) -> _Json:
+    changes = [
+        {
+            "artifactLocation": _artifact(path),
+            "replacements": [
+                {"deletedRegion": _region(edit.location), "insertedContent": {"text": edit.text}}
+                for edit in edits
+            ],
+        }
+        for path, edits in by_path(fix.edits).items()
+    ]
+    return {
+        "description": {"text": _literal(fix.title)},
+        "artifactChanges": changes,
+        "properties": {"applicability": "safe" if fix.is_safe else "unsafe"},
+    }
 
 
 def _literal(text: str, in_link: bool = False) -> str:
@@ -102,14 +123,17 @@ def _literal(text: str, in_link: bool = False) -> str:
     return text.translate(_BRACKETS) if could_link else text
 
 
-def _location(at: Location) -> _Json:
-    region = {
+def _region(at: Location) -> _Json:
+    return {
         "startLine": at.line,
         "startColumn": at.column,
         "endLine": at.end_line,
         "endColumn": at.end_column,
     }
-    location: _Json = {"physicalLocation": {"artifactLocation": _artifact(at.path), "region": region}}
+
+
+def _location(at: Location) -> _Json:
+    location: _Json = {"physicalLocation": {"artifactLocation": _artifact(at.path), "region": _region(at)}}
     if at.label:
         location["message"] = {"text": _literal(at.label)}
     return location

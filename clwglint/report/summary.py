@@ -8,6 +8,7 @@ from clwglint.driver.results import Report
 from clwglint.findings import SEVERITY, Finding
 from clwglint.report.coverage import coverage_line
 from clwglint.report.escape import printable
+from clwglint.report.fixes import fixes_line
 from clwglint.report.terminal import wrap
 
 _MOST_MISSING = 12
@@ -18,8 +19,8 @@ def count(number: int, noun: str, plural: str = "") -> str:
 
 
 def summary(report: Report) -> list[str]:
-    """The coverage, if there are kernels, and then the totals of the run."""
-    return [*coverage_line(report), _totals_line(report)]
+    """The fixes and the coverage, if there are any, and then the totals of the run."""
+    return [*fixes_line(report), *coverage_line(report), _totals_line(report)]
 
 
 def summary_text(report: Report, width: int | None) -> str:

@@ -10,6 +10,7 @@ from clwglint.findings import Finding, Location
 from clwglint.report import Presentation
 from clwglint.report.escape import LEVEL_COLOURS, paint, printable
 from clwglint.report.excerpt import FRAME_COLOUR, Mark, draw_excerpt
+from clwglint.report.fixes import describe_fix
 from clwglint.report.summary import summary_text
 from clwglint.report.terminal import wrap
 
@@ -79,3 +80,5 @@ def _remarks(finding: Finding) -> Iterator[tuple[str, str]]:
     yield from finding.evidence
     if finding.help:
         yield "help", finding.help
+    if finding.fix:
+        yield describe_fix(finding.fix, finding.location.path)
