@@ -122,8 +122,8 @@ class Ledger:
 
     def _was_read(self, head: Head) -> bool:
         """A macro may make the name, so the place counts too."""
-        source, start, end, _ = head.span
-        return head.name in self._read or any((source, at) in self._name_places for at in range(start, end))
+        source = head.span.source
+        return head.name in self._read or any((source, at) in self._name_places for at in head.offsets)
 
 
 def stands_for_kernel(gap: Gap) -> bool:

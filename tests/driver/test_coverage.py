@@ -97,3 +97,16 @@ def test_a_matrix_of_builds(tmp_path, builds, expected):
 def test_a_wrong_setting_is_refused_with_its_line(tmp_path, setting, complaint):
     result = invoke(".", cwd=write(tmp_path, {"a.cl": CLEAN, ".clwglint.yaml": setting}))
     assert result.exit_code == 2 and ".clwglint.yaml:1: " in result.stderr and complaint in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("macro", "head"),
+    [
+        ("DECLARE(name) name(int n)", "DECLARE(first)"),
+        ("NAMED(a, b) a##b", "NAMED(fir, st)(int n)"),
+        ("DECLARE(type, name) name(type n)", "DECLARE(int, first)"),
+    ],
+)
+def test_a_kernel_that_a_macro_names_counts_once(tmp_path, macro, head):
+    text = f"#define {macro}\n#if 1\n__kernel void {head} {{ }}\n#endif\n"
+    assert states(tmp_path, {"k.cl": text}) == [("first", "full")]

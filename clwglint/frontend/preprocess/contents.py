@@ -31,17 +31,24 @@ _STORE = re.compile(
     r"|\*\s*(\w++)\s*[-+*/%&|^]?=(?!=)|\batom(?:ic)?_\w+\s*\([\s&(]*(\w+)"
 )
 _USE = re.compile(r"(\*\s*)?\b(\w++)(\s*(?:\[|->|\+|[-*/%&|^]?=))?")
+_ONE_NAME = re.compile(r"\s*(?!void\b)([A-Za-z_]\w*)\s*\)")
 _WORD = re.compile(r"\w+")
 
 
 @dataclass(eq=False)
 class Head:
-    """The start of a kernel's definition, from the keyword to the opening brace."""
+    """The start of a kernel's definition, from the keyword to the name."""
 
     passage: Passage
     start: int
     end: int
     name: str = ""
+    body: int = 0  # where the opening brace stands
+
+    @property
+    def offsets(self) -> range:
+        """Those in the source at which a macro may have put the kernel's name."""
+        return range(self.passage.text.written_at(self.start), self.passage.text.written_at(self.body))
 
     @property
     def span(self) -> Span:
@@ -133,23 +140,30 @@ class _FunctionReader:
                 self._unfinished.append(Head(passage, start, mark.end()))
             elif mark[0][-1] == "(":
                 if not self.depth and mark["name"] and "attribute" not in mark["name"]:
-                    self.function = mark["name"]
+                    self.function = self._function_name(mark)
                     self._name_the_head(passage, mark)
                     yield self.function
                 self.depth += 1
             elif len(mark[0]) == 1:
                 self._punctuate(mark)
 
+    def _function_name(self, mark: re.Match[str]) -> str:
+        """The name before a parenthesis; for `DECLARE(name)`, the one in it."""
+        argument = _ONE_NAME.match(self._code, mark.end()) if mark["name"].isupper() else None
+        return argument[1] if argument and self._unfinished else mark["name"]
+
     def _name_the_head(self, passage: Passage, mark: re.Match[str]) -> None:
         """The last name before the body counts, since a macro with arguments may come first."""
         if sum(not head.name for head in self._unfinished) > 1:  # arms that differ only in their attributes
             self._unfinished[-1].passage = passage
         for head in self._unfinished[-1:]:
-            head.name, head.end = mark["name"], mark.end("name")
+            head.name, head.end = self.function, mark.end("name")
 
     def _punctuate(self, mark: re.Match[str]) -> None:
         if not self.depth and mark[0] in "{;":
             self.heads += (head for head in self._unfinished if head.name and mark[0] == "{")
+            for head in self._unfinished:
+                head.body = mark.start()
             self._unfinished, self._body = [], mark.end()
         elif self.depth == 1 and mark[0] == "}" and _BARRIER.search(self._code, self._body, mark.end()):
             self.with_barriers.add(self.function)
