@@ -18,6 +18,7 @@ from clwglint.findings import Location
 
 MAX_FILE_BYTES = 8 << 20
 MAX_NOTEBOOK_BYTES = 100 << 20
+MAX_RECORDING_BYTES = 32 << 20
 NOTEBOOK_SUFFIX = ".ipynb"
 HOLE = "host_value_"  # starts a name that stands for text which a host program computes
 _EXCERPT_LINES = 3
@@ -58,6 +59,7 @@ class Source:
         self.host_offsets = host_offsets
         self.host_files = host_files
         self.choices: Mapping[str, bool] = {}  # for a template, the outcomes that its conditions are given
+        self.carried: dict[str, Source] = {}  # by absolute path, headers that are not read from disk
         self.is_python = host is None and path.lower().endswith(".py")
 
     def under(self, choices: Mapping[str, bool]) -> Source:
@@ -167,7 +169,7 @@ def unsaved_content(path: str) -> bytes | None:
     return contents.get(os.path.realpath(path)) if contents and "\0" not in path else None
 
 
-def load_source(path: str) -> Source:
+def load_source(path: str, most_bytes: int = 0) -> Source:
     """Read a file, or raise `SourceError`."""
     if (data := unsaved_content(path)) is not None:
         return decode_source(path, data)
@@ -176,17 +178,17 @@ def load_source(path: str) -> Source:
         if not stat.S_ISREG(os.stat(path).st_mode):
             raise SourceError(path, "it is not a regular file")
         with open(path, "rb") as file:
-            return decode_source(path, file.read(size_limit(path) + 1))
+            return decode_source(path, file.read((most_bytes or size_limit(path)) + 1), most_bytes)
     except OSError as error:
         raise SourceError(path, (error.strerror or str(error)).lower()) from error
     except ValueError as error:
         raise SourceError(path, "that is not a valid path") from error
 
 
-def decode_source(path: str, data: bytes) -> Source:
+def decode_source(path: str, data: bytes, most_bytes: int = 0) -> Source:
     """Turn a file's bytes into a source, or raise `SourceError`."""
-    if len(data) > size_limit(path):
-        raise SourceError(path, f"it is larger than the limit of {size_limit(path) >> 20} MiB")
+    if len(data) > (limit := most_bytes or size_limit(path)):
+        raise SourceError(path, f"it is larger than the limit of {limit >> 20} MiB")
     if data.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise SourceError(path, "it is saved as UTF-16; save it as UTF-8")
     if b"\0" in data:

@@ -70,6 +70,13 @@ class _Gate(NamedTuple):
 @click.option("--unsafe-fixes", is_flag=True, help="With --fix or --diff, also those that need judgement.")
 @click.option("--diff", is_flag=True, help="Print what --fix would change, and exit with 1 if anything.")
 @click.option(
+    "--recording",
+    "recordings",
+    multiple=True,
+    type=_FILE,
+    help="Also check the builds and launches in this file, from `clwglint record`.",
+)
+@click.option(
     "--coverage", is_flag=True, help="Also print, for each file, what was checked and what was not."
 )
 @click.option(

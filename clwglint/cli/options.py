@@ -173,6 +173,7 @@ def _paths_read(settings: Settings, found: Found) -> Iterator[str]:
         settings.file_for(entry.path)  # reads it
         yield from (entry.path,) if entry.data is None else (entry.path, "/dev/stdin")
     yield from found.excluded
+    yield from (entry.path for entry in found.recordings)
     yield from settings.paths_read()
     yield from (file.baseline for file in settings.files if file.baseline)
 
@@ -205,5 +206,6 @@ def _flags(options: Mapping[str, Any]) -> Layer:
         select=values.split_names(options.get("select", ())) or None,
         ignore=values.split_names(options.get("ignore", ())),
         launch=stated(launch, "the command line"),
+        recordings=options.get("recordings", ()),
         only_kernels=values.split_names(options["kernels"]),
     )

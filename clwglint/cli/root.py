@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "check": "check",
+    "record": "record",
     "limits": "limits",
     "devices": "devices",
     "rules": "explain",

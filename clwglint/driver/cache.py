@@ -98,7 +98,7 @@ class Cache:
 
     def _entry_name(self, entry: Input, settings: Settings, project: Project) -> str:
         """The name of a file's entry: a digest of what was asked."""
-        linkable = project.kernel_files if entry.is_host else None
+        linkable = project.kernel_files if entry.is_host else (entry.is_recording, entry.under)
         asked = [os.getcwd(), entry.path, linkable, self._settings_digest(settings, entry.path)]
         return _digest([sys.executable, *asked])
 

@@ -48,7 +48,11 @@ def _check(settings: Settings, project: Project, entry: Input) -> FileResult:
 
     own, source, installed = settings_for(entry.path), entry.load(), installed_rules().rules
     rules = [installed[name] for name in own.rules if name in installed]
-    if entry.is_host:
+    if entry.is_recording:
+        from clwglint.driver.recording_check import check_recording
+
+        outcome = check_recording(source, settings_for, rules, entry.under)
+    elif entry.is_host:
         from clwglint.driver.host_check import check_host
 
         outcome = check_host(source, settings_for, rules, project.kernel_files, project)
@@ -77,7 +81,7 @@ def _to_result(
         for finding in _suppress(_findings_if_unused(suppression, rules, outcome), suppressions)[0]
     ]
     # A kernel file has the same rules and levels, whether it is named or reached through a host program.
-    linked = {path for path, _ in outcome.kernels} if entry.is_host else set()
+    linked = {path for path, _ in outcome.kernels} if entry.is_host or entry.is_recording else set()
 
     def settings_of(finding: Finding) -> FileSettings:
         return settings_for(finding.location.path) if finding.location.path in linked else own
@@ -109,6 +113,10 @@ def _to_result(
         headers=sorted({show(source.path) for source in outcome.sources} - {show(entry.path)}),
         scopes=sorted(outcome.scopes),
         built_whole=sorted(map(show, outcome.built_whole)),
+        recorded=sorted(
+            (show(path), first, last, is_whole) for path, first, last, is_whole in outcome.recorded
+        ),
+        has_stated_builds=own.is_complete or bool(own.explore),
         insists_on_exploring=bool(own.explore),
     )
 

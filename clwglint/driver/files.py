@@ -18,7 +18,14 @@ from clwglint.host.detect import (
     uses_opencl,
 )
 from clwglint.settings.lookup import Settings
-from clwglint.source import MAX_NOTEBOOK_BYTES, Source, decode_source, is_notebook, load_source
+from clwglint.source import (
+    MAX_NOTEBOOK_BYTES,
+    MAX_RECORDING_BYTES,
+    Source,
+    decode_source,
+    is_notebook,
+    load_source,
+)
 
 SOURCE_SUFFIXES = (*KERNEL_SUFFIXES, KERNEL_HEADER_SUFFIX, *sorted(HOST_SUFFIXES))
 STDIN_NAME = "<stdin>"
@@ -38,9 +45,13 @@ class Input(NamedTuple):
     path: str
     is_host: bool = False
     data: bytes | None = None  # the text, if it is not to be read from `path`
+    is_recording: bool = False
+    under: tuple[str, ...] = ()  # of a recording, only the builds that use these paths are checked
 
     def load(self) -> Source:
         """The text of the file. Raises `SourceError`."""
+        if self.is_recording:
+            return load_source(self.path, MAX_RECORDING_BYTES)
         source = load_source(self.path) if self.data is None else decode_source(self.path, self.data)
         if not is_notebook(self.path):
             return source
@@ -54,6 +65,7 @@ class Found:
     """The files to check, and what was met while looking for them."""
 
     inputs: list[Input] = field(default_factory=list)
+    recordings: list[Input] = field(default_factory=list)
     folders: list[str] = field(default_factory=list)  # those that were named
     failures: list[Failure] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
@@ -76,7 +88,8 @@ def find_inputs(paths: Sequence[str], settings: Settings, piped: Input | None = 
         for entry in named:
             inputs.setdefault(os.path.realpath(entry.path), entry)
     found.inputs = sorted(inputs.values(), key=lambda entry: entry.path)
-    if not (found.inputs or found.failures or found.excluded or found.not_opencl):
+    found.recordings = _recordings([path for path in paths if path != "-"], settings)
+    if not (found.inputs or found.recordings or found.failures or found.excluded or found.not_opencl):
         found.failures.append(
             Failure(
                 f"nothing to check in {', '.join(paths)}: no {', '.join(KERNEL_SUFFIXES)} file or OpenCL "
@@ -93,6 +106,17 @@ def shown_path(path: str) -> str:
     here, real = os.path.join(os.getcwd(), ""), os.path.realpath(path)
     inside = (spelling for spelling in (real, os.path.abspath(path)) if spelling.startswith(here))
     return next(inside, real).removeprefix(here).replace(os.sep, "/")
+
+
+def _recordings(paths: Sequence[str], settings: Settings) -> list[Input]:
+    """Those of the flags; and those of the paths' settings, as far as they concern these paths."""
+    found = {os.path.realpath(path): Input(path, is_recording=True) for path in settings.flags.recordings}
+    for file in filter(None, map(settings.file_for, paths)):
+        is_all = any(os.path.realpath(path) == os.path.realpath(file.folder) for path in paths)
+        for path in file.recordings:
+            entry = Input(path, is_recording=True, under=() if is_all else tuple(paths))
+            found.setdefault(os.path.realpath(path), entry)
+    return list(found.values())
 
 
 def _named(path: str, settings: Settings, found: Found, data: bytes | None = None) -> Iterator[Input]:

@@ -68,6 +68,8 @@ class Outcome:
     scopes: set[str] = field(default_factory=set)  # the parts of the project that were searched
     is_guessed: bool = False  # a guess took the place of findings, which suppressions may be meant for
     built_whole: set[str] = field(default_factory=set)  # kernel files whose options a host gives in full
+    # What recorded builds were made from: a path, the first and last line, and whether it is used whole.
+    recorded: set[tuple[str, int, int, bool]] = field(default_factory=set)
 
     def absorb(self, other: Outcome) -> None:
         """Add everything that `other` holds."""

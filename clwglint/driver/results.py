@@ -41,6 +41,8 @@ class FileResult(NamedTuple):
     headers: Sequence[str] = ()  # the other files that were read as part of this one
     scopes: Sequence[str] = ()
     built_whole: Sequence[str] = ()
+    recorded: Sequence[tuple[str, int, int, bool]] = ()
+    has_stated_builds: bool = False  # so it is checked under those, even if a recording has others
     insists_on_exploring: bool = False  # even if a host's options are complete
 
 

@@ -16,6 +16,7 @@ from clwglint.driver.exclusion import without_excluded
 from clwglint.driver.files import Failure, Found, Input
 from clwglint.driver.merge import merge_results
 from clwglint.driver.project import Project
+from clwglint.driver.recorded import prefer_recordings
 from clwglint.driver.results import FileResult, Report
 from clwglint.driver.unused_settings import warn_of_unused
 from clwglint.settings.lookup import Settings
@@ -49,10 +50,10 @@ def run_checks(
     Without `offers_fixes`, findings keep their unchecked proposals. `fixes_notes` gives notes fixes too.
     Either changes the results, so neither goes with the cache on the disk.
     """
-    inputs = found.inputs
+    inputs = [*found.inputs, *found.recordings]
     for entry in inputs:
         settings.for_path(entry.path)  # a mistake in the settings stops the run before any work
-    kernel_files = [entry.path for entry in inputs if not entry.is_host and entry.data is None]
+    kernel_files = [entry.path for entry in found.inputs if not entry.is_host and entry.data is None]
     hosts = [entry.path for entry in inputs if entry.is_host and entry.data is None]
     project = Project(found.folders, kernel_files, hosts)
     results = {
@@ -70,14 +71,14 @@ def run_checks(
             cache.prune()
     ordered = [results[entry] for entry in inputs]
     is_excluded = functools.cache(settings.excludes)
-    report = merge_results([without_excluded(result, is_excluded) for result in ordered])
+    report = merge_results(prefer_recordings([without_excluded(result, is_excluded) for result in ordered]))
     errors = [*map(Failure, catalogue.failures), *found.failures, *report.errors]
     errors += _unmatched_kernels(settings.flags.only_kernels, ordered)
     return replace(
         report,
         dismissed=report.dismissed if list_dismissed else (),
         errors=tuple(errors),
-        warnings=(*found.warnings, *warn_of_unused(settings, inputs, ordered)),
+        warnings=(*found.warnings, *warn_of_unused(settings, found.inputs, ordered)),
         excluded=len(found.excluded),
         not_opencl=found.not_opencl,
     )

@@ -12,7 +12,7 @@ from clwglint.ir.nodes import Call, Function, Variable
 from clwglint.ir.walk import walk
 from clwglint.source import Source, Span
 
-CHECK_BUILT_SOURCE = "have the program write the source that it builds to a .cl file, and check that file"
+CHECK_BUILT_SOURCE = "run the program once under `clwglint record`, and check with --recording"
 
 
 class Gap(NamedTuple):

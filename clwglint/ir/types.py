@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -147,6 +148,22 @@ class UnknownType(Type):
         return self.name
 
 
+def numbers_in(name: str, type_: Type, offset: int = 0) -> Iterator[tuple[str, int, Type]]:
+    """The name, byte offset and type of each number within a value, but for the far end of a long array."""
+    if isinstance(type_, Struct):
+        for member in type_.fields:
+            yield from numbers_in(f"{name}.{member.name}".rstrip("."), member.type, offset + member.offset)
+    elif isinstance(type_, Array):
+        for at in range(min(type_.length or 0, _MOST_ELEMENTS)):
+            yield from numbers_in(f"{name}[{at}]", type_.element, offset + at * type_.element.size)
+    elif isinstance(type_, Vector):
+        for at in range(type_.count):
+            yield f"{name}.s{at:x}", offset + at * type_.element.size, type_.element
+    else:
+        yield name, offset, type_
+
+
+_MOST_ELEMENTS = 64
 # Roomy, so that the rows of an array with an undefined length never seem to overlap.
 UNKNOWN_LENGTH = 1 << 12
 

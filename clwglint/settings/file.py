@@ -34,6 +34,7 @@ _TOP_KEYS = (
     "fail-on",
     "min-coverage",
     "baseline",
+    "recordings",
     "overrides",
 )
 _MOST_BUILDS = 256  # from one matrix
@@ -50,6 +51,7 @@ class SettingsFile:
     fail_on: str | None
     min_coverage: float | None
     baseline: str | None
+    recordings: tuple[str, ...]
 
     @property
     def layers(self) -> list[Layer]:
@@ -106,6 +108,7 @@ class _Reader:
             fail_on=self._one(top, "fail-on", "warning", partial(_choose, FAIL_ON)),
             min_coverage=self._one(top, "min-coverage", "90", values.parse_percent),
             baseline=self._one(top, "baseline", ".clwglint-baseline.json", self._path),
+            recordings=self._many(top, "recordings", "run.json", self._path) or (),
         )
 
     def _override(self, node: yaml.Node) -> tuple[Patterns, Layer]:

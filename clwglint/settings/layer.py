@@ -29,6 +29,7 @@ class Layer(NamedTuple):
     launch: Launch = Launch()
     launches: Mapping[str, tuple[Launch, ...]] = {}
     only_kernels: tuple[str, ...] = ()
+    recordings: tuple[str, ...] = ()
 
 
 def stated(launch: Launch, origin: str) -> Launch:

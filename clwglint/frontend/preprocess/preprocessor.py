@@ -277,7 +277,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
             self._program.gaps.append(Gap(self._including, reason, advice, whole=True))
             self._opened = cut(Source(path, ""))
         else:
-            self._opened = read_header(self._shown(path))
+            carried = self._program.source.carried.get(path)
+            self._opened = cut(carried) if carried else read_header(self._shown(path))
             self._headers_read.append(self._opened)
             if self._opened.source not in self._program.headers:
                 self._program.headers.append(self._opened.source)
@@ -318,7 +319,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         written = self._header_name(_pop_operand(pending)) or "<>"
         paths = [os.path.abspath(os.path.join(f, written[1:-1])) for f in self.temp_path + self.path]
         self._program.dependencies.update(paths)
-        return str(int(any(map(os.path.isfile, paths))))
+        return str(int(any(path in self._program.source.carried or os.path.isfile(path) for path in paths)))
 
 
 def _has_feature(name: Token, pending: list[Token]) -> str:

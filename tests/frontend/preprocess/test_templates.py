@@ -120,7 +120,7 @@ def test_an_arm_past_the_limit_is_named(tmp_path):
     arms = "".join(f"% elif n == {number}:\nkernel void k{number}() {{}}\n" for number in range(5))
     [finding] = check(tmp_path, f"% if False:\n{arms}% endif\n")
     assert brief(finding).startswith("t.cl:10: warning[incomplete-analysis] the kernel in this part")
-    assert "write the source that it builds" in finding["help"]
+    assert "clwglint record" in finding["help"]
 
 
 def test_a_loop_is_named(tmp_path):

@@ -100,7 +100,7 @@ def test_what_cannot_be_put_together_is_named(tmp_path, text):
     (tmp_path / "a.cpp").write_text(text)
     [finding] = lint("a.cpp", cwd=tmp_path)
     assert (finding["rule"], finding["level"]) == ("incomplete-analysis", "warning")
-    assert "write the source that it builds" in finding["help"]
+    assert "clwglint record" in finding["help"]
 
 
 @pytest.mark.parametrize("string", ["__kernel void ", "__kernel void k(__global int *a);"])

@@ -1,0 +1,104 @@
+"""Finds the runs of tokens that a built text shares with the code that it may have been made from."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import pairwise
+from typing import NamedTuple, TypeAlias
+
+Seed: TypeAlias = tuple[str, ...]
+SEED_LENGTH = 6  # tokens
+_LEAST_JUMP = 12  # a run that does not follow the one before must have this many tokens
+_NEAR = 600  # tokens, such as those of a template's arm that is not taken
+_MOST_PLACES = 64  # that are tried for one seed
+_LONGEST_GAP = 200
+
+
+class Run(NamedTuple):
+    """`length` tokens of the built text from `start` on equal those of an original from `position` on."""
+
+    start: int
+    original: int
+    position: int
+    length: int
+
+    @property
+    def end(self) -> int:
+        return self.start + self.length
+
+    @property
+    def positions(self) -> range:
+        return range(self.position, self.position + self.length)
+
+
+def seeds(tokens: Sequence[str]) -> Iterator[Seed]:
+    return zip(*(tokens[at:] for at in range(SEED_LENGTH)), strict=False)
+
+
+class Matcher:
+    def __init__(self, originals: Sequence[Sequence[str]], wanted: Collection[Seed]) -> None:
+        """`wanted` holds the seeds of all the texts that will be matched."""
+        self._originals = originals
+        self._places: dict[Seed, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for original, tokens in enumerate(originals):
+            for position, seed in enumerate(seeds(tokens)):
+                if seed in wanted:
+                    self._places[seed][original].append(position)
+
+    def runs(self, built: Sequence[str]) -> list[Run]:
+        """The runs in order. Each is the longest there is, but one that follows the last is preferred."""
+        found: list[Run] = []
+        start = 0
+        while start < len(built):
+            last = found[-1] if found else None
+            candidates = self._candidates(built, start, last)
+            best = max(candidates, key=lambda run: _score(run, last), default=None)
+            if best and _score(best, last)[0] >= _LEAST_JUMP:
+                found.append(best)
+                start = best.end
+            else:
+                start += 1
+        return found
+
+    def _candidates(self, built: Sequence[str], start: int, last: Run | None) -> Iterator[Run]:
+        places = self._places.get(tuple(built[start : start + SEED_LENGTH]), {})
+        for original, positions in places.items():
+            tokens, is_same = self._originals[original], last is not None and last.original == original
+            if last and is_same:
+                positions = sorted(positions, key=lambda at: abs(at - last.positions.stop))
+            for position in positions[: _MOST_PLACES if is_same else max(_MOST_PLACES // len(places), 2)]:
+                length, most = SEED_LENGTH, min(len(built) - start, len(tokens) - position)
+                while length < most and built[start + length] == tokens[position + length]:
+                    length += 1
+                yield Run(start, original, position, length)
+
+
+def _score(run: Run, last: Run | None) -> tuple[int, int]:
+    distance = run.position - last.positions.stop if last and last.original == run.original else _NEAR
+    if abs(distance) >= _NEAR:
+        return run.length, -_NEAR
+    return run.length + _LEAST_JUMP * (2 if distance >= 0 else 1), -abs(distance)
+
+
+def places_of(
+    built: Sequence[str], originals: Sequence[Sequence[str]], runs: Sequence[Run]
+) -> dict[int, tuple[int, int]]:
+    """For the tokens of a built text, the original and the position that each was written at, if any.
+
+    In a short gap between two runs, what a placeholder gave is placed at the placeholder.
+    """
+    places = {run.start + at: (run.original, run.position + at) for run in runs for at in range(run.length)}
+    for before, after in pairwise(runs):
+        first = before.positions.stop
+        is_short = after.start - before.end <= _LONGEST_GAP and 0 < after.position - first <= _NEAR
+        if before.original == after.original and is_short:
+            written = originals[before.original][first : after.position]
+            matcher = SequenceMatcher(None, built[before.end : after.start], written, autojunk=False)
+            for kind, start, end, position, stop in matcher.get_opcodes():
+                if kind == "equal" or end - start <= 2 * _LEAST_JUMP:
+                    for at in range(end - start):
+                        nearest = min(position + at, max(stop - 1, position))
+                        places[before.end + start + at] = before.original, first + nearest
+    return places
