@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import click
@@ -14,10 +14,11 @@ from clwglint.cli.options import select_files, source_options
 from clwglint.cli.output import complain, wants_colour, write_output
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.probe import DriverAnswer, RealDevice, real_devices
-from clwglint.devices.profile import Device, DeviceError
+from clwglint.devices.profile import OWN_DRIVER, Device, DeviceError
 from clwglint.driver.apply import describe_crash
 from clwglint.driver.files import Found, Input, shown_path
 from clwglint.driver.kernel_check import check_source
+from clwglint.driver.size_macros import SizeMacros
 from clwglint.driver.stack import with_room
 from clwglint.findings import Finding
 from clwglint.ir.program import Program
@@ -41,6 +42,13 @@ _READING_RULES = ("parse-error", "missing-definition", "incomplete-analysis")
     "--probe", is_flag=True, help="Also build each kernel on the real devices, and ask their drivers."
 )
 @click.option(
+    "--max-group-size",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The limit that your driver gave for this kernel: CL_KERNEL_WORK_GROUP_SIZE.",
+)
+@click.option("--long", is_flag=True, help="Describe every kernel in full, even if there are several.")
+@click.option(
     "--format", "format_name", type=click.Choice(["text", "json"]), default="text", help="[default: text]"
 )
 @click.option(
@@ -49,38 +57,50 @@ _READING_RULES = ("parse-error", "missing-definition", "incomplete-analysis")
 def limits(**options: Any) -> None:
     """Show what each kernel needs, and which devices can give it.
 
-    With no target named, every catalogued GPU is judged. --probe never launches a kernel.
+    With no target named, every catalogued GPU is judged. Where a kernel does not fit, smaller values of its
+    macros are tried. Several kernels get one row each. --probe never launches a kernel.
     The exit code is 0 whatever the verdicts, 1 if some code could not be parsed, and 2 for an error.
     """
+    stated = DriverAnswer(options["max_group_size"]) if options["max_group_size"] else None
+    if stated and options["probe"]:
+        raise click.UsageError("give either --max-group-size or --probe, which asks the drivers for it")
     settings, found = select_files(options)
     try:
         drivers = real_devices() if options["probe"] else []
     except DeviceError as error:
         raise SettingsError(str(error)) from None
-    result, has_unread_code, files_read = _survey(settings, found, drivers)
+    result, has_unread_code, files_read = _survey(settings, found, drivers, stated)
     output = options["output"]
     if options["format_name"] == "json":
         write_output(render_json(result), output, files_read)
     else:
         colour = output is None and wants_colour(sys.stdout)
-        write_output(render_text(result, page_width(), colour), output, files_read)
+        write_output(render_text(result, page_width(), colour, long=options["long"]), output, files_read)
+    if stated and len({kernel.name for kernel in result.kernels}) > 1:
+        complain("--max-group-size was applied to every kernel; name yours with --kernel", "note")
     for message in result.errors:
         complain(message)
     sys.exit(2 if result.errors else int(has_unread_code))
 
 
-def _describe(contexts: Iterable[KernelContext], drivers: Sequence[RealDevice], result: Limits) -> None:
+def _describe(
+    contexts: Iterable[KernelContext],
+    drivers: Sequence[RealDevice],
+    stated: DriverAnswer | None,
+    result: Limits,
+) -> None:
     """Add each kernel to the result, under each build and launch. Drivers build each source once."""
     answers: dict[Program, dict[Device, dict[str, DriverAnswer]]] = {}
+    macros = cache(SizeMacros)
     for kernel in contexts:
         if kernel.program not in answers:
             answers[kernel.program] = dict(_ask(drivers, kernel.file, result.errors))
         targets = {
-            device: answers[kernel.program].get(device, {}).get(kernel.function.name)
-            for device in kernel.file.devices or catalogued_gpus()
+            device: answers[kernel.program].get(device, {}).get(kernel.function.name, stated)
+            for device in kernel.file.devices or ([OWN_DRIVER] if stated else catalogued_gpus())
         }
         try:
-            described = describe_kernel(kernel, targets)
+            described = describe_kernel(kernel, targets, macros(kernel.file))
         except Exception as error:
             result.errors.append(f"internal error in kernel {kernel.function.name}: {describe_crash(error)}")
         else:
@@ -99,7 +119,9 @@ def _ask(
             errors.append(f"{driver.profile.name} cannot build {source.path}: {error}")
 
 
-def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> tuple[Limits, bool, set[str]]:
+def _survey(
+    settings: Settings, found: Found, drivers: Sequence[RealDevice], stated: DriverAnswer | None
+) -> tuple[Limits, bool, set[str]]:
     """The report, whether some code could not be parsed or traced at all, and the files that were read."""
     result = Limits(errors=[failure.message for failure in found.failures])
     installed = installed_rules().rules
@@ -129,7 +151,7 @@ def _survey(settings: Settings, found: Found, drivers: Sequence[RealDevice]) -> 
             result.errors.append(f"internal error while reading {entry.path}: {describe_crash(error)}")
         else:
             contexts = [k for k in outcome.contexts if entry.is_host or _identity(k) not in launched]
-            _describe(contexts, drivers, result)
+            _describe(contexts, drivers, stated, result)
             files_read.update(outcome.dependencies)
             launched.update((shown_path(path), name) for path, name in outcome.launched)
             result.errors += outcome.errors

@@ -19,7 +19,7 @@ _LOG_LINES = 3
 
 class DriverAnswer(NamedTuple):
     work_group_size: int  # CL_KERNEL_WORK_GROUP_SIZE
-    local_mem_size: int  # CL_KERNEL_LOCAL_MEM_SIZE, before any argument is set
+    local_mem_size: int | None = None  # CL_KERNEL_LOCAL_MEM_SIZE, before any argument is set
 
 
 class RealDevice:

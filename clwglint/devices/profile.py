@@ -85,3 +85,7 @@ class Device:
     def unit_memory(self) -> int | None:
         """The memory that the groups on one compute unit share: at least what one group may have."""
         return (self.local_mem_per_unit or self.local_mem_size) if self.local_mem_type == "local" else None
+
+
+# The target of a user who has only their driver's limit for a kernel. Nothing else is judged on it.
+OWN_DRIVER = Device(name="your-driver")

@@ -20,6 +20,11 @@ def format_bytes(size: int) -> str:
     return f"{size:,} byte{'' if size == 1 else 's'}"
 
 
+def format_memory(size: int) -> str:
+    """`2 KiB` where that is exact, and otherwise bytes."""
+    return f"{size // 1024} KiB" if size and size % 1024 == 0 else format_bytes(size)
+
+
 def format_items(count: int) -> str:
     return f"{count} item{'' if count == 1 else 's'}"
 

@@ -7,14 +7,18 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from clwglint.analysis.fit.device_fit import judge
+from clwglint.analysis.fit.shortfall import find_shortfall
 from clwglint.analysis.tracing.facts import SizeTrial
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import Device
 from clwglint.driver.files import shown_path
+from clwglint.driver.knobs import KnobSearch
+from clwglint.driver.size_macros import SizeMacros
 from clwglint.ir.nodes import Variable
 from clwglint.launch import Shape
 from clwglint.plugin.context import KernelContext
 from clwglint.report.limits_advice import explain_fit
+from clwglint.report.limits_remedy import KnobSetting, Remedy, find_remedy
 
 _VERSION = 1
 
@@ -61,6 +65,7 @@ class Target:
     local_memory_bytes: int
     driver_work_group_size: int | None
     driver_local_memory_bytes: int | None
+    knob: KnobSetting | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +103,10 @@ def render_json(limits: Limits) -> str:
     return json.dumps({"version": _VERSION, **asdict(limits)}, indent=2) + "\n"
 
 
-def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer | None]) -> KernelLimits:
+def describe_kernel(
+    kernel: KernelContext, targets: Mapping[Device, DriverAnswer | None], macros: SizeMacros
+) -> KernelLimits:
+    knobs = KnobSearch(kernel, macros)
     resources, survey, given = kernel.resources, kernel.size_survey, kernel.launch.local_arguments
     memory = resources.local_memory()
     at = kernel.function.span.at()
@@ -134,7 +142,7 @@ def describe_kernel(kernel: KernelContext, targets: Mapping[Device, DriverAnswer
         image_reads=len(resources.image_reads),
         sizes_tried=[_trial(kernel, trial) for trial in survey.trials],
         size_assumption=_tie(kernel),
-        targets=[_target(kernel, device, answer) for device, answer in targets.items()],
+        targets=[_target(kernel, device, answer, knobs) for device, answer in targets.items()],
     )
 
 
@@ -158,7 +166,7 @@ def _tie(kernel: KernelContext) -> Tie | None:
     return Tie(assumption.kind, assumption.size, shown_path(at.path), at.line, assumption.span.text)
 
 
-def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None) -> Target:
+def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None, knobs: KnobSearch) -> Target:
     fit = judge(
         kernel,
         kernel.resources,
@@ -168,7 +176,9 @@ def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None) 
         answer,
         kernel.trace.lost_partial,
     )
-    reasons, advice = explain_fit(kernel, fit)
+    shortfall = find_shortfall(kernel, kernel.size_survey, fit)
+    remedy = find_remedy(kernel, fit, shortfall, answer, knobs) if shortfall else Remedy()
+    reasons, advice = explain_fit(kernel, fit, remedy)
     return Target(
         device=device.name,
         verdict=fit.verdict,
@@ -180,4 +190,5 @@ def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None) 
         local_memory_bytes=fit.local_bytes,
         driver_work_group_size=answer.work_group_size if answer else None,
         driver_local_memory_bytes=answer.local_mem_size if answer else None,
+        knob=remedy.knob,
     )

@@ -6,7 +6,7 @@ from math import prod
 
 from clwglint.analysis.fit.launch_sizes import shrunk, size_excess
 from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown
-from clwglint.devices.profile import Device
+from clwglint.devices.profile import OWN_DRIVER, Device
 from clwglint.devices.wording import (
     format_bytes,
     format_items,
@@ -17,6 +17,7 @@ from clwglint.devices.wording import (
 )
 from clwglint.launch import Shape, as_shape, format_size, round_up
 from clwglint.plugin.context import KernelContext
+from clwglint.report.limits_remedy import Remedy
 from clwglint.source import Span
 
 _ASK = "read CL_KERNEL_WORK_GROUP_SIZE after the build"
@@ -30,7 +31,7 @@ _UNKNOWNS: dict[Unknown, tuple[str, str]] = {
 }
 
 
-def explain_fit(kernel: KernelContext, fit: Fit) -> tuple[list[str], list[str]]:
+def explain_fit(kernel: KernelContext, fit: Fit, remedy: Remedy) -> tuple[list[str], list[str]]:
     """The reasons for the verdict and for the largest group, and the changes that would help."""
     worded = [_refusal(kernel, fit, refusal) for refusal in fit.refusals]
     worded += [_doubt(kernel, fit, doubt) for doubt in fit.doubts]
@@ -38,13 +39,22 @@ def explain_fit(kernel: KernelContext, fit: Fit) -> tuple[list[str], list[str]]:
         _UNKNOWNS[unknown] for unknown in fit.unknowns if fit.verdict == "at risk" and not fit.exceeds_cap
     ]
     reasons, advice = [why for why, _ in worded], [how for _, how in worded]
+    other_ways = []
     if fit.cap and not (fit.refusals and fit.cap.cause == "device"):
-        reasons.append(_cap_reason(kernel, fit.cap, fit.device))
+        reason = _cap_reason(kernel, fit.cap, fit.device)
+        if fit.size and fit.exceeds_cap and fit.cap.cause == "driver":
+            reason = f"groups of {format_size(fit.size)} are above {reason}"
+        reasons.append(reason)
         if fit.exceeds_cap or (fit.size is None and fit.cap.certainty == "reported"):
-            advice += [_smaller_group(kernel, fit), *_ways_round(kernel, fit.cap, fit.device)]
+            advice.append(_smaller_group(kernel, fit))
+            other_ways += _ways_round(kernel, fit.cap, fit.device)
     if fit.size and size_excess(kernel, fit.device, fit.size) and _attribute_lifts_limit(kernel, fit):
-        advice.append(f"or declare reqd_work_group_size{fit.size}, which lifts this driver's limit")
-    return reasons, list(dict.fromkeys(advice))
+        other_ways.append(f"or declare reqd_work_group_size{fit.size}, which lifts this driver's limit")
+    if fit.device is OWN_DRIVER and kernel.resources.local_memory().parts:
+        reasons.append("local memory is not judged without --device")
+    # A knob comes with a whole launch, which answers every refusal.
+    advice = remedy.advice if remedy.knob else advice + remedy.advice
+    return reasons + remedy.objections, list(dict.fromkeys(advice + other_ways))
 
 
 def _attribute_lifts_limit(kernel: KernelContext, fit: Fit) -> bool:

@@ -16,13 +16,18 @@ from clwglint.launch import format_size
 from clwglint.report.devices import draw, new_table
 from clwglint.report.escape import printable
 from clwglint.report.limits import KernelLimits, Limits, LocalArgument, Storage, Target, Tie
+from clwglint.report.limits_rows import VERDICT_COLOURS, kernel_rows
 from clwglint.report.summary import count
 from clwglint.report.terminal import cell_width
 
-_COLOURS = {"fits": "green", "at risk": "yellow", "does not fit": "red"}
 _INDENT = 2
 _LEAST_WHY = 30  # columns; with fewer left over, the reasons go below each verdict
 _VERDICT_AND_GROUP = 28  # columns, with the gaps
+_ABOUT_KNOBS = (
+    "A macro's new value ran clean, but its results were not compared with the old one's. "
+    "Give the host the same value."
+)
+_ABOUT_ROWS = "--kernel NAME describes one kernel in full, and --long all of them."
 _WHY_A_LIMIT = (
     "A group runs whole on one compute unit and shares its registers and local memory. So a device has a "
     "largest group, and each kernel gets a limit of its own that may be lower: CL_KERNEL_WORK_GROUP_SIZE, "
@@ -30,15 +35,19 @@ _WHY_A_LIMIT = (
 )
 
 
-def render_text(limits: Limits, width: int, colour: bool) -> str:
-    parts: list[RenderableType] = []
-    for kernel in limits.kernels:
+def render_text(limits: Limits, width: int, colour: bool, *, long: bool = False) -> str:
+    """Each kernel in full; or one row each if there are several, unless `long` is asked for."""
+    has_rows = not long and len({(kernel.path, kernel.line, kernel.name) for kernel in limits.kernels}) > 1
+    parts: list[RenderableType] = [kernel_rows(limits.kernels, width), ""] if has_rows else []
+    for kernel in () if has_rows else limits.kernels:
         heading = Text.assemble((printable(kernel.name), "bold"), printable(f"  {kernel.path}:{kernel.line}"))
         parts += heading, Padding.indent(_needs(kernel, limits), _INDENT), ""
         parts += Padding.indent(_targets(kernel.targets, width), _INDENT), ""
     parts += [Text(f"warning: {printable(warning)}", "yellow") for warning in limits.warnings]
+    if any(target.knob for kernel in limits.kernels for target in kernel.targets):
+        parts.append(_ABOUT_KNOBS)
     if limits.kernels:
-        parts.append(Text(_WHY_A_LIMIT, "dim"))
+        parts.append(Text(_ABOUT_ROWS if has_rows else _WHY_A_LIMIT, "dim"))
     return draw(parts, width, colour)
 
 
@@ -160,7 +169,7 @@ def _entry(target: Target, names: list[str]) -> RenderableType:
 
 
 def _verdict(target: Target) -> Text:
-    return Text(target.verdict, _COLOURS[target.verdict])
+    return Text(target.verdict, VERDICT_COLOURS[target.verdict])
 
 
 def _largest(target: Target, separator: str) -> str:
@@ -173,6 +182,7 @@ def _why(target: Target) -> Text:
     lines = [Text(printable(reason)) for reason in target.reasons]
     if target.driver_work_group_size is not None:
         lines.append(Text(f"CL_KERNEL_WORK_GROUP_SIZE: {target.driver_work_group_size}"))
+    if target.driver_local_memory_bytes is not None:
         lines.append(Text(f"CL_KERNEL_LOCAL_MEM_SIZE: {target.driver_local_memory_bytes}"))
     if target.advice:
         lines.append(Text.assemble(("help: ", "bold"), printable("; ".join(target.advice))))

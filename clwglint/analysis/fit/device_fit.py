@@ -17,7 +17,7 @@ from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import LostPartial, SizeSurvey
 from clwglint.build import BuildOptions
 from clwglint.devices.probe import DriverAnswer
-from clwglint.devices.profile import LEAST_LOCAL_MEMORY, Device
+from clwglint.devices.profile import LEAST_LOCAL_MEMORY, OWN_DRIVER, Device
 from clwglint.launch import Shape
 
 
@@ -46,6 +46,9 @@ def judge(
     doubts = tuple(name for name, refused in checks.items() if refused is None)
     local_bytes = _local_bytes(resources, survey, device, items or 0)
     unknowns = tuple(_unknowns(kernel, resources, device, items, local_bytes))
+    if answer:
+        waived = ("group-limit", "memory-limit") if device is OWN_DRIVER else ("group-limit",)
+        unknowns = tuple(unknown for unknown in unknowns if unknown not in waived)
     lowest = min(caps, key=lambda cap: cap.size, default=None)
 
     verdict: Verdict = "fits"

@@ -1,0 +1,207 @@
+"""Finds a knob: a smaller value of a macro, with which a kernel fits a device and runs clean.
+
+Each value is read, judged and traced. Nothing shows that the results stay the same, so a macro is passed
+over where it seems to be more than a matter of tuning: the kernel works in smaller groups without it, or
+it is the length of a table.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+from math import prod
+
+from clwglint.analysis.fit.device_fit import judge
+from clwglint.analysis.fit.results import Fit
+from clwglint.analysis.fit.shortfall import Shortfall, has_unchecked_index, is_clean
+from clwglint.analysis.tracing.facts import SizeSurvey
+from clwglint.devices.probe import DriverAnswer
+from clwglint.driver.size_macros import Changes, Definition, SizeMacros
+from clwglint.ir.nodes import Function
+from clwglint.ir.printer import show
+from clwglint.ir.program import Program
+from clwglint.launch import Launch, Shape, as_shape, round_up
+from clwglint.plugin.context import KernelContext
+
+_LARGEST_DIVISOR = 16
+_MOST_FAILURES = 3  # values of one macro that fit but go wrong, before it is given up
+
+
+@dataclass(frozen=True)
+class Knob:
+    changes: Changes  # a definition has no digits if -D sets the macro
+    kernel: KernelContext  # with the new values, under the launch that goes with them
+    fit: Fit
+    other_kernels: tuple[str, ...]  # that change too
+
+
+class KnobSearch:
+    """The knobs of one kernel. What is read and traced for one device serves the next."""
+
+    def __init__(self, kernel: KernelContext, macros: SizeMacros) -> None:
+        self._kernel = kernel
+        self._macros = macros
+        self._trials: dict[tuple[Changes, Shape | None], KernelContext | None] = {}
+
+    def find(self, old: Fit, short: Shortfall, answer: DriverAnswer | None) -> tuple[Knob | None, list[str]]:
+        """The best knob; and if there is none, why the macros that came close will not do."""
+        knobs, objections = [], []
+        for group in self._groups():
+            found = self._turn(group, old, short, answer)
+            if isinstance(found, Knob):
+                knobs.append(found)
+            elif found and len(group) == 1:
+                objections.append(found)
+
+        def merit(knob: Knob) -> tuple[bool, int, int, int]:
+            """One that sets the size is surely for tuning. Then the largest group, and the squarest."""
+            size = knob.kernel.local_size or (1, 1, 1)
+            return size != (short.size or size), prod(size), -max(size), -len(knob.changes)
+
+        return (max(knobs, key=merit), []) if knobs else (None, objections)
+
+    def _groups(self) -> Iterator[tuple[Definition, ...]]:
+        """Each macro alone, and those that are equal together, as the sides of a square are."""
+        by_value: dict[int, list[Definition]] = {}
+        for definition in self._in_force:
+            by_value.setdefault(definition.value, []).append(definition)
+            yield (definition,)
+        for equal in by_value.values():
+            sizing = tuple(each for each in equal if self._changes_kernel(each, sizes_only=True))
+            yield from [sizing] if len(sizing) > 1 else []
+
+    @cached_property
+    def _in_force(self) -> list[Definition]:
+        return [each for each in self._macros.of(self._kernel.function) if self._changes_kernel(each)]
+
+    def _changes_kernel(self, definition: Definition, *, sizes_only: bool = False) -> bool:
+        changed = self._trial(((definition, definition.value // 2),), None)
+        if changed is None:
+            return not sizes_only
+        if sizes_only:
+            return _sizes(changed) != _sizes(self._kernel)
+        return _code(changed) != _code(self._kernel)
+
+    def _turn(
+        self, group: tuple[Definition, ...], old: Fit, short: Shortfall, answer: DriverAnswer | None
+    ) -> Knob | str | None:
+        """The largest value that fits and is clean, or an objection; None if the macro is no knob."""
+        name, failed = group[0].name, []
+        for value in _smaller_values(group[0].value):
+            changes = tuple((definition, value) for definition in group)
+            launches = list(self._launches(changes, short.size))
+            if not any(_is_within_limits(_judged(each, old, answer)) for each in launches):
+                continue
+            # The first that is clean tells which sides follow the macro. Cutting more might leave gaps.
+            kernel = next((each for each in launches if is_clean(each.trace)), None)
+            if kernel is None:
+                failed.append(value)
+                if len(failed) < _MOST_FAILURES:
+                    continue
+                break
+            if not short.lacks_memory and kernel.local_size == short.size:
+                return None
+            if not _is_within_limits(fit := _judged(kernel, old, answer)):
+                continue
+            if table := self._shrunk_table(kernel):
+                return f"{name} is also the length of {table}, whose indices come from data or arguments"
+            return Knob(self._as_options(changes), kernel, fit, self._others_changed(kernel))
+        if failed and self._changes_kernel(group[0], sizes_only=True):
+            return f"with {name} at {', '.join(map(str, failed))} it does not run clean"
+        return None
+
+    def _launches(self, changes: Changes, size: Shape | None) -> Iterator[KernelContext]:
+        """The changed kernel at each size that may go with the change; the fewest sides cut come first."""
+        if (unlaunched := self._trial(changes, None)) is None:
+            return
+        old, new = changes[0][0].value, changes[0][1]
+        shapes = [unlaunched.function.required_size]
+        if size and not shapes[0]:
+            # Sides that equal the macro first, since those are the likeliest to follow it.
+            axes = sorted((d for d in range(3) if size[d] * new % old == 0), key=lambda d: size[d] != old)
+            shapes = [
+                as_shape([side * new // old if d in cut else side for d, side in enumerate(size)])
+                for count in range(len(axes) + 1)
+                for cut in combinations(axes, count)
+            ]
+        yield from filter(None, (self._trial(changes, shape) for shape in shapes))
+
+    def _trial(self, changes: Changes, size: Shape | None) -> KernelContext | None:
+        """The kernel with these changes and this size; None if they keep it from being read."""
+        if (changes, size) not in self._trials:
+            file, launch = self._macros.read(changes), self._kernel.launch
+            named = [kernel for kernel in file.program.kernels if kernel.name == self._kernel.function.name]
+            is_read = named and _troubles(file.program) <= _troubles(self._macros.read(()).program)
+            launch = _resized(launch, size) if size and min(size) > 0 else launch
+            self._trials[changes, size] = KernelContext(file, named[0], launch) if is_read else None
+        return self._trials[changes, size]
+
+    def _shrunk_table(self, changed: KernelContext) -> str | None:
+        """An array that the change shortens, though runs cannot show how much of it is needed."""
+        before = {variable.name: variable.type.size for variable in self._kernel.resources.local_variables}
+        shrunk = (v for v in changed.resources.local_variables if v.type.size < before.get(v.name, 0))
+        return next((v.name for v in shrunk if has_unchecked_index(changed, changed.trace, v)), None)
+
+    def _as_options(self, changes: Changes) -> Changes:
+        """The same changes, as -D options wherever those have the same effect."""
+        for index, (definition, value) in enumerate(changes):
+            tried = (*changes[:index], (definition._replace(digits=None), value), *changes[index + 1 :])
+            by_option, by_edit = self._trial(tried, None), self._trial(changes, None)
+            if by_option and by_edit and _code(by_option) == _code(by_edit):
+                changes = tried
+        return changes
+
+    def _others_changed(self, changed: KernelContext) -> tuple[str, ...]:
+        before, after = (
+            {kernel.name: _code_of(each.program, kernel) for kernel in each.program.kernels}
+            for each in (self._kernel, changed)
+        )
+        return tuple(
+            name for name in before if name != changed.function.name and before[name] != after.get(name)
+        )
+
+
+def _smaller_values(old: int) -> list[int]:
+    """Divisors, which keep dividing what the old value divided, and powers of two; the largest first."""
+    divisors = {old // k for k in range(2, _LARGEST_DIVISOR + 1) if old % k == 0}
+    return sorted(divisors | {1 << bits for bits in range((old - 1).bit_length())}, reverse=True)
+
+
+def _resized(launch: Launch, size: Shape) -> Launch:
+    used = [dimension + 1 for dimension in range(3) if size[dimension] > 1]
+    dimensions = max(len(launch.global_size or launch.local_size or ()), *used, 1)
+    total = round_up(launch.global_size, size) if launch.global_size else None
+    return replace(launch, local_size=size[:dimensions], null_local_size=False, global_size=total)
+
+
+def _troubles(program: Program) -> int:
+    return len(program.problems) + len(program.gaps)
+
+
+def _code(kernel: KernelContext) -> object:
+    return _code_of(kernel.program, kernel.function)
+
+
+def _code_of(program: Program, kernel: Function) -> object:
+    """All of a kernel that a macro's value can change, in a form that compares across readings."""
+    functions = program.used_by(kernel)
+    sizes = [variable.type.size for function in functions for variable in function.variables]
+    return kernel.required_size, sizes, [show(function.body) for function in functions]
+
+
+def _sizes(kernel: KernelContext) -> object:
+    return kernel.function.required_size, kernel.resources.local_memory().bytes
+
+
+def _judged(kernel: KernelContext, old: Fit, answer: DriverAnswer | None) -> Fit:
+    """The verdict from sizes alone. A survey is costly, and needed only to size `__local` arguments."""
+    survey = kernel.size_survey if kernel.resources.local_arguments else SizeSurvey()
+    return judge(
+        kernel, kernel.resources, replace(survey, assumption=None), kernel.file.build, old.device, answer
+    )
+
+
+def _is_within_limits(fit: Fit) -> bool:
+    return fit.verdict != "does not fit" and not fit.exceeds_cap
