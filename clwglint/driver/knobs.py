@@ -11,11 +11,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from math import prod
+from math import inf, prod
 
 from clwglint.analysis.fit.device_fit import judge
 from clwglint.analysis.fit.results import Fit
-from clwglint.analysis.fit.shortfall import Shortfall, has_unchecked_index, is_clean
+from clwglint.analysis.fit.shortfall import Shortfall, is_clean, is_table
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.devices.probe import DriverAnswer
 from clwglint.driver.size_macros import Changes, Definition, SizeMacros
@@ -140,9 +140,9 @@ class KnobSearch:
 
     def _shrunk_table(self, changed: KernelContext) -> str | None:
         """An array that the change shortens, though runs cannot show how much of it is needed."""
-        before = {variable.name: variable.type.size for variable in self._kernel.resources.local_variables}
-        shrunk = (v for v in changed.resources.local_variables if v.type.size < before.get(v.name, 0))
-        return next((v.name for v in shrunk if has_unchecked_index(changed, changed.trace, v)), None)
+        after = {variable.name: variable.type.size for variable in changed.resources.local_variables}
+        shrunk = (v for v in self._kernel.resources.local_variables if after.get(v.name, inf) < v.type.size)
+        return next((array.name for array in shrunk if is_table(self._kernel, changed, array)), None)
 
     def _as_options(self, changes: Changes) -> Changes:
         """The same changes, as -D options wherever those have the same effect."""

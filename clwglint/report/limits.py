@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
 from clwglint.analysis.fit.device_fit import judge
+from clwglint.analysis.fit.group_pitch import with_pitch
 from clwglint.analysis.fit.shortfall import find_shortfall
 from clwglint.analysis.tracing.facts import SizeTrial
 from clwglint.devices.probe import DriverAnswer
@@ -107,6 +108,7 @@ def describe_kernel(
     kernel: KernelContext, targets: Mapping[Device, DriverAnswer | None], macros: SizeMacros
 ) -> KernelLimits:
     knobs = KnobSearch(kernel, macros)
+    kernel.size_survey = with_pitch(kernel, kernel.size_survey)
     resources, survey, given = kernel.resources, kernel.size_survey, kernel.launch.local_arguments
     memory = resources.local_memory()
     at = kernel.function.span.at()

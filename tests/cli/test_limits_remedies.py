@@ -12,7 +12,7 @@ __kernel void turn(__global const float *in, __global float *out) {
     const int x = get_local_id(0), y = get_local_id(1);
     tile[y][x] = in[get_global_id(1) * get_global_size(0) + get_global_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE);
-    out[get_global_id(1) * get_global_size(0) + get_global_id(0)] = tile[x][y];
+    out[get_global_id(1) * get_global_size(0) + get_global_id(0)] = tile[TILE - 1 - x][y];
 }"""
 DEFAULT = "#ifndef TILE\n#define TILE 32\n#endif\n"
 SUM = """
@@ -83,6 +83,16 @@ def test_the_largest_value_that_fits_is_named(target, launch):
     ] == []
 
 
+@pytest.mark.parametrize("launch", ["", "--local-size 32,32"])
+def test_ids_made_for_one_size_rule_out_a_smaller_launch_that_runs_clean(target, launch):
+    adapts = TRANSPOSE.replace("TILE - 1 - x", "x")
+    by_hand = re.sub(r"get_global_id\((.)\)", r"(get_group_id(\1) * TILE + get_local_id(\1))", adapts)
+    assert settings(target(by_hand, f"-DTILE=32 --max-group-size 64 {launch}")) == ({"TILE": 8}, [8, 8])
+    literal = target(by_hand.replace("TILE", "32"), f"--max-group-size 64 {launch}")
+    assert (literal["verdict"], "rewrite" in " ".join(literal["advice"])) == ("does not fit", True)
+    assert target(adapts, "-DTILE=32 --max-group-size 64")["verdict"] == "fits"
+
+
 def test_following_the_advice_gives_a_clean_kernel_that_fits(target, tmp_path):
     assert settings(target(SUM, "-DWG=512 --max-group-size 200")) == ({"WG": 128}, [128, 1])
     assert target(SUM, "-DWG=128 --local-size 128 --max-group-size 200")["verdict"] == "fits"
@@ -129,7 +139,9 @@ def test_no_value_is_named_for_a_kernel_with_a_race(target):
 
 
 def test_only_the_side_that_a_macro_sets_is_cut(target):
-    text = TRANSPOSE.replace("[TILE][TILE]", "[8][WIDE]").replace("[x][y]", "[7 - y][WIDE - 1 - x]")
+    text = TRANSPOSE.replace("[TILE][TILE]", "[8][WIDE]").replace(
+        "[TILE - 1 - x][y]", "[7 - y][WIDE - 1 - x]"
+    )
     assert settings(target(text, "-DWIDE=64 --local-size 64,8 --max-group-size 128")) == (
         {"WIDE": 16},
         [16, 8],
@@ -137,7 +149,7 @@ def test_only_the_side_that_a_macro_sets_is_cut(target):
 
 
 def test_the_sides_of_a_square_change_together(target):
-    text = REQUIRED.format("W, H, 1") + TRANSPOSE.replace("[TILE][TILE]", "[H][W]")
+    text = REQUIRED.format("W, H, 1") + TRANSPOSE.replace("[TILE][TILE]", "[H][W]").replace("TILE", "H")
     assert settings(target(text, "-DW=32 -DH=32 --max-group-size 64")) == ({"W": 8, "H": 8}, [8, 8])
 
 
@@ -170,6 +182,11 @@ def test_the_length_of_a_table_is_no_knob(target, use):
         out[get_global_id(0)] = bins[BINS - 1 - get_local_id(0)];
     }}"""
     assert target(text, "-DBINS=256 --local-size 256 --max-group-size 64")["knob"] is None
+
+
+def test_an_argument_that_stays_within_the_tile_leaves_the_knob(target):
+    text = SUM.replace("*out)", "*out, int n)").replace("= held[0]", "= held[min(n, WG - 1) & (WG - 1)]")
+    assert settings(target(text, "-DWG=256 --max-group-size 64")) == ({"WG": 64}, [64, 1])
 
 
 def test_a_macro_that_only_equals_the_size_is_no_knob(target):

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from math import prod
 from typing import NamedTuple
 
+from clwglint.analysis.fit.group_pitch import asks_for_its_size
 from clwglint.analysis.fit.launch_sizes import is_empty, shrunk, size_excess
 from clwglint.analysis.fit.results import Fit
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.slicing import Depth, Slicer
-from clwglint.analysis.tracing.facts import Fault, SizeSurvey, Trace
+from clwglint.analysis.tracing import trace_kernel
+from clwglint.analysis.tracing.facts import SizeSurvey, Trace
+from clwglint.analysis.uniformity import analyse_uniformity
 from clwglint.ir.nodes import Variable
+from clwglint.ir.types import Array, Scalar
 from clwglint.launch import Shape
 
 
@@ -40,9 +45,10 @@ def follows_its_launch(kernel: LaunchedKernel) -> bool:
 
     Other code may run clean in a smaller group and yet leave a part of its work undone.
     """
-    names = {call.builtin.name for call in kernel.builtin_calls}
-    asks = not names.isdisjoint({"get_local_size", "get_enqueued_local_size"})
-    return asks or names.isdisjoint({"get_local_id", "get_local_linear_id", "get_group_id"})
+    of_groups = ("get_local_id", "get_local_linear_id", "get_group_id")
+    return asks_for_its_size(kernel) or not any(
+        call.builtin.name in of_groups for call in kernel.builtin_calls
+    )
 
 
 def is_clean(trace: Trace) -> bool:
@@ -50,12 +56,26 @@ def is_clean(trace: Trace) -> bool:
     return not (any(faults) or trace.gave_up or (trace.assumption and trace.assumption.broken_by))
 
 
-def has_unchecked_index(kernel: LaunchedKernel, trace: Trace, array: Variable) -> bool:
-    """Whether data or an argument that was not given decides how much of a `__local` array is used."""
+def is_table(old: LaunchedKernel, new: LaunchedKernel, array: Variable) -> bool:
+    """Whether data or an argument may index a `__local` array of `old` past its shorter end in `new`."""
     from clwglint.analysis.tracing.judge.candidates import uses_data  # loads NumPy
 
-    if any(verdict.variable is array and verdict.fault is Fault.OVERRUN for verdict in trace.verdicts):
+    name = array.name
+    sites = [site for site in new.accesses.sites if any(s.variable.name == name for s in site.storages)]
+    if uses_data(Slicer(new.accesses).addresses((site for site in sites if site.is_local), Depth.DIRECT)):
         return True
-    sites = (site for site in kernel.accesses.sites if any(s.variable is array for s in site.storages))
-    addresses = Slicer(kernel.accesses).addresses(sites, Depth.DIRECT)
-    return uses_data(addresses) or not addresses.inputs <= kernel.launch.arguments.keys()
+    last = (array.type.length or 1) - 1 if isinstance(array.type, Array) else 0
+    return last > 0 and _overruns(new, name, last) and not _overruns(old, name, last)
+
+
+def _overruns(kernel: LaunchedKernel, name: str, value: int) -> bool:
+    """Whether the array is overrun if every integer argument that was not given has this value."""
+    counts = [
+        p.name for p in kernel.function.parameters if isinstance(p.type, Scalar) and not p.type.is_float
+    ]
+    arguments = dict.fromkeys(counts, value) | dict(kernel.launch.arguments)
+    if len(arguments) == len(kernel.launch.arguments):
+        return False
+    launch = replace(kernel.launch, arguments=arguments)
+    tried = LaunchedKernel(kernel.program, kernel.function, launch, kernel.lock_step, kernel.sub_group_sizes)
+    return any(each.variable.name == name for each in trace_kernel(tried, analyse_uniformity(tried)).overruns)

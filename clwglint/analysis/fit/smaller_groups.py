@@ -7,6 +7,7 @@ from dataclasses import replace
 from math import prod
 from typing import TYPE_CHECKING
 
+from clwglint.analysis.fit.group_pitch import pitches_at
 from clwglint.analysis.fit.launch_sizes import group_limit, shrunk, size_excess
 from clwglint.analysis.fit.results import Excess
 from clwglint.analysis.kernel import LaunchedKernel
@@ -37,11 +38,14 @@ class SmallerGroups:
     def within(self, size: Shape, most: int, *devices: Device) -> Shape | None:
         """A size of at most `most` items that runs clean, or else no worse than `size`; None if none does.
 
-        It keeps to the devices' limits on each dimension.
+        It keeps to the devices' limits on each dimension, and cuts no side that the ids are made for.
         """
         limits = [device.max_work_item_sizes for device in devices if device.max_work_item_sizes]
         each = as_shape([min(sides) for sides in zip(*limits, strict=True)]) if limits else None
-        shapes = dict.fromkeys(_candidates(size, most, each))
+        fixed = [pitch.dimension for pitch in pitches_at(self._kernel, size)]
+        shapes = [
+            s for s in dict.fromkeys(_candidates(size, most, each)) if all(s[d] == size[d] for d in fixed)
+        ]
         clean = next((shape for shape in shapes if not self._faults_at(shape)), None)
         return clean or next((s for s in shapes if self._faults_at(s) <= self._faults_at(size)), None)
 
