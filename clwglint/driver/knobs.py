@@ -10,11 +10,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
 from math import inf, prod
 
 from clwglint.analysis.fit.device_fit import judge
 from clwglint.analysis.fit.results import Fit
+from clwglint.analysis.fit.scaled_sizes import scaled_sizes
 from clwglint.analysis.fit.shortfall import Shortfall, is_clean, is_table
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.devices.probe import DriverAnswer
@@ -22,7 +22,7 @@ from clwglint.driver.size_macros import Changes, Definition, SizeMacros
 from clwglint.ir.nodes import Function
 from clwglint.ir.printer import show
 from clwglint.ir.program import Program
-from clwglint.launch import Launch, Shape, as_shape, round_up
+from clwglint.launch import Launch, Shape, round_up
 from clwglint.plugin.context import KernelContext
 
 _LARGEST_DIVISOR = 16
@@ -48,7 +48,7 @@ class KnobSearch:
     def find(self, old: Fit, short: Shortfall, answer: DriverAnswer | None) -> tuple[Knob | None, list[str]]:
         """The best knob; and if there is none, why the macros that came close will not do."""
         knobs, objections = [], []
-        for group in self._groups():
+        for group in self._groups(short.size):
             found = self._turn(group, old, short, answer)
             if isinstance(found, Knob):
                 knobs.append(found)
@@ -56,21 +56,22 @@ class KnobSearch:
                 objections.append(found)
 
         def merit(knob: Knob) -> tuple[bool, int, int, int]:
-            """One that sets the size is surely for tuning. Then the largest group, and the squarest."""
+            """One that sets the size is likeliest for tuning, and a square is safest left square."""
             size = knob.kernel.local_size or (1, 1, 1)
-            return size != (short.size or size), prod(size), -max(size), -len(knob.changes)
+            return size != (short.size or size), len(knob.changes), prod(size), -max(size)
 
         return (max(knobs, key=merit), []) if knobs else (None, objections)
 
-    def _groups(self) -> Iterator[tuple[Definition, ...]]:
-        """Each macro alone, and those that are equal together, as the sides of a square are."""
-        by_value: dict[int, list[Definition]] = {}
-        for definition in self._in_force:
-            by_value.setdefault(definition.value, []).append(definition)
-            yield (definition,)
-        for equal in by_value.values():
-            sizing = tuple(each for each in equal if self._changes_kernel(each, sizes_only=True))
-            yield from [sizing] if len(sizing) > 1 else []
+    def _groups(self, size: Shape | None) -> Iterator[tuple[Definition, ...]]:
+        """Each macro alone; and together, those that seem to be the sides of a square or a cube."""
+        yield from ((definition,) for definition in self._in_force)
+        for side in set(size or ()):
+            sides = (size or ()).count(side)
+            equal = [definition for definition in self._in_force if definition.value == side]
+            if len(equal) > sides:
+                equal = [each for each in equal if self._changes_kernel(each, sizes_only=True)]
+            if len(equal) == sides > 1:
+                yield tuple(equal)
 
     @cached_property
     def _in_force(self) -> list[Definition]:
@@ -94,8 +95,8 @@ class KnobSearch:
             launches = list(self._launches(changes, short.size))
             if not any(_is_within_limits(_judged(each, old, answer)) for each in launches):
                 continue
-            # The first that is clean tells which sides follow the macro. Cutting more might leave gaps.
-            kernel = next((each for each in launches if is_clean(each.trace)), None)
+            # The first that is clean tells which sides follow the macro, whether or not it fits.
+            kernel = next((each for each in launches if is_clean(each.trace, self._kernel.trace)), None)
             if kernel is None:
                 failed.append(value)
                 if len(failed) < _MOST_FAILURES:
@@ -113,19 +114,14 @@ class KnobSearch:
         return None
 
     def _launches(self, changes: Changes, size: Shape | None) -> Iterator[KernelContext]:
-        """The changed kernel at each size that may go with the change; the fewest sides cut come first."""
+        """The changed kernel at each size that may go with the change, the likeliest first."""
         if (unlaunched := self._trial(changes, None)) is None:
             return
+        required = unlaunched.function.required_size
         old, new = changes[0][0].value, changes[0][1]
-        shapes = [unlaunched.function.required_size]
-        if size and not shapes[0]:
-            # Sides that equal the macro first, since those are the likeliest to follow it.
-            axes = sorted((d for d in range(3) if size[d] * new % old == 0), key=lambda d: size[d] != old)
-            shapes = [
-                as_shape([side * new // old if d in cut else side for d, side in enumerate(size)])
-                for count in range(len(axes) + 1)
-                for cut in combinations(axes, count)
-            ]
+        shapes = (
+            scaled_sizes(self._kernel, unlaunched, size, old, new) if size and not required else [required]
+        )
         yield from filter(None, (self._trial(changes, shape) for shape in shapes))
 
     def _trial(self, changes: Changes, size: Shape | None) -> KernelContext | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from math import inf
 
@@ -25,23 +26,34 @@ def kernel_rows(kernels: Sequence[KernelLimits], width: int) -> RenderableType:
     """A table, or a list where that would be cramped; then what to change in each that does not fit."""
     ordered = sorted(kernels, key=lambda kernel: [-_count(kernel, verdict) for verdict in VERDICT_COLOURS])
     rows = [_cells(kernel, kernels) for kernel in ordered]
-    widths = [max(map(cell_width, column)) for column in zip(_HEADINGS, *rows, strict=True)]
     colours = [VERDICT_COLOURS[worst_target(kernel).verdict] for kernel in ordered]
-    parts: list[RenderableType] = []
-    if sum(widths) + _GAP * len(widths) <= width:
-        parts.append(table := new_table(*_HEADINGS))
-        for (name, place, verdict, *figures), colour in zip(rows, colours, strict=True):
-            table.add_row(name, place, Text(verdict, colour), *figures)
-    else:
-        for (name, place, verdict, group, largest, memory), colour in zip(rows, colours, strict=True):
-            summary = Text.assemble((verdict, colour), f": group {group}, largest {largest}, memory {memory}")
-            parts += Text.assemble((name, "bold"), f"  {place}"), Padding.indent(summary, _GAP)
+    parts = [_table(rows, colours, width) or _list(rows, colours)]
     for kernel, (name, place, *_) in zip(ordered, rows, strict=True):
         target = worst_target(kernel)
         if target.verdict == "does not fit" or target.knob:
             lines = ["; ".join(target.reasons), f"help: {'; '.join(target.advice)}"]
             parts += "", Text.assemble((name, "bold"), printable(f"  {place}, on {target.device}"))
             parts += [Padding.indent(printable(line), _GAP) for line in lines]
+    return Group(*parts)
+
+
+def _table(rows: list[tuple[str, ...]], colours: list[str], width: int) -> RenderableType | None:
+    """The rows with their places, or else with only their files' names; None if neither fits."""
+    for shown in rows, [(name, os.path.basename(place), *rest) for name, place, *rest in rows]:
+        columns = zip(_HEADINGS, *shown, strict=True)
+        if sum(max(map(cell_width, column)) + _GAP for column in columns) <= width:
+            table = new_table(*_HEADINGS)
+            for (name, place, verdict, *figures), colour in zip(shown, colours, strict=True):
+                table.add_row(name, place, Text(verdict, colour), *figures)
+            return table
+    return None
+
+
+def _list(rows: list[tuple[str, ...]], colours: list[str]) -> RenderableType:
+    parts: list[RenderableType] = []
+    for (name, place, verdict, group, largest, memory), colour in zip(rows, colours, strict=True):
+        summary = Text.assemble((verdict, colour), f": group {group}, largest {largest}, memory {memory}")
+        parts += Text.assemble((name, "bold"), f"  {place}"), Padding.indent(summary, _GAP)
     return Group(*parts)
 
 
@@ -67,11 +79,16 @@ def _cells(kernel: KernelLimits, kernels: Sequence[KernelLimits]) -> tuple[str, 
     bound = (
         {"at most": "up to ", "at least": "from "}.get(tie.kind, "") if tie and not kernel.local_size else ""
     )
+    memory = format_memory(kernel.local_memory_bytes)
     return (
         printable(" ".join((kernel.name, *own))),
         printable(f"{kernel.path}:{kernel.line}"),
         target.verdict + (f" on {alike} of {len(kernel.targets)}" if len(kernel.targets) > 1 else ""),
         bound + format_size(size) if size else "not given",
         "unknown" if target.largest_group is None else str(target.largest_group),
-        format_memory(kernel.local_memory_bytes) + ("" if kernel.local_memory_is_complete else " or more"),
+        memory
+        if kernel.local_memory_is_complete
+        else f"over {memory}"
+        if kernel.local_memory_bytes
+        else "not given",
     )

@@ -148,6 +148,16 @@ def test_only_the_side_that_a_macro_sets_is_cut(target):
     )
 
 
+def test_both_sides_follow_a_macro_that_equals_them_though_cutting_one_runs_clean(target):
+    text = """__kernel void k(__global float *p, __local float *tile) {
+        const int x = get_local_id(0), y = get_local_id(1), at = get_global_id(1) * 4096 + get_global_id(0);
+        tile[y * TILE + x] = p[at] + p[-1 - (get_group_id(0) * TILE + x)];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int k = 0; k < TILE; k++) p[at] += tile[k * TILE + x];
+    }"""
+    assert settings(target(text, "-DTILE=16 --local-size 16,16 --max-group-size 64")) == ({"TILE": 8}, [8, 8])
+
+
 def test_the_sides_of_a_square_change_together(target):
     text = REQUIRED.format("W, H, 1") + TRANSPOSE.replace("[TILE][TILE]", "[H][W]").replace("TILE", "H")
     assert settings(target(text, "-DW=32 -DH=32 --max-group-size 64")) == ({"W": 8, "H": 8}, [8, 8])

@@ -12,10 +12,10 @@ from clwglint.analysis.fit.results import Fit
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.slicing import Depth, Slicer
 from clwglint.analysis.tracing import trace_kernel
-from clwglint.analysis.tracing.facts import SizeSurvey, Trace
+from clwglint.analysis.tracing.facts import Fault, SizeSurvey, Trace
 from clwglint.analysis.uniformity import analyse_uniformity
 from clwglint.ir.nodes import Variable
-from clwglint.ir.types import Array, Scalar
+from clwglint.ir.types import Array, Scalar, Space
 from clwglint.launch import Shape
 
 
@@ -51,9 +51,17 @@ def follows_its_launch(kernel: LaunchedKernel) -> bool:
     )
 
 
-def is_clean(trace: Trace) -> bool:
+def is_clean(trace: Trace, before: Trace) -> bool:
+    """Whether a changed kernel's trace shows no fault, and no new overrun that it had to excuse."""
     faults = trace.races, trace.overruns, trace.unset_reads, trace.divergences, trace.lost_partial
-    return not (any(faults) or trace.gave_up or (trace.assumption and trace.assumption.broken_by))
+    if any(faults) or trace.gave_up or (trace.assumption and trace.assumption.broken_by):
+        return False
+    return _doubted(trace) <= _doubted(before)
+
+
+def _doubted(trace: Trace) -> set[str]:
+    overruns = (each for each in trace.verdicts if each.fault is Fault.OVERRUN and each.space is Space.LOCAL)
+    return {verdict.variable.name for verdict in overruns if verdict.outcome != "refuted"}
 
 
 def is_table(old: LaunchedKernel, new: LaunchedKernel, array: Variable) -> bool:
