@@ -116,6 +116,7 @@ def read_clinfo(data: bytes, path: str) -> tuple[list[Device], list[str]]:
         raise DeviceError(f"cannot read {path}: it is larger than the limit of {MOST_BYTES >> 20} MiB")
     # PowerShell's `>` writes UTF-16.
     text = data.decode("utf-16" if data.startswith((b"\xff\xfe", b"\xfe\xff")) else "utf-8-sig", "replace")
+    text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text)  # the colours of a terminal's log, or of grep
     listed = list(dict.fromkeys(map(_queries, _devices([*_json_as_lines(text), *_whole_lines(text)]))))
     usable = [queries for queries in listed if any(getattr(queries, limit) for limit in _LIMITS)]
     if not usable:

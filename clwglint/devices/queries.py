@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from typing import Any, Literal
+from unicodedata import normalize
 
 from clwglint.build import macro_name
 from clwglint.devices.catalogue import catalogue
@@ -92,7 +93,7 @@ def profile_from(queries: Queries, taken: Collection[str], source: str, evidence
 
 
 def _free_name(queries: Queries, taken: Collection[str]) -> str:
-    words = re.sub(r"\((r|tm)\)", "", (queries.name or queries.board).lower())
+    words = re.sub(r"\((r|tm)\)", "", normalize("NFC", queries.name or queries.board).lower())
     stem = re.sub(r"[^a-z0-9]+", "-", words)[:_LONGEST_NAME].strip("-") or "device"
     return next(name for name in chain([stem], (f"{stem}-{n}" for n in count(2))) if name not in taken)
 

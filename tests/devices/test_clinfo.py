@@ -66,6 +66,7 @@ def test_every_form_gives_the_same_profiles(text):
         lambda text: re.sub(r"[ \t]+", " ", text),
         lambda text: text.replace("  ", "\xa0 "),
         lambda text: f"Name: my laptop\nVersion: 2\n$ clinfo\n```{text.rstrip()}```\nAny ideas?",
+        lambda text: text.replace("Name", "\x1b[01;31m\x1b[KName\x1b[m"),
         lambda text: text + text,
     ],
 )
@@ -177,7 +178,7 @@ def test_a_users_own_profile_is_not_replaced(tmp_path):
 
 
 def test_a_devices_name_cannot_lead_out_of_the_folder():
-    assert read("Device Name ../../\x1b[1mx\nMax work group size 64\n")[0][0].name == "1mx"
+    assert read("Device Name ../../\x1bx\nMax work group size 64\n")[0][0].name == "x"
 
 
 @pytest.mark.skipif(not shutil.which("clinfo"), reason="needs clinfo and an OpenCL driver")
