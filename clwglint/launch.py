@@ -37,7 +37,8 @@ class PassedBuffer:
     size: int | None = None  # bytes from the offset on
     access: Literal["read-only", "write-only", "read-write"] | None = None  # what its flags allow a kernel
     element: HostType | None = None
-    state: Literal["unset", "filled", "mapped", "pending"] | None = None  # pending: a transfer may still run
+    # Pending: a transfer may still be running. The rounds of a loop, which differ in this, are checked once.
+    state: Literal["unset", "filled", "mapped", "pending"] | None = field(default=None, compare=False)
     name: str = field(default="", compare=False)  # in the host
     created: Location | None = field(default=None, compare=False)
 
@@ -73,6 +74,7 @@ class Launch:
     origin: str = ""  # completes "local size 64, from ...": "the command line", "main.c:40"
     site: Location | None = None  # the call, if the launch was read from a host program
     is_example: bool = False  # the local size stands for one that follows a limit of the device
+    input_size: Literal["global", "local"] | None = None  # or: this size stands for the program's input
 
     # What else a host shows. Launches that differ only in these need just one check.
     is_one_group: bool = field(default=False, compare=False)  # the global size is the local size
@@ -92,6 +94,10 @@ class Launch:
         """This launch, widened to stand for an equal one too."""
         return replace(
             self,
+            passed={
+                key: other.passed[key] if each.buffer and each.buffer.state in ("filled", "pending") else each
+                for key, each in self.passed.items()
+            },
             is_one_group=self.is_one_group and other.is_one_group,
             open_local_sizes=tuple(dict.fromkeys(self.open_local_sizes + other.open_local_sizes)),
         )

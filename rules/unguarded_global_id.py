@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from clwglint.findings import Finding
-from clwglint.plugin import Rule
+from clwglint.plugin import KernelContext, Rule
 
+from ._contract import outside_buffer
 from ._host import example, sizes_in
 
 if TYPE_CHECKING:
@@ -23,6 +25,13 @@ _LABELS = {  # of the launch, and of the access
 
 class UnguardedGlobalId(Rule):
     name = "unguarded-global-id"
+
+    def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        """For a launch from the settings or a recording."""
+        advice = "guard the access with id < count, or make the buffer as long as the launch"
+        for touch in kernel.access_faults.outside_buffers if kernel.launch.site is None else ():
+            if touch.is_padding:
+                yield replace(outside_buffer(self, kernel, touch, advice), level="error")
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         for overrun in host.buffer_overruns:

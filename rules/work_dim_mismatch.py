@@ -1,4 +1,4 @@
-"""A kernel that indexes by a dimension which its launch lacks."""
+"""A kernel that indexes by a dimension which its launch lacks, or that ignores one which it has."""
 
 from __future__ import annotations
 
@@ -23,4 +23,12 @@ class WorkDimMismatch(Rule):
                 launch.site.span.at(f"launched in {dimensions}"),
                 related=[call.span.at("0 for every work-item"), *launch.site.caller_locations()],
                 help="launch it with a size for each dimension that it uses",
+            )
+        for launch, dimension in host.unused_dimensions:
+            yield self.finding(
+                f"{launch.kernel_name} uses no id of dimension {dimension}, so the work-items along it all "
+                "do the same, and none gets to the end of the data",
+                launch.site.span.at(f"launched in {launch.work_dim} dimensions"),
+                related=launch.site.caller_locations(),
+                help="launch it with the number of elements as its one size, or index by every dimension",
             )

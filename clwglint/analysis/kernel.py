@@ -9,8 +9,9 @@ from typing import TypeVar, cast
 from clwglint.analysis.structure.accesses import Accesses
 from clwglint.analysis.structure.outline import Outline
 from clwglint.ir.builtins import Kind
-from clwglint.ir.nodes import BuiltinCall, Function, Node
+from clwglint.ir.nodes import BuiltinCall, Function, Node, Variable
 from clwglint.ir.program import Program
+from clwglint.ir.types import Pointer, Space
 from clwglint.launch import Launch, Shape, as_shape
 
 _Result = TypeVar("_Result")
@@ -46,7 +47,33 @@ class LaunchedKernel:
 
     @cached_property
     def accesses(self) -> Accesses:
-        return Accesses(self.outline)
+        return Accesses(self.outline, self.aliases)
+
+    @cached_property
+    def aliases(self) -> dict[Variable, Variable]:
+        """For each parameter whose buffer an earlier one has too, that earlier one.
+
+        Empty while an unknown argument is in an index, since it may be the offset that keeps the two apart.
+        """
+        launch, aliases = self.launch, {}
+        first: dict[tuple[int, int], Variable] = {}
+        for position, parameter in enumerate(self.function.parameters if launch.passed else ()):
+            kind, buffer = parameter.type, launch.passed_for(position, parameter.name).buffer
+            is_global = isinstance(kind, Pointer) and kind.space is not Space.LOCAL
+            if is_global and buffer and buffer.identity is not None:
+                earlier = first.setdefault((buffer.identity, buffer.offset), parameter)
+                if earlier is not parameter:
+                    aliases[parameter] = earlier
+        return aliases if aliases and self._knows_indices_into(aliases) else {}
+
+    def _knows_indices_into(self, aliases: dict[Variable, Variable]) -> bool:
+        from clwglint.analysis.structure.slicing import Slicer
+
+        accesses, launch = Accesses(self.outline, aliases), self.launch
+        shared = {accesses.storage(parameter, True) for parameter in aliases}
+        slicer = Slicer(accesses)
+        inputs = slicer.addresses(site for site in accesses.sites if site.storages & shared).inputs
+        return set(inputs) <= {*launch.arguments, *(extent.argument for extent in launch.extents if extent)}
 
     @property
     def nodes(self) -> list[Node]:

@@ -19,15 +19,52 @@ OUT_OF_RESOURCES = ErrorCode(
     "-5",
     "CL_OUT_OF_RESOURCES",
     "The group needs more local memory or more registers than a compute unit has. Some drivers also "
-    "return it from a later call, after a kernel has gone outside an array or has been stopped for hanging.",
+    "return it from a later call, after a kernel has gone outside an array, has used a misaligned "
+    "address, or has been stopped for hanging.",
     (
         "local-memory-size",
         "kernel-size-limit",
         "local-out-of-bounds",
         "local-arg-size",
         "unguarded-global-id",
+        "global-out-of-bounds",
+        "private-out-of-bounds",
+        "misaligned-access",
         "barrier-divergence",
     ),
+)
+INVALID_VALUE = ErrorCode(
+    "-30",
+    "CL_INVALID_VALUE",
+    "Some argument of the call is wrong. From a read, write, copy, fill or map, it is most often an offset "
+    "and a size that together go past the end of the buffer. Both are in bytes.",
+    ("transfer-size",),
+)
+INVALID_ARG_INDEX = ErrorCode(
+    "-49",
+    "CL_INVALID_ARG_INDEX",
+    "The index given to clSetKernelArg is past the kernel's last parameter. They count from 0.",
+    ("unset-kernel-argument",),
+)
+INVALID_ARG_VALUE = ErrorCode(
+    "-50",
+    "CL_INVALID_ARG_VALUE",
+    "The value given to clSetKernelArg does not suit the parameter. A __local pointer takes a size and a "
+    "null value; a number takes a value that is not null.",
+    ("argument-type-mismatch",),
+)
+INVALID_ARG_SIZE = ErrorCode(
+    "-51",
+    "CL_INVALID_ARG_SIZE",
+    "The size given to clSetKernelArg is not that of the parameter's type, or is 0 for a __local pointer.",
+    ("argument-type-mismatch", "local-arg-size", "invalid-declaration"),
+)
+INVALID_KERNEL_ARGS = ErrorCode(
+    "-52",
+    "CL_INVALID_KERNEL_ARGS",
+    "An argument of the kernel was never set, or the call that was to set it failed. NVIDIA's driver also "
+    "returns it, in place of -55, when the local size is above the limit of one dimension.",
+    ("unset-kernel-argument", "argument-type-mismatch", "illegal-group-size"),
 )
 INVALID_WORK_GROUP_SIZE = ErrorCode(
     "-54",
@@ -74,20 +111,11 @@ ERROR_CODES = (
             "local-memory-size",
         ),
     ),
-    ErrorCode(
-        "-51",
-        "CL_INVALID_ARG_SIZE",
-        "The size given to clSetKernelArg is not that of the parameter's type, or is 0 for a __local "
-        "pointer.",
-        ("local-arg-size", "invalid-declaration"),
-    ),
-    ErrorCode(
-        "-52",
-        "CL_INVALID_KERNEL_ARGS",
-        "An argument of the kernel was never set. NVIDIA's driver also returns it, in place of -55, when "
-        "the local size is above the limit of one dimension.",
-        ("illegal-group-size",),
-    ),
+    INVALID_VALUE,
+    INVALID_ARG_INDEX,
+    INVALID_ARG_VALUE,
+    INVALID_ARG_SIZE,
+    INVALID_KERNEL_ARGS,
     ErrorCode(
         "-53",
         "CL_INVALID_WORK_DIMENSION",

@@ -67,7 +67,9 @@ class Linker:
                 (b, kernel) for b in builds for kernel in self.program_of(b).kernels if kernel.name == name
             ]
             if found:
-                fits = max(launch.arguments, default=-1) < len(found[0][1].parameters)
+                # A kernel that is found by its name alone, and takes fewer arguments, is some other one.
+                is_sure = launch.program and found[0][0].text_whole
+                fits = is_sure or max(launch.arguments, default=-1) < len(found[0][1].parameters)
                 return found[0] if len(found) == 1 and fits else None
         return None
 

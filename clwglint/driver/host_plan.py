@@ -105,6 +105,9 @@ class LaunchPlan:
             launch = Launch(origin=launch.origin, site=launch.site, callers=launch.callers)
         elif batch.build.is_whole and not batch.build.has_holes:
             launch = replace(launch, open_local_sizes=open_local_sizes(call))
+        elif self._linker.program_of(batch.build).macros_deciding(kernel, sizes_only=True):
+            # A definition that is out of sight may change the parameters or their types.
+            launch = replace(launch, passed={}, has_every_argument=False)
         launches = self.batches.setdefault(batch, {}).setdefault(kernel.name, [])
         if launch in launches:
             index = launches.index(launch)

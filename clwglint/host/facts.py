@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 if TYPE_CHECKING:
     from clwglint.host.numbers import Division, Limit, LimitCheck, Number
-    from clwglint.host.records import Argument, Buffer, Command, HostLaunch
+    from clwglint.host.records import Argument, Buffer, Command, HostLaunch, Transfer
     from clwglint.ir.nodes import BuiltinCall, Variable
     from clwglint.source import Span
 
@@ -28,6 +28,18 @@ class Overrun(NamedTuple):
     world: int  # one that shows it
     cause: OverrunCause | None = None  # for a buffer
     dimension: int = 0  # in which the launch goes too far
+    is_before: bool = False  # the access lies before the start, and `needed` is its offset
+
+
+class BadTransfer(NamedTuple):
+    """A transfer past the end of its buffer or its host array, or one that counts in the wrong unit."""
+
+    transfer: Transfer
+    cause: Literal["buffer", "host", "unit"]
+    moved: Number  # bytes; for the buffer, up to the transfer's end
+    capacity: Number
+    world: int  # one that shows it
+    unit: int = 1  # the bytes that were counted for each element
 
 
 class Truncation(NamedTuple):
@@ -46,6 +58,13 @@ class MissingDimension(NamedTuple):
 
     launch: HostLaunch
     call: BuiltinCall
+
+
+class UnusedDimension(NamedTuple):
+    """A dimension of a launch that its kernel never asks about, so that part of a buffer is left out."""
+
+    launch: HostLaunch
+    dimension: int
 
 
 class LimitedGlobalSize(NamedTuple):
@@ -71,3 +90,4 @@ class Hazard(NamedTuple):
     later: Command
     later_writes: bool
     buffer: Buffer
+    is_mapped: bool = False  # the earlier command is a map that has not been undone

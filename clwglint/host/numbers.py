@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal, TypeAlias
 
+from clwglint.launch import HostType
 from clwglint.source import Span
 
 WORLDS = 16
@@ -41,6 +42,17 @@ class Mark:
 
 class Symbol(Mark):
     """A value that only running the program would tell."""
+
+
+class Input(Symbol):
+    """A number that the program's user gives it."""
+
+
+@dataclass(frozen=True)
+class SizeOf(Mark):
+    """A `sizeof`, which shows what a number of bytes was counted in."""
+
+    size: int
 
 
 @dataclass(eq=False)
@@ -73,7 +85,7 @@ class Division(Mark):
 class Number:
     """A constant, or a value with one sample for each world, with the marks of what it depends on."""
 
-    __slots__ = ("marks", "name", "samples")
+    __slots__ = ("marks", "name", "samples", "type")
 
     def __init__(
         self, samples: tuple[Sample, ...], marks: frozenset[Mark] = frozenset(), name: str = ""
@@ -81,6 +93,7 @@ class Number:
         self.samples = samples  # one for a constant, else one for each world
         self.marks = marks
         self.name = name  # of the variable that first held it
+        self.type: HostType | None = None  # of a NumPy scalar
 
     @property
     def constant(self) -> Sample | None:
@@ -136,6 +149,11 @@ def symbol(serial: int, name: str = "", marks: Iterable[Mark] = ()) -> Number:
         *(76800 * (1 + draw % 13) for draw in draws[13:]),
     )
     return Number(samples, frozenset((Symbol(), *marks)), name)
+
+
+def as_input(unknown: Number) -> Number:
+    """A new unknown, as one that the program's user gives."""
+    return Number(unknown.samples, frozenset((Input(),)), unknown.name)
 
 
 def limit(kind: LimitKind, span: Span) -> Number:
@@ -229,7 +247,11 @@ def choose(condition: Number, then: Number, otherwise: Number) -> Number:
     """`condition ? then : otherwise`, in every world."""
     if condition.constant is not None:
         return then if condition.constant else otherwise
-    if then.samples == otherwise.samples and then.symbols == otherwise.symbols:
+    if (
+        then.samples == otherwise.samples
+        and then.symbols == otherwise.symbols
+        and then.type == otherwise.type
+    ):
         return then
     columns = zip(condition.samples, then.per_world, otherwise.per_world, strict=True)
     return Number(tuple(a if c else b for c, a, b in columns), condition.marks | then.marks | otherwise.marks)

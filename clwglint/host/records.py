@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.findings import Location
 from clwglint.host.numbers import Division, LimitCheck, Number, possible_worlds
 from clwglint.ir.program import Gap
+from clwglint.launch import HostType
 from clwglint.source import Source, Span
+
+TransferKind: TypeAlias = Literal["read", "write", "copy", "fill", "map", "creation"]
 
 
 class Site(NamedTuple):
@@ -41,6 +44,37 @@ class Buffer:
     size: Number | None = None  # bytes
     flags: int = 0
     span: Span | None = None
+    is_image: bool = False
+
+    @property
+    def access(self) -> Literal["read-only", "write-only", "read-write"] | None:
+        """What its flags let a kernel do."""
+        return _ACCESS.get(self.flags & 7)
+
+
+_ACCESS: dict[int, Literal["read-only", "write-only", "read-write"]] = {
+    1: "read-write",
+    2: "write-only",
+    4: "read-only",
+}
+
+
+@dataclass(kw_only=True)
+class BufferState:
+    """A buffer as it is at one launch."""
+
+    is_unset: bool  # nothing has filled it
+    is_pending: bool  # a transfer may still be running
+    maps: tuple[Command, ...]  # those that have not been undone
+    element: HostType | None = None  # in the host's array that it was filled from, or is next read into
+
+
+class HostMemory(NamedTuple):
+    """The host's side of a transfer."""
+
+    name: str = ""
+    element: HostType | None = None
+    size: Number | None = None  # bytes, from the pointer on
 
 
 class LocalBytes(NamedTuple):
@@ -55,6 +89,15 @@ class Argument(NamedTuple):
 
     value: Number | Buffer | LocalBytes | None
     site: Site  # where it was set
+    size: int | None = None  # the bytes that were passed
+    type: HostType | None = None
+    may_be_array: bool = False  # `np.float32(x)` is one if `x` is
+
+    @property
+    def may_be_buffer(self) -> bool:
+        """Whether it is unknown, and nothing shows it to be a plain value."""
+        is_unknown = self.value is None or isinstance(self.value, Number)
+        return is_unknown and self.type is None and self.size in (None, 8)
 
 
 class SizeList(NamedTuple):
@@ -83,6 +126,11 @@ class HostLaunch:
     conditions: tuple[Number, ...]  # the tests that must have passed for control to get here
     is_default: bool = False  # it is made when the program is run with no arguments
     is_example: bool = False  # its local size stands for one that follows a limit
+    input_size: Literal["global", "local"] | None = None  # or: this size stands for the program's input
+    has_every_argument: bool = False  # one that `arguments` lacks was never set
+    buffers: dict[Buffer, BufferState] = field(
+        default_factory=dict
+    )  # those that are certainly the ones given
 
     @property
     def globals(self) -> tuple[Number, ...]:
@@ -135,6 +183,17 @@ class BufferUse(NamedTuple):
     size: Number | None  # None: up to the end
 
 
+class Transfer(NamedTuple):
+    """One buffer's part in a command that moves bytes, or the copy that fills a new buffer."""
+
+    kind: TransferKind
+    site: Site
+    use: BufferUse
+    memory: HostMemory
+    conditions: tuple[Number, ...]
+    is_sized_by_array: bool  # as in PyOpenCL, where the host counts no bytes
+
+
 @dataclass(eq=False, kw_only=True)
 class Command:
     """One enqueued command. A set of commands is an integer with one bit for each."""
@@ -173,6 +232,7 @@ class HostProgram:
     default_launches: list[HostLaunch] = field(default_factory=list)  # those above, with no arguments
     unreached: list[Span] = field(default_factory=list)  # launches that were never evaluated
     commands: list[Command] = field(default_factory=list)
+    transfers: list[Transfer] = field(default_factory=list)
     early_uses: list[EarlyUse] = field(default_factory=list)
     limit_checks: list[LimitCheck] = field(default_factory=list)
     # What is left over from a division is computed or tested here, so the program may deal with it.

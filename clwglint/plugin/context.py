@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from clwglint.analysis.affine.facts import IdleGuard, NarrowedId, Point
     from clwglint.analysis.affine.ids import Ids
     from clwglint.analysis.barriers.facts import Wait
+    from clwglint.analysis.contract.facts import AccessFaults, Miscount, Mismatch
     from clwglint.analysis.fit.resources import Resources
     from clwglint.analysis.tracing.facts import SizeSurvey, Trace
     from clwglint.analysis.uniformity import Uniformity
@@ -78,6 +79,24 @@ class KernelContext(LaunchedKernel):
         from clwglint.analysis.affine.narrow_ids import find_narrowed_ids
 
         return find_narrowed_ids(self)
+
+    @cached_property
+    def access_faults(self) -> AccessFaults:
+        from clwglint.analysis.contract.access_faults import find_access_faults
+
+        return find_access_faults(self)
+
+    @cached_property
+    def mismatches(self) -> list[Mismatch]:
+        from clwglint.analysis.contract.arguments import find_mismatches
+
+        return list(find_mismatches(self))
+
+    @cached_property
+    def miscount(self) -> Miscount:
+        from clwglint.analysis.contract.arguments import find_miscount
+
+        return find_miscount(self)
 
     @cached_property
     def waits(self) -> list[Wait]:

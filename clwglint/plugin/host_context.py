@@ -32,6 +32,24 @@ class HostContext:
         return list(find_buffer_overruns(self.kernels))
 
     @cached_property
+    def sampled_overruns(self) -> list[facts.Overrun]:
+        from clwglint.host.checks.overruns import find_sampled_overruns
+
+        return list(find_sampled_overruns(self.kernels))
+
+    @cached_property
+    def bad_transfers(self) -> list[facts.BadTransfer]:
+        from clwglint.host.checks.transfers import find_bad_transfers
+
+        return list(find_bad_transfers(self.program))
+
+    @cached_property
+    def unused_dimensions(self) -> list[facts.UnusedDimension]:
+        from clwglint.host.checks.dimensions import find_unused_dimensions
+
+        return list(find_unused_dimensions(self.program, self.kernels))
+
+    @cached_property
     def local_overruns(self) -> list[facts.Overrun]:
         from clwglint.host.checks.overruns import find_local_overruns
 

@@ -15,14 +15,16 @@ EARLY_RETURN = """kernel void k(global int *a, int n)
 
 def python(source='open("k.cl").read()', options='""', launch="(128,), (32,), a"):
     build = f"p = cl.Program(c, {source}).build({options})"
-    return f"import pyopencl as cl\nn = int(input())\n{build}\np.k(queue, {launch})\n"
+    return f"import pyopencl as cl\nn = count()\n{build}\np.k(queue, {launch})\n"
 
 
 def alarms(tmp_path, files, *args):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
-    return [f for f in lint(*(args or [next(iter(files))]), cwd=tmp_path) if f["level"] != "note"]
+    # These hosts set only the arguments that matter.
+    found = lint("--ignore=unset-kernel-argument", *(args or [next(iter(files))]), cwd=tmp_path)
+    return [finding for finding in found if finding["level"] != "note"]
 
 
 def summary(findings):

@@ -100,13 +100,11 @@ CASES = [
         {"<=": "<"},
     ),
     *(
-        Case(
-            "unguarded-global-id",
-            host(sizes, "if (i < n) a[i + 1] = 1;"),
-            "^compare the index itself",
-            {"(i < n)": "(i + 1 < n)"},
+        Case(rule, host(sizes, "if (i < n) a[i + 1] = 1;"), advice, {"(i < n)": "(i + 1 < n)"})
+        for rule, sizes, advice in (
+            ("global-out-of-bounds", "(1000,), (100,)", "^correct the index"),
+            ("unguarded-global-id", "(1024,), (64,)", "^compare the index itself"),
         )
-        for sizes in ("(1000,), (100,)", "(1024,), (64,)")
     ),
     Case(
         "truncated-global-size",

@@ -1,13 +1,13 @@
 """Which memory each expression of a kernel may touch.
 
 Pointers are followed without regard to order or to fields: a variable may point to whatever is ever
-assigned to it. Different arguments of a kernel are taken to be different buffers.
+assigned to it. Different arguments of a kernel are different buffers, unless the launch shows otherwise.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -189,8 +189,10 @@ def pointer_operands(call: ir.BuiltinCall) -> Iterator[tuple[ir.Expr, bool]]:
 class Accesses:
     """The storages of a kernel, where its pointers lead, and the sites that touch shared memory."""
 
-    def __init__(self, outline: Outline) -> None:
+    def __init__(self, outline: Outline, aliases: Mapping[ir.Variable, ir.Variable] | None = None) -> None:
+        """`aliases` gives, for a parameter, an earlier one that has the same buffer."""
         self.outline = outline
+        self._aliases = aliases or {}
         self.sites: list[Site] = []
         # What gives each storage its contents: declarations, assignments and calls.
         self.writers: dict[Storage, list[ir.Node]] = defaultdict(list)
@@ -254,6 +256,8 @@ class Accesses:
 
     def storage(self, variable: ir.Variable, is_argument: bool = False) -> Storage:
         """The storage of a variable or, with `is_argument`, the one that a kernel's parameter points to."""
+        if is_argument:
+            variable = self._aliases.get(variable, variable)
         found = self._storages.get((variable, is_argument))
         if found is None:
             found = Storage(len(self._storages) + 1, variable, is_argument)

@@ -1,4 +1,4 @@
-"""Finds the kernels that index by a dimension which their launch lacks."""
+"""Finds the kernels that index by a dimension which their launch lacks, or that ignore one which it has."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.host.checks.kernel_accesses import item_accesses, last_item
-from clwglint.host.facts import MissingDimension
+from clwglint.host.facts import MissingDimension, UnusedDimension
 from clwglint.host.numbers import (
     ZERO,
 )
@@ -16,6 +16,10 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import (
     BuiltinCall,
     IntLiteral,
+    Loop,
+    UnknownCall,
+    UnknownName,
+    Unread,
 )
 from clwglint.ir.walk import walk
 
@@ -29,6 +33,22 @@ def find_missing_dimensions(
     for launch, kernel in kernels.items():
         if call := _missing_dimension(program, launch, kernel):
             yield MissingDimension(launch, call)
+
+
+def find_unused_dimensions(
+    program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKernel]
+) -> Iterator[UnusedDimension]:
+    """For each launch, a dimension whose items all do the same, while the end of the data gets none."""
+    for launch, kernel in kernels.items():
+        asked = {
+            _dimension(call) for call in kernel.calls(Kind.WORK_ITEM) if call.builtin.name.endswith("_id")
+        }
+        unused = [d for d, size in enumerate(launch.globals) if d not in asked and size.constant != 1]
+        is_plain = not any(map(kernel.outline.of, (UnknownCall, UnknownName, Unread, Loop)))
+        if not (unused and asked and None not in asked and is_plain) or kernel.calls(Kind.ATOMIC):
+            continue
+        if _reaches_the_end(launch, kernel) is False and not _runs_in_pieces(program, launch, kernel):
+            yield UnusedDimension(launch, unused[0])
 
 
 def _missing_dimension(

@@ -49,7 +49,15 @@ def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKern
             for other in footprints(later)
             if _collide(one, other) and not _may_write_own_parts(earlier, one, later, other)
         )
-        if hazard := next(pairs, None):
+        maps = [m for state in later.launch.buffers.values() for m in state.maps] if later.launch else []
+        mapped = (
+            Hazard(earlier, one.writes, later, other.writes, one.buffer, is_mapped=True)
+            for earlier in maps
+            for one in footprints(earlier)
+            for other in sorted(footprints(later), key=lambda footprint: not footprint.writes)
+            if _collide(one, other)
+        )
+        if hazard := next(mapped, None) or next(pairs, None):
             yield hazard
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from clwglint.host.checks import kernel_accesses
 from clwglint.host.checks.local_sizes import is_one_group
+from clwglint.host.checks.passed_arguments import passed_arguments
 from clwglint.host.numbers import ONE, ZERO, Number, is_rounded_up
 from clwglint.host.records import Argument, HostLaunch, LocalBytes
 from clwglint.ir.nodes import Function
@@ -49,9 +50,12 @@ def to_kernel_launch(launch: HostLaunch, kernel: Function | None) -> Launch:
         extents=_extents(launch, kernel, scalars) if is_open and kernel else (),
         arguments=values,
         local_arguments=local_bytes,
+        passed=passed_arguments(launch, kernel) if kernel else {},
+        has_every_argument=launch.has_every_argument and kernel is not None,
         origin=f"{os.path.basename(site.path)}:{site.line}{when}",
         site=site,
         is_example=launch.is_example,
+        input_size=launch.input_size,
         is_one_group=is_one_group(launch),
         callers=tuple(launch.site.caller_locations()),
         local_argument_sites=tuple(

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import itertools
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Protocol
 
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import SizeSurvey, Trace
 from clwglint.host.checks.kernel_accesses import Access, item_accesses, last_item
+from clwglint.host.checks.local_sizes import open_local_sizes
 from clwglint.host.facts import Overrun, OverrunCause
 from clwglint.host.numbers import (
     ONE,
     USUAL_WORLDS,
+    WORLDS,
     ZERO,
     Limit,
     Number,
@@ -22,7 +25,7 @@ from clwglint.host.numbers import (
     is_rounded_up,
     product,
 )
-from clwglint.host.records import HostLaunch, LocalBytes
+from clwglint.host.records import HostLaunch, LocalBytes, SizeList
 from clwglint.ir.nodes import (
     Function,
 )
@@ -49,18 +52,70 @@ class TracedKernel(Protocol):
 
 def find_buffer_overruns(kernels: Mapping[HostLaunch, LaunchedKernel]) -> Iterator[Overrun]:
     """For each launch, one access by its last group past the end of a buffer; a write if there is one."""
+    return _one_for_each_launch(kernels, _buffer_overruns)
+
+
+def find_sampled_overruns(kernels: Mapping[HostLaunch, LaunchedKernel]) -> Iterator[Overrun]:
+    """For each launch with sizes that are no constants, an access outside a buffer whatever they are."""
+    return _one_for_each_launch(kernels, _sampled_overruns)
+
+
+def _one_for_each_launch(
+    kernels: Mapping[HostLaunch, LaunchedKernel], find: Callable[[HostLaunch, Function], Iterator[Overrun]]
+) -> Iterator[Overrun]:
     checked: Counter[LaunchedKernel] = Counter()
     for launch, kernel in kernels.items():
         checked[kernel] += 1
-        overruns = _buffer_overruns(launch, kernel.function) if checked[kernel] <= _MOST_ALIKE else ()
+        overruns = find(launch, kernel.function) if checked[kernel] <= _MOST_ALIKE else ()
         if overrun := max(overruns, key=lambda found: found.writes, default=None):
             yield overrun
+
+
+def _sampled_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
+    sizes = [buffer.size for buffer in launch.buffers if buffer.size]
+    if not launch.globals or not sizes or not any(size.symbols for size in (*sizes, *launch.globals)):
+        return
+    steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
+    for item in ((ZERO,) * 3, *_edge_items(launch, steps)):
+        for access in item_accesses(kernel, launch, item):
+            size, start, end, reached = (
+                launch.buffer_size(access.position),
+                access.offset,
+                access.end,
+                access.reached,
+            )
+            if not (
+                size
+                and start
+                and end
+                and reached
+                and launch.arguments[access.position].value in launch.buffers
+            ):
+                continue
+            # A test on some other unknown may be a switch that is never on.
+            related = end.symbols.union(size.symbols, *(side.symbols for side in launch.globals))
+            worlds = [world for world in launch.worlds(size, end) if world < USUAL_WORLDS]
+            if not (worlds and reached.symbols <= related and all(reached[world] for world in worlds)):
+                continue
+            if start.constant is not None and start[0] < 0:
+                yield _overrun(launch, kernel, access, start, size, worlds[0])._replace(is_before=True)
+            elif _are_comparable(size, end, launch) and all(
+                end[w] > size[w] for w in launch.worlds(size, end) if reached[w]
+            ):
+                yield _overrun(launch, kernel, access, end, size, worlds[0])
 
 
 def _buffer_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
     """The accesses that an item at the edge makes outside a buffer, and earlier groups make inside it."""
     steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
-    inner = [last_item(launch, step)[d] for d, step in enumerate(steps[: len(launch.globals)])]
+    # With no groups to go by, a small launch is not all padding.
+    halves = [
+        combine("min", step, combine("/", size, constant(2))) or step
+        for size, step in zip(launch.globals, steps, strict=False)
+    ]
+    inner = [
+        last_item(launch, step)[d] for d, step in enumerate((launch.locals or halves)[: len(launch.globals)])
+    ]
     within = item_accesses(kernel, launch, inner) if inner else []
     is_measurable = any(safe.end and launch.buffer_size(safe.position) for safe in within)
     for item in _edge_items(launch, steps) if is_measurable else ():
@@ -78,7 +133,18 @@ def _buffer_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
             is_usual = len(unguarded) * 2 > len(beyond) and unguarded[0] < USUAL_WORLDS
             if is_usual and is_padding and _may_be_padded(launch, worlds, steps):
                 overrun = _overrun(launch, kernel, access, end, size, unguarded[0])
-                yield _with_cause(overrun, kernel, index, item)
+                overrun = _with_cause(overrun, kernel, index, item)
+                if overrun.cause != "index" or _has_spare_items(launch, steps):
+                    yield overrun
+
+
+def _has_spare_items(launch: HostLaunch, steps: Sequence[Number]) -> bool:
+    """Whether a global size is above some count that the kernel is given, by less than a group."""
+    return any(
+        is_rounded_up(size, count, step) and not size.same(count)
+        for size, step in zip(launch.globals, steps, strict=False)
+        for count in launch.scalars
+    )
 
 
 def _overrun(
@@ -141,7 +207,18 @@ def _edge_items(launch: HostLaunch, steps: Sequence[Number]) -> Iterator[tuple[N
 def find_local_overruns(kernels: Mapping[HostLaunch, TracedKernel]) -> Iterator[Overrun]:
     """For each `__local` argument that is too small, the access that goes furthest past its end."""
     for launch, kernel in kernels.items():
-        yield from _local_overruns(launch, kernel)
+        yield from _local_overruns(launch, kernel) or _at_runtimes_choice(launch, kernel)
+
+
+def _at_runtimes_choice(launch: HostLaunch, kernel: TracedKernel) -> list[Overrun]:
+    """The overruns in the largest group that a runtime may choose, where the host leaves that to it."""
+    is_open = launch.local_size is None and kernel.local_size is None and len(launch.globals) == 1
+    has_local = any(isinstance(argument.value, LocalBytes) for argument in launch.arguments.values())
+    if not (is_open and has_local and (sizes := open_local_sizes(launch))):
+        return []
+    span = launch.site.span
+    side = Number(max(sizes) * WORLDS, frozenset([Limit("kernel", span)]))
+    return _local_overruns(replace(launch, local_size=SizeList((side,), span)), kernel)
 
 
 def _local_overruns(launch: HostLaunch, kernel: TracedKernel) -> list[Overrun]:

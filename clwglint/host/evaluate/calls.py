@@ -170,6 +170,8 @@ class Calls(Expressions):
             name = call.name.removeprefix("std::")
             if (handler := library.FUNCTIONS.get(name)) and not isinstance(callee, Kernel):
                 return handler(call)
+            if given := command_line.parsed_input(call):
+                return given
             if not self.is_python and scalar_type(syntax.CType(name)) and len(call.arguments) == 1:
                 return self.convert(call.get(0), syntax.CType(name), call.at)
         elif isinstance(receiver, Array):
@@ -185,8 +187,12 @@ class Calls(Expressions):
     def _unknown_method(self, receiver: Unknown, call: Invocation) -> Value | None:
         if not self.is_python:
             return library_c.unknown_method(call)
-        option = command_line.parser_method(receiver, call) if self.has_no_arguments else None
-        return option or api_python.download(receiver, call) or library_python.unknown_method(call)
+        model = command_line.parser_method if self.has_no_arguments else command_line.note_option
+        return (
+            model(receiver, call)
+            or api_python.download(receiver, call)
+            or library_python.unknown_method(call)
+        )
 
     def call_unknown(self, call: Invocation) -> Value:
         """Model a function that is out of sight. It may change what it reaches, and reads a kernel file."""
@@ -207,6 +213,8 @@ class Calls(Expressions):
         """Wait for what an unseen function may wait for, and forget what it may change."""
         reached = [value for argument in given for value in self.reachable(argument)]
         opencl.may_wait(self, reached)
+        if not call.name.startswith("std::"):
+            self.sight.lose(self.sight.shared)
         is_own = call.receiver is None and "::" not in call.name and "." not in call.name
         has_hidden_queue = any(transfer.command.queue.span is None for transfer in self.timeline.transfers)
         if (is_own and not call.arguments) or (has_hidden_queue and not call.name.startswith("std::")):
@@ -263,6 +271,7 @@ class Calls(Expressions):
         """Treat one of the program's own functions as unseen. It may also change globals, and wait."""
         self.forget_variables(self.globals)
         if any(map(self.uses_opencl, closure.overloads)):
+            self.sight.lose_all()
             self.timeline.wait(ALL_COMMANDS)
         return self.call_unknown(replace(call, receiver=closure.receiver))
 

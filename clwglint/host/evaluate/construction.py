@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from clwglint.host import numbers
-from clwglint.host.models import api_cpp, library_c
+from clwglint.host.models import api_cpp, host_types, library_c
 from clwglint.host.numbers import ZERO, Number, constant
 from clwglint.host.read import syntax
 from clwglint.host.read.c_types import arithmetic_type, scalar_type
@@ -51,6 +51,8 @@ class Construction(Machine):
             size: Number | None = constant(8)
         elif known:
             size = constant(known.size)
+        elif struct := host_types.c_type(self, declared._replace(lengths=())):
+            size = constant(struct.size)
         else:
             size = self.number(self.globals.slots.setdefault(f"sizeof({declared.name})", Unknown()))
         lengths = [self.number(self.evaluate(length)) if length else None for length in declared.lengths]
@@ -254,4 +256,6 @@ class Construction(Machine):
             view = Array("heap", length=self.unknown_number())
             view.whole, view.name = memory, memory.name
             return view
+        elif element.name != memory.element.name and not memory.element.lengths:
+            memory.is_recast = True
         return memory

@@ -37,6 +37,11 @@ _LAUNCH = re.compile(
     r"c(?<!\wc)lEnqueueNDRangeKernel\s*\((?!\s*cl_command_queue\b)"
     r"|[.>]\s*enqueueNDRangeKernel\s*\(|::EnqueueArgs\s*[({]"
 )
+_SETS_ARGUMENT = re.compile(r"(?:clSetKernelArg\w*|\bsetArg|\bset_args?)\s*[(<]")
+_CHANGES_BUFFER = re.compile(
+    r"(?:[eE]nqueue(?:Write|Copy|Fill|Map|Unmap|NDRange|Task|_copy|_fill|_map|_nd)\w*|cl::copy)\s*\("
+)
+_FREES_MAP = re.compile(r"\.base\b|\bdel\b")  # PyOpenCL's ways to unmap
 _SPLIT_IT = "move the OpenCL calls into a smaller file, or lint the kernels with --local-size"
 
 
@@ -113,23 +118,32 @@ class _Evaluator(Statements):
             self._run_within_limits(partial(self.run, [statement]), getattr(statement, "at", (0, 0)))
         for root in self._roots():
             self._run_within_limits(partial(self._run_root, root), root.overloads[0].at)
+        is_partial = bool(program.gaps)
         self._note_unreached_launches()
+        self.sight.withdraw_claims(
+            on_kernels=is_partial or any(self._unevaluated(_SETS_ARGUMENT)),
+            on_buffers=is_partial or any(self._unevaluated(_CHANGES_BUFFER)),
+            on_maps=self.is_python and bool(_FREES_MAP.search(unit.text)),
+        )
         self.step_limit = self.steps + _MOST_STEPS
         functions = [root.overloads[0] for roots in self.defined.values() for root in roots]
         self._run_within_limits(partial(add_unbuilt_kernels, self, functions), (0, 0))
         return program
 
+    def _unevaluated(self, calls: re.Pattern[str]) -> Iterator[re.Match[str]]:
+        """The calls in the text that the evaluation never came to."""
+        text = self.unit.text
+        reached = {m.start() for start, end in self.opencl_calls for m in calls.finditer(text, start, end)}
+        for match in calls.finditer(text):
+            is_quoted = text.count('"', text.rfind("\n", 0, match.start()) + 1, match.start()) % 2
+            if match.start() not in reached and not is_quoted:
+                yield match
+
     def _note_unreached_launches(self) -> None:
         """Record the launch calls in the text that the evaluation never came to."""
         unit, program = self.unit, self.program
-        reached = {
-            m.start() for start, end in self.opencl_calls for m in _LAUNCH.finditer(unit.text, start, end)
-        }
-        for match in _LAUNCH.finditer(unit.text) if not self.is_python else ():
-            span = unit.locate(match.span())
-            is_quoted = unit.text.count('"', unit.text.rfind("\n", 0, match.start()) + 1, match.start()) % 2
-            if span.source is unit.source and match.start() not in reached and not is_quoted:
-                program.unreached.append(span)
+        spans = (unit.locate(match.span()) for match in self._unevaluated(_LAUNCH) if not self.is_python)
+        program.unreached += (span for span in spans if span.source is unit.source)
         program.retries |= self.tests_for_refusal and bool(program.unreached)
         if program.gaps and not program.launches and (program.unreached or self.is_python):
             # What was given up on has cost every launch.
@@ -205,6 +219,7 @@ class _Evaluator(Statements):
         self.entered.add(function)
         self.conditions = ()
         self.timeline.wait(ALL_COMMANDS)
+        self.sight.start_function()
         self.has_unseen_caller = function.name != "main"
         if self.has_unseen_caller or self.is_python:
             self._forget_mutable_state(self.globals)

@@ -8,7 +8,7 @@ from typing import Any
 from clwglint.host import numbers
 from clwglint.host.evaluate import operators
 from clwglint.host.evaluate.construction import Construction
-from clwglint.host.models import api_cpp, api_python, library_python
+from clwglint.host.models import api_cpp, api_python, command_line, library_python
 from clwglint.host.models.library_c import push
 from clwglint.host.models.opencl import CONSTANTS
 from clwglint.host.numbers import ZERO, Number, constant
@@ -222,7 +222,10 @@ class Expressions(Construction):
     def _Binary(self, node: syntax.Binary) -> Value:
         left = self.evaluate(node.left)
         if node.op == ">>" and self._is_stream(node.left, left):
-            self.forget(self.place(node.right))
+            self.forget(place := self.place(node.right))
+            is_typed_in = isinstance(left, Unknown) and left.name.endswith("cin")
+            if is_typed_in and isinstance(held := self.load(place), Unknown):
+                command_line.read_input(self, held)
             return Unknown("cin")
         return self.operate(node.op, left, self.evaluate(node.right), node.at)
 
@@ -290,6 +293,10 @@ class Expressions(Construction):
         return names
 
     def _SizeOf(self, node: syntax.SizeOf) -> Value:
+        size = self._size_of_operand(node)
+        return size.marked([numbers.SizeOf(size[0])]) if isinstance(size, Number) else size
+
+    def _size_of_operand(self, node: syntax.SizeOf) -> Value:
         operand = node.operand
         if isinstance(operand, syntax.TypeName):
             if operand.type.pointers or operand.type.lengths or not self.find(operand.type.name):

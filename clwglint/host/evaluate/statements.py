@@ -131,6 +131,7 @@ class Statements(Calls):
         for base in reversed(bases):
             made.slots.update(base.slots)
         made.fields = (*(field for base in bases for field in base.fields), *node.fields)
+        made.has_bases = bool(node.bases)
         with self.inner_scope(made):
             self.run(node.body)
 

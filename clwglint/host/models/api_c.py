@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal, TypeAlias
 
 from clwglint.host.models import opencl
+from clwglint.host.models.host_types import c_type
 from clwglint.host.models.opencl import Ranges, as_buffer, as_queue
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.records import BufferUse, LocalBytes, SizeList
@@ -40,6 +41,8 @@ def _with_error_code(make: Handler) -> Handler:
 
 def other_function(call: Invocation) -> Value:
     """Model any other function of the C API: it succeeds, and may fill its outputs or wait."""
+    if call.name.startswith(("clEnqueue", "clSetKernel", "clClone", "clCreateImage", "clCommand")):
+        call.machine.sight.lose_all()
     if call.name.startswith("clCreate"):
         return _with_error_code(lambda _: Record(None))(call)
     if call.name.startswith("clEnqueue"):
@@ -66,6 +69,7 @@ def _build_program(call: Invocation) -> Value:
 
 def set_kernel_arg(call: Invocation) -> Value:
     machine, size, pointer = call.machine, call.number(2), call.get(3)
+    kind = None
     if is_null(pointer):
         value: Value = size and LocalBytes(size, call.site.span)
     else:
@@ -73,7 +77,9 @@ def set_kernel_arg(call: Invocation) -> Value:
         value, declared = machine.load(place, call.place_of(3)), machine.type_of(place)
         if declared and declared.name == "cl_mem":
             value = as_buffer(value)
-    opencl.set_argument(call, call.get(0), call.integer(1), value)
+        elif not (isinstance(place.store, Array) and place.store.is_recast):
+            kind = c_type(machine, declared)
+    opencl.set_argument(call, call.get(0), call.integer(1), value, call.integer(2), kind)
     return ZERO
 
 
@@ -165,6 +171,11 @@ def _marker(is_barrier: bool, position: int, call: Invocation) -> Value:
     return enqueued(call, position, event)
 
 
+def _unmap(call: Invocation) -> Value:
+    call.machine.sight.note_unmap(as_buffer(call.get(1)))
+    return _marker(False, 3, call)
+
+
 def _old_marker(call: Invocation) -> Value:
     store_output(call, 1, call.machine.timeline.marker(as_queue(call.get(0)), 0, is_barrier=False))
     return ZERO
@@ -189,7 +200,7 @@ COMMANDS: dict[str, Handler] = {
     "ReadBufferRect": partial(_transfer, "read", 10),
     "WriteBufferRect": partial(_transfer, "write", 10),
     "MapBuffer": _map_buffer,
-    "UnmapMemObject": partial(_marker, False, 3),
+    "UnmapMemObject": _unmap,
     "CopyBuffer": _copy_buffer,
     "FillBuffer": _fill_buffer,
     "Marker": _old_marker,
@@ -203,7 +214,9 @@ COMMANDS: dict[str, Handler] = {
 FUNCTIONS: dict[str, Handler] = {
     "clCreateCommandQueue": _with_error_code(lambda call: opencl.new_queue(call, call.get(2))),
     "clCreateCommandQueueWithProperties": _with_error_code(lambda call: opencl.new_queue(call, call.get(2))),
-    "clCreateBuffer": _with_error_code(lambda call: opencl.new_buffer(call, call.integer(1), call.number(2))),
+    "clCreateBuffer": _with_error_code(
+        lambda call: opencl.new_buffer(call, call.integer(1), call.number(2), call.get(3))
+    ),
     "clCreateProgramWithSource": _with_error_code(lambda call: opencl.new_program(call, _listed(call, 1))),
     **dict.fromkeys(
         (f"clCreateProgramWith{form}" for form in ("Binary", "IL", "ILKHR", "BuiltInKernels")),
@@ -212,8 +225,11 @@ FUNCTIONS: dict[str, Handler] = {
     "clLinkProgram": _with_error_code(lambda call: opencl.linked_program(_listed(call, 4))),
     "clCreateKernel": _with_error_code(lambda call: opencl.new_kernel(call, call.get(0), call.get(1))),
     **dict.fromkeys(
-        ("clCreateImage", "clCreateImage2D", "clCreateImage3D", "clCreateSubBuffer"),
-        _with_error_code(lambda call: opencl.new_buffer(call, call.integer(1), None)),
+        ("clCreateImage", "clCreateImage2D", "clCreateImage3D"),
+        _with_error_code(lambda call: opencl.new_view(call, call.integer(1), is_image=True)),
+    ),
+    "clCreateSubBuffer": _with_error_code(
+        lambda call: opencl.new_view(call, call.integer(1), is_image=False)
     ),
     **dict.fromkeys(("clBuildProgram", "clCompileProgram"), _build_program),
     "clSetKernelArg": set_kernel_arg,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from clwglint.host.models.api_c import (
     wait,
     wait_list,
 )
+from clwglint.host.models.host_types import c_type
 from clwglint.host.models.opencl import Ranges, as_buffer
 from clwglint.host.numbers import ONE, ZERO, Number
 from clwglint.host.read import syntax
@@ -26,6 +28,13 @@ from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.values import Array, Event, Kernel, Pointer, Program, Record, Unknown, Value
 
 _HANDLE_TYPES = ("cl_command_queue", "cl_mem", "cl_kernel")
+# The expressions, besides variables, whose type shows in how they are written.
+_TYPED_SPELLINGS = {
+    r"[\w.]+\.size\(\)": "size_t",
+    r"-?\d*\.\d*(?:e-?\d+)?": "double",
+    r"-?\d*\.\d*(?:e-?\d+)?f": "float",
+    r"-?[1-9]\d{0,8}": "int",
+}
 
 
 class EnqueueArgs(NamedTuple):
@@ -197,14 +206,15 @@ def _new_buffer(call: Invocation) -> Value:
         count = call.machine.number(call.machine.operate("-", ends[1], ends[0], call.at))
         array = ends[0].store if isinstance(ends[0], Pointer) else ends[0]
         item_size = array.item_size if isinstance(array, Array) else None
-        buffer = opencl.new_buffer(call, 0, numbers.combine("*", count, item_size))
+        buffer = opencl.new_buffer(call, None, numbers.combine("*", count, item_size), ends[0])
         _upload(call, buffer, ends[0])
         return buffer
     first = 0 if isinstance(call.get(0), Number) else 1
     if len(call.arguments) == first + 4:
         _store_success(call)
     size = call.get(first + 1)
-    return opencl.new_buffer(call, call.integer(first), size if isinstance(size, Number) else None)
+    known = size if isinstance(size, Number) else None
+    return opencl.new_buffer(call, call.integer(first), known, call.get(first + 2))
 
 
 def _upload(call: Invocation, buffer: Buffer, memory: Value) -> None:
@@ -228,7 +238,11 @@ def _blocking_copy(call: Invocation) -> Value:
 def _set_arg(call: Invocation) -> Value:
     if len(call.arguments) > 3:
         return set_kernel_arg(call)
-    opencl.set_argument(call, call.get(0), call.integer(1), call.get(2))
+    written = call.machine.unit.text[slice(*call.place_of(2))].strip()
+    names = (name for pattern, name in _TYPED_SPELLINGS.items() if re.fullmatch(pattern, written))
+    declared = syntax.CType(name) if (name := next(names, None)) else _declared_type(call, 1)
+    kind = None if call.template else c_type(call.machine, declared)
+    opencl.set_argument(call, call.get(0), call.integer(1), call.get(2), kind=kind)
     return ZERO
 
 
@@ -284,7 +298,7 @@ FUNCTIONS: dict[str, Handler] = {
     "cl::Buffer": _or_wrapping(_new_buffer),
     **dict.fromkeys(
         ("cl::Image2D", "cl::Image3D"),
-        _or_wrapping(lambda call: opencl.new_buffer(call, call.integer(1), None)),
+        _or_wrapping(lambda call: opencl.new_view(call, call.integer(1), is_image=True)),
     ),
     "cl::Event": lambda call: call.get(0, default=Unknown()),
     **dict.fromkeys(("cl::Local", "cl::__local", "cl::LocalSpaceArg"), _local),

@@ -49,7 +49,9 @@ def attribute(machine: Machine, base: Value, name: str, at: syntax.Range) -> Val
         code = opencl.CONSTANTS.get(_PREFIXES.get(base.path, "?") + name)
         return External(f"{base.path}.{name}") if code is None else constant(code)
     if isinstance(base, Program):
-        return Kernel(base.record, name)
+        kernel = Kernel(base.record, name)
+        machine.sight.note_made(kernel, is_blank=True)
+        return kernel
     if isinstance(base, Array) and base.kind == "numpy" and name == "T":
         return transposed(machine, base)
     if isinstance(base, Array | Unknown) and name == "shape":
@@ -154,7 +156,7 @@ def _waits(call: Invocation, position: int = 99) -> int:
 def _new_buffer(call: Invocation) -> Value:
     size = call.get(2, "size")
     given = array_bytes(call.machine, call.get(3, "hostbuf")) if is_null(size) else call.number(2, "size")
-    return opencl.new_buffer(call, call.integer(1, "flags"), given)
+    return opencl.new_buffer(call, call.integer(1, "flags"), given, call.get(3, "hostbuf"))
 
 
 def _enqueue_copy(call: Invocation) -> Value:
@@ -177,6 +179,8 @@ def _enqueue_copy(call: Invocation) -> Value:
             BufferUse(target, True, start("dst_offset", "dest_offset"), size),
         ]
         return opencl.device_command(call, queue, uses, _waits(call))
+    if not isinstance(target, Buffer | Array):
+        machine.sight.lose_all(Buffer)  # it may be any buffer, or a part of one
     writes = isinstance(target, Buffer) or isinstance(origin, Array)
     buffer, memory = (target, origin) if writes else (origin, target)
     if not isinstance(buffer, Buffer) and not isinstance(memory, Array):
@@ -217,7 +221,8 @@ def _device_array(is_upload: bool, call: Invocation) -> Value:
     host = call.get(1, "ary") if is_upload else new_array(machine, call.get(1, "shape"), call.get(2, "dtype"))
     if isinstance(host, Store):
         array.slots.update({name: host.slots[name] for name in ("shape", "size") if name in host.slots})
-    buffer = array.slots["data"] = opencl.new_buffer(call, 0, array_bytes(machine, host))
+    buffer = array.slots["data"] = opencl.new_buffer(call, None, array_bytes(machine, host), host)
+    machine.sight.lose((*call.arguments, *call.keywords.values()))
     queue = array.slots["queue"] = as_queue(call.get(0, "queue"))
     if is_upload and is_null(call.get(3, "async_")):
         opencl.transfer(call, "write", queue, BufferUse(buffer, True, ZERO, None), host, ONE, 0)
@@ -270,8 +275,8 @@ def _info(call: Invocation) -> Value:
 _MODULE: dict[str, Callable[[Invocation], Value]] = {
     "CommandQueue": lambda call: opencl.new_queue(call, call.get(2, "properties")),
     "Buffer": _new_buffer,
-    "Image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
-    "create_image": lambda call: opencl.new_buffer(call, call.integer(1, "flags"), None),
+    "Image": lambda call: opencl.new_view(call, call.integer(1, "flags"), is_image=True),
+    "create_image": lambda call: opencl.new_view(call, call.integer(1, "flags"), is_image=True),
     "Program": _new_program,
     "link_program": lambda call: opencl.linked_program(call.machine.items(call.get(1, "programs"))),
     "Kernel": lambda call: opencl.new_kernel(call, call.get(0, "program"), call.get(1, "name")),

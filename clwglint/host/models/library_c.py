@@ -9,7 +9,7 @@ from functools import partial
 from typing import Literal
 
 from clwglint.host import numbers, text
-from clwglint.host.models import formatting, library
+from clwglint.host.models import command_line, formatting, library
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.read import syntax
 from clwglint.host.state.machine import Invocation, Machine
@@ -92,6 +92,16 @@ def _assert(call: Invocation) -> None:
         call.machine.conditions += (test,)
 
 
+def _scan(call: Invocation) -> Value:
+    """Model `scanf`, whose numbers are the user's input."""
+    machine = call.machine
+    for target in call.arguments[1:]:
+        machine.forget(target)
+        if isinstance(target, Pointer) and isinstance(held := machine.load(target), Unknown):
+            command_line.read_input(machine, held)
+    return Unknown()
+
+
 def _swap(call: Invocation) -> None:
     for place, value in zip(call.places, call.arguments[::-1], strict=False):
         if place:
@@ -136,6 +146,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     "free": lambda call: call.machine.use_memory(_buffer_of(call.get(0)), "freed", call.at),
     "assert": _assert,
     "swap": _swap,
+    "scanf": _scan,
     "sprintf": partial(_sprintf, 1),
     **dict.fromkeys(("snprintf", "sprintf_s", "_snprintf"), partial(_sprintf, 2)),
     **dict.fromkeys(("strcpy", "strncpy"), lambda call: _put_text(call, call.get(1))),

@@ -9,45 +9,35 @@ from dataclasses import replace
 from functools import partial
 
 from clwglint.host import numbers, text
-from clwglint.host.models import formatting, library
+from clwglint.host.models import command_line, formatting, library
+from clwglint.host.models.host_types import numpy_scalar
 from clwglint.host.models.library_c import push
 from clwglint.host.models.opencl import as_program, new_kernel
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.read import syntax
-from clwglint.host.read.c_types import arithmetic_type
 from clwglint.host.state.machine import Invocation, Machine
 from clwglint.host.state.values import LENGTH, Array, Class, External, FileContents, Record, Unknown, Value
 from clwglint.host.text import Text
 
-_FLOAT_NAMES = {"float16": "half", "float32": "float", "float64": "double", "single": "float"}
-_NUMPY_NAMES = {**_FLOAT_NAMES, "intc": "int", "uintc": "uint", "intp": "long", "uintp": "ulong"}
 _FLOAT, _INTEGER = External("numpy.float64"), External("numpy.int64")
 # Functions that look at an array's shape and type, and not at its data.
 _METADATA = re.compile(r"(?:empty|zeros|ones|full)_array_like|len|shape|size|id|type|isinstance")
 
 
-def _type_name(dtype: Value) -> str:
-    if isinstance(dtype, Text):
-        return _NUMPY_NAMES.get(dtype.value, dtype.value) if dtype.value[-1:].isdigit() else ""
-    if not isinstance(dtype, External):
-        return ""
-    module, _, name = dtype.path.rpartition(".")
-    if module == "pyopencl.cltypes":
-        return "cl_" + name
-    return _NUMPY_NAMES.get(name, name) if module == "numpy" and name not in ("int", "float") else ""
-
-
 def item_size(dtype: Value) -> Number | None:
-    found = arithmetic_type(_type_name(dtype))
+    found = numpy_scalar(dtype)
     return found and constant(found.size)
 
 
 def convert(callee: External, call: Invocation) -> Value | None:
     """The result of `np.int32(n)` and the like. None if the callee is no such type."""
-    found = arithmetic_type(_type_name(callee))
+    found = numpy_scalar(callee)
     if found is None:
         return None
-    return library.apply(float if found.is_float else int, call)
+    value = library.apply(float if found.kind == "float" else int, call)
+    if isinstance(value, Number):
+        value.type = found
+    return value
 
 
 def new_array(machine: Machine, shape: Value, dtype: Value) -> Array:
@@ -87,7 +77,7 @@ def _shape(call: Invocation, shape: Value) -> Value:
 def _array_like(call: Invocation) -> Value:
     model = call.get(0)
     if isinstance(model, Array) and model.kind == "numpy":
-        return same_shape(call.machine, model, call.keywords.get("dtype"))
+        return same_shape(call.machine, model, call.get(2 if "full" in call.name else 1, "dtype"))
     return new_array(call.machine, Unknown(), Unknown())
 
 
@@ -109,11 +99,9 @@ def _random(call: Invocation) -> Value:
 def _random_array(position: int, dtype: Value, call: Invocation) -> Value:
     """Model a function that draws an array whose size is at `position`; with none, one number."""
     size = call.get(position, "size", call.keywords.get("num"))
-    return (
-        Unknown()
-        if size is None
-        else new_array(call.machine, _shape(call, size), call.keywords.get("dtype", dtype))
-    )
+    if size is None:
+        return Unknown()
+    return new_array(call.machine, _shape(call, size), call.get(position + 1, "dtype", dtype))
 
 
 def _from_data(call: Invocation) -> Value:
@@ -224,7 +212,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     "math.floor": partial(library.apply, math.floor),
     **dict.fromkeys(("math.prod", "numpy.prod"), partial(library.fold, "*")),
     "sum": partial(library.fold, "+"),
-    "int": partial(library.apply, int),
+    "int": lambda call: command_line.parsed_input(call) or library.apply(int, call),
     "float": partial(library.apply, float),
     "round": partial(library.apply, round),
     "divmod": _divmod,
@@ -241,7 +229,8 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     "getattr": _getattr,
     **dict.fromkeys(("print", "all", "any", "sorted", "bytes"), _read_all),
     **dict.fromkeys(("exit", "quit", "sys.exit", "os._exit"), library.stop),
-    **dict.fromkeys(("textwrap.dedent", "string.Template", "numpy.dtype", "os.path.abspath"), library.first),
+    **dict.fromkeys(("textwrap.dedent", "string.Template", "os.path.abspath"), library.first),
+    "numpy.dtype": lambda call: Unknown() if call.get(1, "align") else library.first(call),
     **dict.fromkeys(("mako.template.Template", "jinja2.Template"), _template),
     **dict.fromkeys(("pathlib.Path", "os.path.join"), _path),
     **{f"numpy.{name}": partial(_array_of_shape, 1) for name in ("empty", "zeros", "ones")},

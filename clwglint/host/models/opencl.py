@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from clwglint.host import numbers, text
+from clwglint.host.models.host_types import host_memory
 from clwglint.host.numbers import ZERO, LimitKind, Number, constant
 from clwglint.host.read import syntax
 from clwglint.host.read.c_types import is_size_type
 from clwglint.host.records import (
     Argument,
     Buffer,
+    BufferState,
     BufferUse,
     Command,
     HostLaunch,
+    HostMemory,
     KernelProgram,
     LocalBytes,
     Queue,
     SizeList,
+    Transfer,
+    TransferKind,
 )
 from clwglint.host.state.machine import Invocation, Machine
 from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import is_null
+from clwglint.host.state.sight import Mapping
 from clwglint.host.state.values import (
     Array,
     Event,
@@ -37,6 +43,7 @@ from clwglint.host.state.values import (
     Value,
 )
 from clwglint.host.text import Text
+from clwglint.launch import HostType
 from clwglint.source import Source
 
 CONSTANTS = {
@@ -55,6 +62,9 @@ CONSTANTS = {
     "CL_MEM_USE_HOST_PTR": 8,
     "CL_MEM_ALLOC_HOST_PTR": 16,
     "CL_MEM_COPY_HOST_PTR": 32,
+    "CL_MEM_HOST_WRITE_ONLY": 128,
+    "CL_MEM_HOST_READ_ONLY": 256,
+    "CL_MEM_HOST_NO_ACCESS": 512,
     "CL_MAP_READ": 1,
     "CL_MAP_WRITE": 2,
     "CL_MAP_WRITE_INVALIDATE_REGION": 4,
@@ -65,6 +75,7 @@ CONSTANTS = {
     "CL_KERNEL_WORK_GROUP_SIZE": 0x11B0,
     "CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE": 0x11B3,
 }
+_FROM_HOST = CONSTANTS["CL_MEM_USE_HOST_PTR"] | CONSTANTS["CL_MEM_COPY_HOST_PTR"]
 _LIMITS: dict[int | None, LimitKind] = {
     0x1004: "group",
     0x1005: "item",
@@ -110,8 +121,25 @@ def as_queue(value: Value) -> Queue:
     return value if isinstance(value, Queue) else Queue()
 
 
-def new_buffer(call: Invocation, flags: int | None, size: Number | None) -> Buffer:
-    return Buffer(size=size, flags=flags or 0, span=call.site.span)
+def new_buffer(call: Invocation, flags: int | None, size: Number | None, memory: Value = None) -> Buffer:
+    """A buffer. `flags` are None if it is unknown how it is made, and `memory` is its host pointer."""
+    machine, buffer = call.machine, Buffer(size=size, flags=flags or 0, span=call.site.span)
+    is_blank = flags is not None and not flags & _FROM_HOST and is_null(memory)
+    machine.sight.note_made(buffer, is_blank=is_blank)
+    if not is_null(memory):
+        described = host_memory(machine, memory)
+        machine.sight.note_upload(buffer, described.element)
+        _note_transfer(call, "creation", BufferUse(buffer, True, ZERO, size), described)
+    return buffer
+
+
+def new_view(call: Invocation, flags: int | None, *, is_image: bool) -> Buffer:
+    """An image or a sub-buffer. Either may share the memory of a buffer."""
+    sight = call.machine.sight
+    sight.lose((*sight.shared, *call.arguments, *call.keywords.values()))
+    view = Buffer(flags=flags or 0, span=call.site.span, is_image=is_image)
+    sight.note_made(view, is_blank=False)
+    return view
 
 
 def as_buffer(value: Value) -> Buffer:
@@ -181,7 +209,10 @@ def build(call: Invocation, program: Value, options: Value) -> None:
 
 def new_kernel(call: Invocation, program: Value, name: Value) -> Kernel:
     written = call.machine.text_of(name)
-    return Kernel(as_program(program), written.value if isinstance(written, Text) and written.whole else None)
+    known = written.value if isinstance(written, Text) and written.whole else None
+    kernel = Kernel(as_program(program), known)
+    call.machine.sight.note_made(kernel, is_blank=True)
+    return kernel
 
 
 def as_kernel(value: Value) -> Kernel:
@@ -194,17 +225,30 @@ def as_kernel(value: Value) -> Kernel:
     return value if isinstance(value, Kernel) else Kernel(None)
 
 
-def set_argument(call: Invocation, kernel: Value, index: int | None, value: Value) -> None:
+def set_argument(
+    call: Invocation,
+    kernel: Value,
+    index: int | None,
+    value: Value,
+    size: int | None = None,
+    kind: HostType | None = None,
+) -> None:
     """Set a kernel's argument. If the index is unknown, so are all its arguments from here on."""
     machine, target = call.machine, as_kernel(kernel)
+    machine.sight.note_change(target)
     if index is None:
+        machine.sight.lose([target])
         for position in list(target.slots):
             machine.write(target, position, Argument(None, call.site))
         return
     if isinstance(value, Unknown):
         value = value.role if isinstance(value.role, Buffer) else machine.number(value)
     known = value if isinstance(value, Number | Buffer | LocalBytes) else None
-    machine.write(target, index, Argument(known, call.site))
+    may_be_array = machine.is_python and isinstance(value, Number)
+    if may_be_array and isinstance(value, Number) and not machine.converts_scalars:
+        kind = value.type
+    size = kind.size if size is None and kind else size
+    machine.write(target, index, Argument(known, call.site, size, kind, may_be_array and kind is not None))
 
 
 # Commands
@@ -281,15 +325,51 @@ def launch(call: Invocation, queue: Value, kernel: Value, ranges: Ranges, waits:
     )
     machine.spend(len(machine.program.launches) >> 1)  # the rules compare launches in pairs
     machine.program.launches.append(record)
-    return event_of(
-        machine.timeline.enqueue("launch", record.site, as_queue(queue), waits, machine.branches, (), record)
-    )
+    timeline, sight = machine.timeline, machine.sight
+    command = timeline.enqueue("launch", record.site, as_queue(queue), waits, machine.branches, (), record)
+    # Under a branch in a loop, code further down may have run in an earlier round.
+    is_in_order = not (machine.loop_depth and machine.branches)
+    record.has_every_argument = is_in_order and target in sight.watched
+    record.has_every_argument &= bool(record.arguments) or not machine.is_python
+    for buffer in (each.value for each in record.arguments.values() if isinstance(each.value, Buffer)):
+        if buffer.span and not _may_be_replaced(machine, buffer):
+            running = (each.command for each in timeline.transfers if not each.command.bit & command.after)
+            record.buffers[buffer] = BufferState(
+                is_unset=is_in_order and buffer in sight.watched,
+                is_pending=any(each.uses[0].buffer is buffer for each in running),
+                maps=tuple(each.command for each in sight.mappings if _is_open(machine, each, buffer)),
+            )
+    sight.note_launch(record, target)
+    return event_of(command)
+
+
+def _may_be_replaced(machine: Machine, buffer: Buffer) -> bool:
+    """Whether another function made the buffer, and its variable may hold another one by now."""
+    return buffer in machine.sight.inherited and buffer.name in machine.unit.rewritten
+
+
+def _is_open(machine: Machine, mapping: Mapping, buffer: Buffer) -> bool:
+    """Whether the buffer is certainly still mapped. PyOpenCL unmaps it when the array is freed."""
+    if mapping.command.uses[0].buffer is not buffer or not mapping.command.was_issued(machine.branches):
+        return False
+    return not machine.is_python or any(held is mapping.memory for held in machine.scope.slots.values())
+
+
+def _note_transfer(call: Invocation, kind: TransferKind, use: BufferUse, memory: HostMemory) -> None:
+    machine = call.machine
+    if use.size and not _may_be_replaced(machine, use.buffer):
+        noted = Transfer(kind, call.site, use, memory, machine.conditions, machine.is_python)
+        machine.program.transfers.append(noted)
 
 
 def device_command(call: Invocation, queue: Value, uses: Sequence[BufferUse], waits: int) -> Event:
     """Record a copy between two buffers, or the fill of one."""
     kind: Literal["copy", "fill"] = "copy" if len(uses) > 1 else "fill"
     machine = call.machine
+    for use in uses:
+        _note_transfer(call, kind, use, HostMemory())
+        if use.writes:
+            machine.sight.note_change(use.buffer)
     return event_of(machine.timeline.enqueue(kind, call.site, as_queue(queue), waits, machine.branches, uses))
 
 
@@ -305,11 +385,22 @@ def transfer(
     """Record a transfer to or from host memory. Of a rectangle, only the first element is watched."""
     machine, site = call.machine, call.site
     command = machine.timeline.enqueue(kind, site, as_queue(queue), waits, machine.branches, [use])
+    described = HostMemory() if kind == "map" else host_memory(machine, memory)
+    _note_transfer(call, kind, use, described)
+    if kind == "read":
+        machine.sight.note_download(use.buffer, described.element)
+    else:
+        machine.sight.note_upload(use.buffer, described.element)
+    if kind == "map":
+        machine.sight.mappings = [*machine.sight.mappings[-63:], Mapping(command, memory)]
     if isinstance(memory, Pointer) and isinstance(whole := machine.load(memory), Record | Array):
         memory = whole if isinstance(memory.key, str) else memory
     if isinstance(memory, Pointer | Store):
         if kind == "write":
             machine.timeline.use(memory, "read", lambda: site, machine.branches, command.after)
+        elif kind == "read" and use.start is not None:
+            first = machine.element(memory, ZERO) if isinstance(memory, Array) else memory
+            machine.timeline.use(first, "written", lambda: site, machine.branches, command.after)
         if is_null(blocking):
             machine.timeline.start_transfer(command, memory, ZERO if use.start is None else use.size)
     if kind == "read":
@@ -319,8 +410,9 @@ def transfer(
     return event_of(command)
 
 
-def may_wait(machine: Machine, values: Iterable[Value]) -> None:
-    """Assume that unseen code waits on these queues and events, and sets these kernels' arguments."""
+def may_wait(machine: Machine, values: Sequence[Value]) -> None:
+    """Assume that unseen code waits on these queues and events, and changes these kernels and buffers."""
+    machine.sight.lose(values)
     for value in values:
         if isinstance(value, Queue | Event):
             machine.timeline.wait(ALL_COMMANDS)

@@ -5,6 +5,7 @@ Each node's `at` is a range of offsets in its unit: the Python file, or the prep
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -16,6 +17,10 @@ from clwglint.source import Source, Span
 
 Range: TypeAlias = tuple[int, int]
 Binding: TypeAlias = Literal["instance", "static", "class", "property"]
+_CHANGES_LAYOUT = re.compile(
+    r"[pP]ragma\W+pack|pshpack|__attribute__\W+(?:packed|aligned)|PACKED|ALIGN|[aA]lign(?:as)?\s*\("
+    r"|\bvirtual\b|\b(?:union|struct)\s*\{[^}]*\}\s*;"
+)
 
 
 class CType(NamedTuple):
@@ -300,3 +305,8 @@ class Unit:
     gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)
+
+    @cached_property
+    def may_change_layouts(self) -> bool:
+        """Whether anything that the syntax tree leaves out may move the members of a struct."""
+        return bool(self.gaps) or any(_CHANGES_LAYOUT.search(s.text) for s in (self.source, *self.headers))

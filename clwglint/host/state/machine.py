@@ -11,9 +11,10 @@ from clwglint.host import numbers, text
 from clwglint.host.detect import KERNEL_SUFFIXES
 from clwglint.host.numbers import ONE, ZERO, Division, Number, constant
 from clwglint.host.read import syntax
-from clwglint.host.records import HostProgram, Site
+from clwglint.host.records import Buffer, HostProgram, Site
 from clwglint.host.state.ordering import Timeline
 from clwglint.host.state.paths import HANDLES, Paths
+from clwglint.host.state.sight import Sight
 from clwglint.host.state.values import (
     FILL,
     LENGTH,
@@ -24,6 +25,7 @@ from clwglint.host.state.values import (
     Class,
     Closure,
     FileContents,
+    Kernel,
     Pointer,
     Record,
     Scope,
@@ -95,6 +97,7 @@ class Machine(Paths, ABC):
         self.is_python = unit.language == "python"
         self.program = HostProgram(source=unit.source, is_python=self.is_python)
         self.timeline = Timeline(self.program)
+        self.sight = Sight()
         self.globals = Scope(None)
         self.frames = [Frame(self.globals)]
         self.has_unseen_caller = False
@@ -103,6 +106,10 @@ class Machine(Paths, ABC):
             None  # a vector that was just returned, which its next holder does not copy
         )
         self.loop_depth = 0
+        # PyOpenCL may have been told to convert the scalars that kernels are given.
+        self.converts_scalars = self.is_python and any(
+            word in unit.text for word in ("arg_dtypes", "set_arg_types")
+        )
         self.tests_for_refusal = False  # it compares an error code with CL_INVALID_WORK_GROUP_SIZE
         self.built_places: set[int] = set()  # the places of the characters that went into programs
         self.opencl_call_count = 0  # counts OpenCL calls, to tell the loops that are worth following
@@ -177,9 +184,13 @@ class Machine(Paths, ABC):
         name = key if isinstance(key, str) else place.store.name
         if type(value) is Number:
             # A copy, so that a comparison can tell which of two equal sizes it was given.
-            value = Number(value.samples, value.marks, value.name or name)
+            kind, value = value.type, Number(value.samples, value.marks, value.name or name)
+            value.type = kind
         elif getattr(value, "name", None) == "" and isinstance(key, str):
             setattr(value, "name", name)  # noqa: B010
+        is_local = type(place.store) is Scope and (self.is_python or place.store is not self.globals)
+        if isinstance(value, Buffer | Kernel) and not is_local:
+            self.sight.shared.add(value)
         self.write(place.store, key, value)
 
     def use_memory(

@@ -230,7 +230,8 @@ class Paths:
                 return self._either_ending(a, b) or common_start(a, b)
             case Argument() as a, Argument() as b:
                 merged = self.merge(test, a.value, b.value)
-                return a._replace(value=merged if isinstance(merged, Number | Buffer) else None)
+                kept = a if (a.size, a.type) == (b.size, b.type) else Argument(None, a.site)
+                return kept._replace(value=merged if isinstance(merged, Number | Buffer) else None)
             case Array(kind="tuple" | "NDRange") as a, Array() as b if a.slots.keys() == b.slots.keys():
                 size = a.slots[LENGTH]
                 if a.kind == b.kind and isinstance(size, Number) and size.integer == len(a.slots) - 1:

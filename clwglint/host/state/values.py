@@ -60,6 +60,7 @@ class Class(Scope):
     """A class of the program's own. Its slots hold the methods and the static members."""
 
     fields: tuple[syntax.Declare, ...] = ()
+    has_bases = False
 
 
 class Record(Scope):
@@ -81,6 +82,7 @@ class Array(Store):
         self.make: Callable[[Number], Value] | None = None  # gives the elements that were not written
         self.whole: Store | None = None  # the array that this is a row or a view of
         self.is_automatic = False  # it goes at the end of the block that declares it
+        self.is_recast = False  # it is also used through a pointer to another type
         self.declared: syntax.Range | None = None
 
 

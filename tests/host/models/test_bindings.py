@@ -10,7 +10,9 @@ RAGGED, EARLY, TOO_LARGE = "indivisible-global-size", "read-before-complete", "a
 
 def rules(tmp_path, name, text):
     (tmp_path / name).write_text(text)
-    findings = lint("--device=intel-arc", "--ignore=incomplete-analysis", name, cwd=tmp_path)
+    findings = lint(
+        "--device=intel-arc", "--ignore=incomplete-analysis,unset-kernel-argument", name, cwd=tmp_path
+    )
     return [finding["rule"] for finding in findings if finding["level"] != "note"]
 
 

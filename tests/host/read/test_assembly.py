@@ -139,7 +139,9 @@ def test_a_piece_under_a_branch_is_checked_with_the_launch(tmp_path, control, sy
         {control} s += "{sync}{LINES[4]}";
         s += "}}";
         cl::Program p(context, s);
-        queue.enqueueNDRangeKernel(cl::Kernel(p, "k"), cl::NullRange, cl::NDRange(256), cl::NDRange(64));
+        cl::Kernel k(p, "k");
+        set_arguments(k);
+        queue.enqueueNDRangeKernel(k, cl::NullRange, cl::NDRange(256), cl::NDRange(64));
     }}"""
     assert [(rule, level) for rule, level, _ in alarms(tmp_path, "a.cpp", text)] == [
         (rule, "warning") for rule in rules
