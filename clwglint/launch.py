@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeAlias
 
 from clwglint.findings import Location
+from clwglint.source import Span
 
 Shape: TypeAlias = tuple[int, int, int]
 
@@ -82,6 +83,7 @@ class Launch:
     open_local_sizes: tuple[tuple[int, ...], ...] = field(default=(), compare=False)
     callers: tuple[Location, ...] = field(default=(), compare=False)  # that lead to `site`, innermost first
     local_argument_sites: tuple[Location, ...] = field(default=(), compare=False)  # where they are sized
+    global_size_span: Span | None = field(default=None, compare=False, repr=False)  # as `site` passes it
 
     def passed_for(self, position: int, name: str) -> PassedArgument:
         """What is known of one argument. A buffer's size that is stated by name wins."""

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
 
 from clwglint.findings import Fix
-from clwglint.plugin import Rule, replace_code
+from clwglint.launch import Launch
+from clwglint.plugin import KernelContext, Rule, replace_code
 from clwglint.source import Span
 
 _TITLE = "round the global size up"
@@ -22,10 +22,15 @@ def division_rounded_up(rule: Rule, division: Span) -> Fix | None:
     return rule.fix(_TITLE, replace_code(division, f"({dividend} + {divisor} - 1) {operator} {divisor}"))
 
 
-def sizes_rounded_up(
-    rule: Rule, written: Span, global_size: Sequence[int], local_size: Sequence[int]
-) -> Fix | None:
-    """The fix for a global size that is passed or declared at `written`."""
+def sizes_rounded_up(rule: Rule, kernel: KernelContext) -> Fix | None:
+    """The fix for a global size that the host spells out, if the kernel tests its ids against a bound."""
+    launch, local_size = kernel.launch, kernel.local_size
+    global_size, written = launch.global_size, launch.global_size_span
+    if launch.is_example or not (global_size and written and local_size):
+        return None
+    uniformity = KernelContext(kernel.file, kernel.function, Launch()).uniformity
+    if not any(guard.is_bound for node in kernel.nodes for guard in uniformity.guards(node)):
+        return None
     sizes = _sizes_in(written)
     if len(sizes) < len(global_size) or any(map(_has_comment, sizes)):
         return None

@@ -23,14 +23,29 @@ class IllegalGroupSize(Rule):
     level = "error"
 
     def check_launch_sizes(self, sizes: LaunchContext) -> Iterator[Finding]:
-        if (size := sizes.local_size) is None or sizes.launch.is_example:
+        if (size := sizes.local_size) is None:
             return
-        if min(size) < 1:
+        if sizes.launch.is_example:
+            if sizes.launch.input_size == "local":
+                yield from self._from_input(sizes, size)
+        elif min(size) < 1:
             yield self._empty(sizes, size)
         elif sizes.devices:
             yield from self._on_targets(sizes, size)
         elif prod(size) > PORTABLE_GROUP_SIZE:
             yield self._on_any_gpu(sizes, size)
+
+    def _from_input(self, sizes: LaunchContext, size: Shape) -> Iterator[Finding]:
+        devices = sizes.devices or catalogued_gpus()
+        if refusing := [device for device in devices if sizes.excess_on(device)]:
+            where = f"on {join_names(refusing)}" if sizes.devices else "of GPUs"
+            yield self._report(
+                sizes,
+                f"the local size follows the program's input: for example, a group of {describe_group(size)} "
+                f"is above the limit {where}; expect {INVALID_WORK_GROUP_SIZE}",
+                "hold the local size to CL_KERNEL_WORK_GROUP_SIZE, and let each item loop over the rest",
+                "warning",
+            )
 
     def _empty(self, sizes: LaunchContext, size: Shape) -> Finding:
         failure = "the build fails" if sizes.required_size else f"expect {INVALID_WORK_GROUP_SIZE}"

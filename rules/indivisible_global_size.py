@@ -11,6 +11,7 @@ from clwglint.launch import as_shape, format_size, round_up
 from clwglint.plugin import Rule
 from clwglint.plugin.launch_context import LaunchContext
 
+from ._size_fixes import sizes_rounded_up
 from ._sizes import at_launch, launch_evidence, size_source
 
 
@@ -20,6 +21,8 @@ class IndivisibleGlobalSize(Rule):
 
     def check_launch_sizes(self, sizes: LaunchContext) -> Iterator[Finding]:
         size, global_size, dimensions = sizes.local_size, sizes.launch.global_size, sizes.ragged_dimensions
+        if sizes.launch.input_size == "local":
+            return
         if not (size and global_size and dimensions and (judged := _why_uniform(sizes))):
             return
         level, reason = judged
@@ -32,6 +35,8 @@ class IndivisibleGlobalSize(Rule):
         if sizes.launch.is_example:
             padded = "a multiple of the local size"
             lead = "the local size follows a limit of the device: for example, "
+            if sizes.launch.input_size:
+                lead = "the global size follows the program's input: for example, "
         elif level == "error" and sizes.build.has_unread:
             evidence["build"] = "assumes that the options which could not be read make no difference"
         if level == "error" and (lead or sizes.build.has_unread):
@@ -44,6 +49,7 @@ class IndivisibleGlobalSize(Rule):
             related=related,
             evidence=evidence,
             help=f"round the global size up to {padded}; the items past the end must then do nothing",
+            fixes=[sizes_rounded_up(self, sizes.kernel)] if sizes.kernel else [],
         )
 
 

@@ -9,6 +9,7 @@ from clwglint.findings import Finding
 from clwglint.plugin import Rule
 
 from ._host import example
+from ._size_fixes import division_rounded_up
 
 if TYPE_CHECKING:
     from clwglint.plugin.host_context import HostContext
@@ -36,4 +37,5 @@ class TruncatedGlobalSize(Rule):
                 launch.site.span.at("launched here"),
                 related=[division.span.at("drops the remainder"), *launch.site.caller_locations()],
                 help=advice,
+                fixes=[division_rounded_up(self, division.span)] if is_guarded and covered is size else [],
             )

@@ -10,6 +10,7 @@ from math import inf, prod
 from typing import NamedTuple
 
 from clwglint.driver.host_link import Build, Linker
+from clwglint.host.checks.input_sizes import input_examples
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.checks.local_sizes import open_local_sizes, ragged_example
 from clwglint.host.checks.macro_defaults import is_steered_by_defaults
@@ -97,6 +98,7 @@ class LaunchPlan:
             self.size_checks.append(SizeCheck(call, asks_device, link))
         if example := ragged_example(call):
             self.size_checks.append(SizeCheck(example, asks_device, None))
+        self.size_checks += (SizeCheck(example, asks_device, None) for example in input_examples(call))
 
     def _add_to_batch(self, call: HostLaunch, batch: Batch, kernel: Function) -> bool:
         """Have the kernel checked. Returns whether that is under the sizes of this launch."""

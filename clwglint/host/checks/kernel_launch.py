@@ -54,6 +54,7 @@ def to_kernel_launch(launch: HostLaunch, kernel: Function | None) -> Launch:
         has_every_argument=launch.has_every_argument and kernel is not None,
         origin=f"{os.path.basename(site.path)}:{site.line}{when}",
         site=site,
+        global_size_span=launch.global_size.span,
         is_example=launch.is_example,
         input_size=launch.input_size,
         is_one_group=is_one_group(launch),
