@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.build import BuildOptions
 from clwglint.frontend.preprocess.flatten import flatten
@@ -37,7 +39,7 @@ def written_out(kernel: KernelContext, sample: Sample, stand_ins: StandIns) -> K
         function = next((each for each in written.kernels if each.name == name), None)
         if function and not written.problems:
             file = FileContext(program=written, build=written.options, lock_step=kernel.lock_step)
-            return KernelContext(file, function, kernel.launch)
+            return KernelContext(file, function, replace(kernel.launch, passed={}))  # no buffer is shared
     if not written.problems:
         raise NoReproduction("its source could not be written out as one file")
     problem = written.problems[0]

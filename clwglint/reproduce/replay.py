@@ -76,7 +76,7 @@ class ConcreteMachine(Machine):
         place = self.log[-1].site.node if self.log else None  # a load is logged just before it is made
         if series := self._fills.get(storage):
             values = offsets // dtype.itemsize * series.step + series.start
-        elif place in self._shared_loads and self.log[-1].storage is storage:
+        elif place and place in self._shared_loads and self.log[-1].storage is storage:
             values = argument_value(self, self._shared_loads[place], place.type)
         is_active = self.mask if offsets.shape[-1:] == self.mask.shape else True
         is_inside = np.asarray(is_active & (offsets >= 0) & (offsets < MOST_BUFFER_BYTES))

@@ -73,7 +73,7 @@ def _reproduce(witnesses: Witnesses, finding: Finding, name: str) -> Reproductio
     goal = _goal(kernel, written, witness, sample)
     attempt = find_inputs(written, goal) if goal else None
     if not attempt or attempt.flaws.lacks_fault:
-        raise NoReproduction(_why_it_is_lost(sample, stand_ins))
+        raise NoReproduction(_why_it_is_lost(kernel, sample, stand_ins))
     if attempt.flaws.is_too_large:
         raise NoReproduction(
             f"it needs buffers of over {MOST_BUFFER_BYTES >> 20} MiB, too much for Oclgrind's race detector; "
@@ -111,7 +111,10 @@ def _goal(kernel: KernelContext, written: KernelContext, witness: Witness, sampl
     )
 
 
-def _why_it_is_lost(sample: Sample, stand_ins: StandIns) -> str:
+def _why_it_is_lost(kernel: KernelContext, sample: Sample, stand_ins: StandIns) -> str:
+    buffers = [each.buffer.identity for each in kernel.launch.passed.values() if each.buffer]
+    if any(buffers.count(identity) > 1 for identity in buffers if identity is not None):
+        return "the launch gives one buffer for two arguments, which a .sim file cannot do"
     if sample.forced:
         test = sample.forced[0][0].span
         return f"it needs `{test.text}` on line {test.line} to go one way, and no data was found that does so"

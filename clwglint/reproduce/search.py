@@ -180,7 +180,7 @@ class _Search:
             if isinstance(node, ir.IntLiteral | ir.FloatLiteral) and 0 < abs(node.value) < 1 << 32
             if any(node in test.needed for test in tests)
         )
-        numbers = [value for _, value in trial.sample.inputs[:1]] if tests else []
+        numbers: list[float] = [value for _, value in trial.sample.inputs[:1]] if tests else []
         numbers += (near for n in list(literals)[:_MOST_LITERALS] for near in (n, n + 1, n - 1))
         series = [
             Series(0, 1),

@@ -12,6 +12,7 @@ from clwglint.driver.files import Found, Input, shown_path
 from clwglint.driver.host_check import check_host
 from clwglint.driver.kernel_check import check_source
 from clwglint.driver.project import Project
+from clwglint.driver.recording_check import check_recording
 from clwglint.findings import Finding, Location
 from clwglint.ir.nodes import Expr
 from clwglint.plugin.context import KernelContext
@@ -109,7 +110,7 @@ class Witnesses:
     """The witnesses of the findings of one run."""
 
     def __init__(self, found: Found, settings: Settings) -> None:
-        self._inputs, self._settings = found.inputs, settings
+        self._found, self._settings = found, settings
         on_disk = [entry for entry in found.inputs if entry.data is None]
         kernel_files = [entry.path for entry in on_disk if not entry.is_host]
         self._project = Project(found.folders, kernel_files, [each.path for each in on_disk if each.is_host])
@@ -118,15 +119,18 @@ class Witnesses:
     def of(self, finding: Finding) -> tuple[KernelContext, Witness]:
         """Raises `NoReproduction` if the finding has none."""
         if finding.rule not in _WITNESSES:
-            raise NoReproduction("Oclgrind has no check that shows what this rule reports")
+            raise NoReproduction("this rule has no witness that Oclgrind could confirm")
         places = {at.place for at in (finding.location, *finding.related, *finding.flow)}
-        found = [
-            (kernel, witness)
-            for kernel in self._kernels_behind(finding, {place[0] for place in places})
-            for witness in _WITNESSES[finding.rule](kernel.trace)
-            if places.issuperset(_place(node.span.at()) for node in witness.nodes)
-        ]
-        if not found:
+        matches = (
+            [
+                (kernel, witness)
+                for kernel in kernels
+                for witness in _WITNESSES[finding.rule](kernel.trace)
+                if places.issuperset(_place(node.span.at()) for node in witness.nodes)
+            ]
+            for kernels in self._kernels_behind(finding, {place[0] for place in places})
+        )
+        if not (found := next(filter(None, matches), None)):
             raise NoReproduction("it follows from reading the code, and no run showed it")
 
         def likeness(pair: tuple[KernelContext, Witness]) -> tuple[bool, ...]:
@@ -136,23 +140,26 @@ class Witnesses:
 
         return max(found, key=likeness)
 
-    def _kernels_behind(self, finding: Finding, paths: set[str]) -> list[KernelContext]:
-        """The finding's kernel as the likeliest input has it: a host that it names comes first."""
-
-        def unlikeliness(entry: Input) -> tuple[bool, bool]:
-            is_named = shown_path(entry.path) in paths
-            return not is_named, entry.is_host != is_named
-
-        for entry in sorted(self._inputs, key=unlikeliness):
-            named = (kernel for kernel in self._kernels_of(entry) if kernel.function.name == finding.kernel)
-            if kernels := [kernel for kernel in named if finding.location.path in _paths_of(kernel)]:
-                return kernels
-        return []
+    def _kernels_behind(self, finding: Finding, paths: set[str]) -> Iterator[list[KernelContext]]:
+        """The finding's kernel as each likely input has it. Real launches come before guessed ones."""
+        named = [entry for entry in self._found.inputs if shown_path(entry.path) in paths]
+        likely = [*self._found.recordings, *sorted(named, key=lambda entry: not entry.is_host)]
+        others = sorted((e for e in self._found.inputs if e not in named), key=lambda entry: entry.is_host)
+        is_found = False
+        for entry in (*likely, *others):
+            if is_found and entry not in likely:
+                return
+            kernels = [each for each in self._kernels_of(entry) if each.function.name == finding.kernel]
+            kernels = [each for each in kernels if finding.location.path in _paths_of(each)]
+            is_found |= bool(kernels)
+            yield kernels
 
     def _check(self, entry: Input) -> list[KernelContext]:
         collector, project, settings_for = _Collector(), self._project, self._settings.for_path
         with suppress(SourceError):
-            if entry.is_host:
+            if entry.is_recording:
+                check_recording(entry.load(), settings_for, [collector], entry.under)
+            elif entry.is_host:
                 check_host(entry.load(), settings_for, [collector], project.kernel_files, project)
             else:
                 check_source(entry.load(), settings_for(entry.path), [collector], project)
