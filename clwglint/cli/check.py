@@ -98,6 +98,12 @@ class _Gate(NamedTuple):
 @click.option("--baseline", type=_FILE, help="Leave out the findings that this file records.")
 @click.option("--no-baseline", is_flag=True, help="Report even what the settings' baseline records.")
 @click.option("--write-baseline", type=_FILE, help="Record the present findings in this file.")
+@click.option(
+    "--reproduce",
+    type=click.Path(file_okay=False),
+    metavar="DIR",
+    help="Write each finding's witness there, as a run for Oclgrind.",
+)
 @click.option("--show-settings", is_flag=True, help="Print the settings in force for each file, and stop.")
 @click.option(
     "--jobs",
@@ -115,9 +121,9 @@ def check(**options: Any) -> None:
     """
     if options["counts"] and options["format_name"] not in FOR_PEOPLE:
         raise click.UsageError("--statistics prints a table, so it goes with no format for programs")
-    if options["diff"] and (options["write_baseline"] or options["counts"]):
+    if options["diff"] and (options["write_baseline"] or options["counts"] or options["reproduce"]):
         raise click.UsageError(
-            "--diff prints only a diff, so it goes with no --write-baseline or --statistics"
+            "--diff prints only a diff, so it goes with no --write-baseline, --statistics or --reproduce"
         )
     _check_outputs(options)
     # The cache holds no fixes for notes, which --unsafe-fixes asks for.
@@ -161,6 +167,7 @@ def check(**options: Any) -> None:
         is_stdout_taken = print_piped_text(found, fixed.changes)
     with redirect_stdout(sys.stderr if is_stdout_taken else sys.stdout):
         _print(report, catalogue, options)
+        is_written = options["reproduce"] is None or _reproduce(report, found, settings, options)
     share = totals(report.coverage).percent
     if is_short := share < (gate.min_coverage or 0) and not options["write_baseline"]:
         advice = "" if options["coverage"] else "; --coverage says why"
@@ -168,7 +175,7 @@ def check(**options: Any) -> None:
             f"{percentage(share)} of the kernels were checked in full, and the least allowed is "
             f"{gate.min_coverage:g}%{advice}"
         )
-    sys.exit(2 if report.errors else int(is_short or report.fails(gate.fail_on)))
+    sys.exit(2 if report.errors or not is_written else int(is_short or report.fails(gate.fail_on)))
 
 
 def _check_outputs(options: Mapping[str, Any]) -> None:
@@ -211,6 +218,14 @@ def _print(report: Report, catalogue: Catalogue, options: Mapping[str, Any]) -> 
     if is_to_file or name == "github" or not (report.files or name == "text" or options["counts"]):
         for line in summary(report):
             tell(line)
+
+
+def _reproduce(report: Report, found: Found, settings: Settings, options: Mapping[str, Any]) -> bool:
+    from clwglint.cli.reproduce import write_reproductions
+
+    to_stdout = options["format_name"] in FOR_PEOPLE and options["output"] in (None, "-")
+    folder = options["reproduce"] or os.curdir
+    return write_reproductions(folder, report.findings, found, settings, to_stdout=to_stdout)
 
 
 def _open_cache() -> Cache:

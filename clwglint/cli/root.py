@@ -25,6 +25,7 @@ _MODULES = {
     "devices": "devices",
     "rules": "explain",
     "explain": "explain",
+    "language-server": "language_server",
 }
 # The first release checked a path of one of these names. Each has a word that `check` would not be given.
 _OWN_WORDS = {"record": "--", "coarsen": "--to", "language-server": "--stdio"}
@@ -48,7 +49,8 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
-        command: click.Command = getattr(import_module(f"clwglint.cli.{_MODULES[cmd_name]}"), cmd_name)
+        module = import_module(f"clwglint.cli.{_MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
