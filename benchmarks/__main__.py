@@ -6,6 +6,7 @@ import argparse
 import sys
 from collections.abc import Callable
 
+from benchmarks.coarsening import coarsening
 from benchmarks.editing import editing
 from benchmarks.labelled import MUTATIONS, divergence, mutants, suites
 from benchmarks.projects import extract
@@ -32,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
     files = add(corpus).add_mutually_exclusive_group()
     files.add_argument("--no-flags", action="store_true", help="every kernel file, with no build options")
     files.add_argument("--host", action="store_true", help="the host programs")
+    add(coarsening).add_argument("--only", action="append", metavar="PROJECT", help="only these projects")
     for measure in (unseen, suites, divergence, speed, editing):
         add(measure)
     return parser

@@ -22,6 +22,7 @@ _MODULES = {
     "check": "check",
     "record": "record",
     "limits": "limits",
+    "coarsen": "coarsen",
     "devices": "devices",
     "rules": "explain",
     "explain": "explain",
