@@ -11,7 +11,7 @@ from pathlib import Path
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
-from pygls.uris import from_fs_path, to_fs_path
+from pygls.uris import to_fs_path
 
 from clwglint.driver.catalogue import load_catalogue
 from clwglint.editor.notices import lines_of, width
@@ -77,10 +77,14 @@ class Server(LanguageServer):
     def _uri(self, place: Place) -> str:
         """As the editor spells it, if it has the file open."""
         opened = (each.uri for each in self.schedule.documents.values() if each.path == place.path)
-        return next(opened, None) or from_fs_path(place.path) or place.path
+        return next(opened, None) or Path(place.path).as_uri()
 
     def _publish(self, document: Document) -> None:
-        diagnostics = list(map(self.diagnostic, document.answer.notices))
+        try:
+            diagnostics = list(map(self.diagnostic, document.answer.notices))
+        except ValueError as error:  # someone's rule gave a place that the protocol cannot express
+            message = f"the findings on this file cannot be shown: {error}"
+            diagnostics = [self.diagnostic(Notice(Place(document.path), "error", message))]
         self.text_document_publish_diagnostics(
             types.PublishDiagnosticsParams(document.uri, diagnostics, document.version)
         )

@@ -5,12 +5,12 @@ The tracer's own runs skip the buffers that are only read, and make up each valu
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from clwglint.analysis.structure.accesses import Storage
+from clwglint.analysis.structure.accesses import PLACES, Site, Storage
 from clwglint.analysis.structure.shared_loads import SharedLoads
 from clwglint.analysis.structure.slicing import Slicer
 from clwglint.analysis.tracing.detect.run import Run
@@ -96,10 +96,16 @@ class _NoSharedLoads(SharedLoads):
 class Replayer(Runner):
     _trial: Trial
 
-    def __init__(self, kernel: KernelContext) -> None:
+    def __init__(self, kernel: KernelContext, watched: Iterable[ir.Expr]) -> None:
+        """The `watched` accesses are logged even if they are of private memory."""
         super().__init__(kernel, kernel.uniformity, frozenset())
         self._contested = {storage for site in self.sites for storage in site.storages}
-        self.sites = kernel.accesses.sites
+        self.sites = list(kernel.accesses.sites)
+        for place in watched:
+            if isinstance(place, PLACES) and all(site.node is not place for site in self.sites):
+                user, roots = kernel.outline.parent[place], kernel.accesses.roots(place)
+                operation = user if isinstance(user, ir.Assign) and user.target is place else place
+                self.sites.append(Site(len(self.sites), operation, place, roots, operation is not place))
         # The loads that the tracer treats as arguments, by their names there.
         names = {site.node: self.slicer.shared_loads.name_of(site.node) for site in self.sites}
         self.shared_loads = {place: name for place, name in names.items() if name}

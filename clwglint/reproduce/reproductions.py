@@ -17,12 +17,13 @@ from clwglint.driver.stack import with_room
 from clwglint.findings import Finding
 from clwglint.launch import as_shape, format_size
 from clwglint.plugin.context import KernelContext
+from clwglint.reproduce.origins import Origins
 from clwglint.reproduce.program import counterpart, needs_version_2, written_out
 from clwglint.reproduce.replay import MOST_BUFFER_BYTES
 from clwglint.reproduce.search import Attempt, Goal, find_inputs
 from clwglint.reproduce.simulation import simulation_text
 from clwglint.reproduce.stand_ins import StandIns, stand_ins_for
-from clwglint.reproduce.witnesses import UNSET_SYMPTOM, NoReproduction, Witness, Witnesses
+from clwglint.reproduce.witnesses import UNSET_SYMPTOM, NoReproduction, Witness
 from clwglint.settings.lookup import Settings
 
 _LONGEST_STEM = 60
@@ -42,35 +43,34 @@ class Reproduction(NamedTuple):
 
 def reproductions(findings: Sequence[Finding], found: Found, settings: Settings) -> Iterator[Reproduction]:
     """One for each finding, but for the notes that have no witness."""
-    witnesses, names = Witnesses(found, settings), Counter[str]()
+    origins, names = Origins(found, settings), Counter[str]()
     for finding in findings:
         stem = os.path.splitext(os.path.basename(finding.location.path))[0][:_LONGEST_STEM]
         name = f"{re.sub(r'[^A-Za-z0-9]+', '_', stem)}-{finding.location.line}-{finding.rule}"
         names[name.lower()] += 1
         name += f"-{names[name.lower()]}" if names[name.lower()] > 1 else ""
-        made = with_room(partial(_reproduce_or_say_why_not, witnesses, finding, name))
+        made = with_room(partial(_reproduce_or_say_why_not, origins, finding, name))
         if finding.level != "note" or not made.why_not:
             yield made
 
 
-def _reproduce_or_say_why_not(witnesses: Witnesses, finding: Finding, name: str) -> Reproduction:
+def _reproduce_or_say_why_not(origins: Origins, finding: Finding, name: str) -> Reproduction:
     try:
-        return _reproduce(witnesses, finding, name)
+        return _reproduce(origins, finding, name)
     except NoReproduction as reason:
         return Reproduction(finding, str(reason))
     except Exception as error:
         return Reproduction(finding, f"internal error: {describe_crash(error)}")
 
 
-def _reproduce(witnesses: Witnesses, finding: Finding, name: str) -> Reproduction:
-    kernel, witness = witnesses.of(finding)
-    sample = witness.scenario.sample
-    assert isinstance(sample, Sample)
+def _reproduce(origins: Origins, finding: Finding, name: str) -> Reproduction:
+    kernel, witness = origins.witness_of(finding)
+    sample = witness.sample
     if any(kernel.launch.global_offset or ()):
         raise NoReproduction("a .sim file cannot give a global offset")
     stand_ins = stand_ins_for(kernel, sample.sub_group_size)
     written = written_out(kernel, sample, stand_ins)
-    goal = _goal(kernel, written, witness, sample)
+    goal = _goal(kernel, written, witness)
     attempt = find_inputs(written, goal) if goal else None
     if not attempt or attempt.flaws.lacks_fault:
         raise NoReproduction(_why_it_is_lost(kernel, sample, stand_ins))
@@ -88,25 +88,28 @@ def _reproduce(witnesses: Witnesses, finding: Finding, name: str) -> Reproductio
         finding,
         name=name,
         source=written.program.source.text,
-        simulation=simulation_text(written, attempt, f"{name}.cl", witness.needs_varied_data),
+        simulation=simulation_text(written, attempt, f"{name}.cl", witness),
         command=[*command, f"{name}.sim"],
         symptom=witness.symptom,
         remarks=list(_remarks(kernel, attempt, stand_ins)),
     )
 
 
-def _goal(kernel: KernelContext, written: KernelContext, witness: Witness, sample: Sample) -> Goal | None:
+def _goal(kernel: KernelContext, written: KernelContext, witness: Witness) -> Goal | None:
     """None if the fault is in code that a stand-in took the place of."""
     nodes = [other for node in witness.nodes if (other := counterpart(node, kernel, written))]
     if len(nodes) < len(witness.nodes):
         return None
+    sample = witness.sample
     tests = ((counterpart(test, kernel, written), outcome) for test, outcome in sample.forced)
     reported = (verdict for verdict in kernel.trace.verdicts if verdict.outcome == "reported")
     return Goal(
         sample=sample._replace(forced=tuple((test, outcome) for test, outcome in tests if test)),
-        guessed=dict(witness.scenario.guessed),
-        needs_groups=witness.scenario.global_size is not None,
-        is_met_by=lambda run: witness.shows(run, nodes),
+        guessed=dict(witness.guessed),
+        needs_groups=witness.needs_groups,
+        nodes=nodes,
+        sizes=dict([witness.buffer] if witness.buffer else ()),
+        shows=witness.shows,
         known_faults={(verdict.fault, verdict.variable.name) for verdict in reported},
     )
 

@@ -6,7 +6,7 @@ the guesses are made smaller and data is sought for the tests, and a replay conf
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from itertools import islice, product
 from math import prod
 from typing import NamedTuple
@@ -20,7 +20,7 @@ from clwglint.analysis.tracing.execute.machine import Machine
 from clwglint.analysis.tracing.execute.sample import Data, Sample
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.ir import nodes as ir
-from clwglint.ir.types import Pointer, Space
+from clwglint.ir.types import Array, Pointer, Space
 from clwglint.launch import Shape, as_shape
 from clwglint.plugin.context import KernelContext
 from clwglint.reproduce.replay import MOST_BUFFER_BYTES, Replayer, Series, Trial
@@ -48,7 +48,7 @@ class Flaws(NamedTuple):
 class Attempt(NamedTuple):
     trial: Trial
     run: Run
-    extents: dict[Storage, int]  # the bytes up to the furthest access
+    extents: dict[Storage, int]  # the bytes that each buffer is to have
     flaws: Flaws
 
 
@@ -58,7 +58,9 @@ class Goal(NamedTuple):
     sample: Sample
     guessed: Mapping[str, float]
     needs_groups: bool  # one is not enough
-    is_met_by: Callable[[Run], bool]
+    nodes: Sequence[ir.Expr]
+    shows: Callable[[Run, Sequence[ir.Expr]], bool]
+    sizes: Mapping[str, int]  # of the buffers whose size is part of the fault
     known_faults: Container[tuple[Fault, str]]  # those that were reported, by the variable's name
 
 
@@ -71,7 +73,7 @@ def find_inputs(kernel: KernelContext, goal: Goal) -> Attempt:
 class _Search:
     def __init__(self, kernel: KernelContext, goal: Goal) -> None:
         self.sample = goal.sample
-        self._kernel, self._goal, self._replayer = kernel, goal, Replayer(kernel)
+        self._kernel, self._goal, self._replayer = kernel, goal, Replayer(kernel, goal.nodes)
         self._tried: set[Trial] = set()
         self._steps = 0
         self._numbers = self._guessed_integers()
@@ -108,18 +110,22 @@ class _Search:
         extents: dict[Storage, int] = {}
         strays = False
         for access in machine.log:
-            if access.storage.is_argument:
+            if access.storage.is_argument and access.storage.variable.name in self._goal.sizes:
+                extents[access.storage] = self._goal.sizes[access.storage.variable.name]
+            elif access.storage.is_argument:
                 offsets = access.offset[access.mask] if access.offset.ndim else access.offset
-                align = 1 if access.site.kind else max(access.site.node.type.align, 1)
+                is_exempt = access.site.kind or access.site.node in self._goal.nodes
+                align = 1 if is_exempt else max(access.site.node.type.align, 1)
                 is_astray = offsets.min() < 0 or (access.size >= align and (offsets % align).any())
                 strays |= bool(is_astray) and access.storage.space is Space.GLOBAL
                 end = int(offsets.max()) + access.size
+                end += -end % max(_element_size(access.storage), 1)
                 extents[access.storage] = max(extents.get(access.storage, 0), end)
         size, work = sum(extents.values()), machine.steps * prod(trial.sample.global_size)
         excess = max(size / _HANDY_BYTES, work / _HANDY_WORK)
         faults = {(each.fault, each.storage.variable.name) for each in run.suspects if not each.doubt}
         flaws = Flaws(
-            lacks_fault=not self._goal.is_met_by(run),
+            lacks_fault=not self._goal.shows(run, self._goal.nodes),
             is_too_large=size > MOST_BUFFER_BYTES,
             strays=strays,
             is_unfinished=bool(run.failure or machine.cuts),
@@ -198,6 +204,10 @@ class _Search:
                 yield trial._replace(fills=tuple((storage, each) for storage in sorted(read, key=hash)))
         if self._replayer.slice.loads:
             yield from (Trial(trial.sample._replace(data=data)) for data in Data)
+
+
+def _element_size(storage: Storage) -> int:
+    return storage.type.element.size if isinstance(storage.type, Array) else 1
 
 
 def _flaws(attempt: Attempt) -> Flaws:

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.execute.arguments import argument_value
 from clwglint.analysis.tracing.execute.values import BYTE, DType, Value, dtype_of, to_bytes
 from clwglint.ir.nodes import Variable
@@ -14,6 +13,7 @@ from clwglint.ir.types import Pointer, Scalar, Space, Type, Vector
 from clwglint.plugin.context import KernelContext
 from clwglint.reproduce.replay import ConcreteMachine
 from clwglint.reproduce.search import Attempt
+from clwglint.reproduce.witnesses import Witness
 
 _NAMES = {
     "i1": "char", "u1": "uchar", "i2": "short", "u2": "ushort", "i4": "int", "u4": "uint",
@@ -23,18 +23,20 @@ _VALUES_A_LINE = 16
 _SPARE_BYTES = 1 << 20  # for the passes of a loop that the replay did not get to
 
 
-def simulation_text(kernel: KernelContext, attempt: Attempt, source_name: str, is_varied: bool) -> str:
-    """With `is_varied`, the elements of a buffer differ even where they decide no address or branch."""
+def simulation_text(kernel: KernelContext, attempt: Attempt, source_name: str, witness: Witness) -> str:
+    """The text of the .sim file. What the replay did not load from a buffer is filled in."""
     sample = attempt.trial.sample
     lines = [source_name, kernel.function.name]
     lines += (f"{' '.join(map(str, sample.global_size))}  # global size",)
     lines += (f"{' '.join(map(str, sample.local_size))}  # local size",)
     for parameter in kernel.function.parameters:
-        lines += ("", f"# {parameter.name}", *_argument(kernel, attempt, parameter, is_varied))
+        lines += ("", f"# {parameter.name}", *_argument(kernel, attempt, parameter, witness))
     return "\n".join(lines) + "\n"
 
 
-def _argument(kernel: KernelContext, attempt: Attempt, parameter: Variable, is_varied: bool) -> Iterator[str]:
+def _argument(
+    kernel: KernelContext, attempt: Attempt, parameter: Variable, witness: Witness
+) -> Iterator[str]:
     machine, type_ = attempt.run.machine, parameter.type
     assert isinstance(machine, ConcreteMachine)
     if not isinstance(type_, Pointer):
@@ -42,14 +44,17 @@ def _argument(kernel: KernelContext, attempt: Attempt, parameter: Variable, is_v
         yield from _listed(np.pad(data, (0, type_.size - len(data))).view(_dtype(type_)))
         return
     storage = kernel.accesses.storage(parameter, is_argument=True)
-    size, dtype = _size(attempt, storage, type_.target), _dtype(type_.target)
+    size, dtype = attempt.extents.get(storage) or max(type_.target.size, 1), _dtype(type_.target)
+    if attempt.flaws.is_unfinished and storage.space is Space.GLOBAL and not witness.buffer:
+        size = max(size, _SPARE_BYTES)
+    dtype = BYTE if size % dtype.itemsize else dtype
     if storage.space is Space.LOCAL:
         yield f"<size={kernel.launch.local_arguments.get(parameter.name) or size} uchar>"
         return
     count, name = size // dtype.itemsize, _NAMES[dtype.str[1:]]
     # The replay starts the cells of atomics at 0. Elsewhere 1 keeps divisions harmless.
     fill = int(not any(site.atomic and storage in site.storages for site in kernel.accesses.sites))
-    is_varied &= bool(fill)
+    is_varied = witness.needs_varied_data and bool(fill)
     loaded = machine.buffers.get(storage)
     if not loaded and not is_varied:
         yield f"<size={size} {name} fill={fill}>"
@@ -61,14 +66,6 @@ def _argument(kernel: KernelContext, attempt: Attempt, parameter: Variable, is_v
             where = np.flatnonzero(loaded.is_set[:size])
             values.view(BYTE)[where] = loaded.bytes[where]
         yield from _listed(values)
-
-
-def _size(attempt: Attempt, storage: Storage, element: Type) -> int:
-    """The bytes that the replay needed, in whole elements."""
-    size = max(attempt.extents.get(storage, 0), 1)
-    if attempt.flaws.is_unfinished and storage.space is Space.GLOBAL:
-        size = max(size, _SPARE_BYTES)
-    return size + -size % max(element.size, 1)
 
 
 def _dtype(type_: Type) -> DType:
