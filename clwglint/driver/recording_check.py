@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -92,6 +93,10 @@ class _RecordingCheck:
             self._outcome.errors.append(f"a build in {self._path} was not checked: {error}")
             return
         settings = self._settings_for(paths[-1] if paths else self._path)
+        if settings.kernels and not any(
+            name in build.kernels or name in source.text for name in settings.kernels
+        ):
+            return
         read = cache(partial(read_program, source, kernels=settings.kernels))
         program = read(options, ())
         self._outcome.dependencies |= program.dependencies
@@ -128,7 +133,8 @@ class _RecordingCheck:
 
     def finish(self) -> Outcome:
         self._outcome.dependencies |= self._assembler.paths_read
-        self._outcome.findings = _without_repeats(self._outcome.findings, self._path)
+        findings = _without_repeats(self._outcome.findings, self._path)
+        self._outcome.findings = [_without_edits_of(self._path, finding) for finding in findings]
         return self._outcome
 
     def _in_project(self, path: str) -> str:
@@ -178,6 +184,12 @@ def _root_of(recording: Recording, path: str) -> str:
     folders = [*stated, os.curdir, *(relative_path(str(parent)) for parent in Path.cwd().parents)]
     holding = (each for each in folders if any(os.path.exists(os.path.join(each, file)) for file in files))
     return next(holding, folders[0])
+
+
+def _without_edits_of(path: str, finding: Finding) -> Finding:
+    """The finding without the fixes that would edit the recording, which would mend no program."""
+    kept = (fix for fix in finding.proposals if all(edit.location.path != path for edit in fix.edits))
+    return replace(finding, proposals=tuple(kept))
 
 
 def _without_repeats(findings: Sequence[Finding], path: str) -> list[Finding]:

@@ -30,6 +30,8 @@ _COMMENT = rf"""(?sx)
     "(?:\\.|[^"\\\n{BREAK}])*" | '(?:\\.|[^'\\\n])'
   | (?P<line> //(?:\\\n|[^\n{BREAK}])* ) | (?P<block> /\*[^{BREAK}]*?\*/ )
 """
+# What may stand between two strings that are simply put end to end.
+_JOINT = re.compile(r"[\s\\+,<]*+|\)?;?\s*+\w++\s*+(?:\.append\(|\+=|<<)\s*+")
 _ESCAPES = {"n": " \n", "t": "  ", "r": "  ", "\n": "  "}
 
 
@@ -86,7 +88,7 @@ def _strings(text: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, int, bo
     """The start and end of each string, whether it continues the one before, and whether it is raw."""
     at, is_joined = 0, False
     while match := pattern.search(text, at):
-        is_joined &= not text[at : match.start()].strip(" \t\n\\+,<")
+        is_joined &= bool(_JOINT.fullmatch(text, at, match.start()))
         at, groups = match.end(), match.groupdict()
         if groups.get("macro"):  # it turns its argument into a string
             at = _closing_parenthesis(text, at)

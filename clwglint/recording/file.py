@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import json.scanner
 import math
+import re
 from collections.abc import Callable, Mapping
 from hashlib import blake2b
 from typing import Any, TypeVar, get_args
@@ -101,10 +102,19 @@ class _Writer:
         for name, excerpt in excerpts.items():
             self.excerpts[name] = {"file": excerpt.path, "text": list(excerpt.lines)}
         pieces = [{"file": piece.path} if isinstance(piece, WholeFile) else piece for piece in text.pieces]
-        files = (each.path for each in (*text.pieces[::-1], *text.excerpts) if not isinstance(each, str))
-        name = f"{next(files, 'generated')} {_digest(text)}"
+        name = f"{_title(text)} {_digest(text)}"
         self.sources[name] = {"excerpts": list(excerpts), "text": pieces}
         return name
+
+
+def _title(text: Text) -> str:
+    """The last file or function of a source, which is most often the one that it is built for."""
+    for piece in reversed(text.pieces):
+        if isinstance(piece, WholeFile):
+            return piece.path
+        if function := re.search(r"\bvoid\s+(\w+)", piece):
+            return function[1]
+    return "source"
 
 
 def _digest(value: object) -> str:

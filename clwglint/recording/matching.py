@@ -14,6 +14,7 @@ _LEAST_JUMP = 12  # a run that does not follow the one before must have this man
 _NEAR = 600  # tokens, such as those of a template's arm that is not taken
 _MOST_PLACES = 64  # that are tried for one seed
 _LONGEST_GAP = 200
+_LEAST_AT_AN_END = 4  # tokens of a short run that does not lie between two long ones
 
 
 class Run(NamedTuple):
@@ -48,7 +49,13 @@ class Matcher:
                     self._places[seed][original].append(position)
 
     def runs(self, built: Sequence[str]) -> list[Run]:
-        """The runs in order. Each is the longest there is, but one that follows the last is preferred."""
+        """The runs of a built text, in order."""
+        long = self._long_runs(built)
+        gaps = pairwise([None, *long, None])
+        return sorted([*long, *(run for gap in gaps for run in _short_runs(built, self._originals, *gap))])
+
+    def _long_runs(self, built: Sequence[str]) -> list[Run]:
+        """Each is the longest there is, but one that follows the last is preferred."""
         found: list[Run] = []
         start = 0
         while start < len(built):
@@ -82,23 +89,44 @@ def _score(run: Run, last: Run | None) -> tuple[int, int]:
     return run.length + _LEAST_JUMP * (2 if distance >= 0 else 1), -abs(distance)
 
 
-def places_of(
-    built: Sequence[str], originals: Sequence[Sequence[str]], runs: Sequence[Run]
-) -> dict[int, tuple[int, int]]:
+def _short_runs(
+    built: Sequence[str], originals: Sequence[Sequence[str]], before: Run | None, after: Run | None
+) -> Iterator[Run]:
+    """The runs in the gap between two, such as those between the placeholders of a template."""
+    start, end = before.end if before else 0, after.start if after else len(built)
+
+    def within(run: Run, first: int, last: int, written: range, least: int) -> list[Run]:
+        tokens = originals[run.original][written.start : written.stop]
+        blocks = SequenceMatcher(None, built[first:last], tokens, autojunk=False).get_matching_blocks()
+        return [Run(first + a, run.original, written.start + b, n) for a, b, n in blocks if n >= least]
+
+    if before and after and _is_short_gap(before, after):
+        yield from within(before, start, end, range(before.positions.stop, after.position), 1)
+        return
+    reach = min(end - start, _LONGEST_GAP)
+    if before:
+        written = range(before.positions.stop, before.positions.stop + 2 * reach)
+        yield from (tail := within(before, start, start + reach, written, _LEAST_AT_AN_END))
+        start = tail[-1].end if tail else start
+    if after:
+        written = range(max(after.position - 2 * reach, 0), after.position)
+        yield from within(after, max(start, end - reach), end, written, _LEAST_AT_AN_END)
+
+
+def _is_short_gap(before: Run, after: Run) -> bool:
+    is_near = before.original == after.original and 0 <= after.position - before.positions.stop <= _NEAR
+    return is_near and after.start - before.end <= _LONGEST_GAP
+
+
+def places_of(runs: Sequence[Run]) -> dict[int, tuple[int, int]]:
     """For the tokens of a built text, the original and the position that each was written at, if any.
 
-    In a short gap between two runs, what a placeholder gave is placed at the placeholder.
+    The few tokens that a placeholder gave are placed at the placeholder.
     """
     places = {run.start + at: (run.original, run.position + at) for run in runs for at in range(run.length)}
     for before, after in pairwise(runs):
         first = before.positions.stop
-        is_short = after.start - before.end <= _LONGEST_GAP and 0 < after.position - first <= _NEAR
-        if before.original == after.original and is_short:
-            written = originals[before.original][first : after.position]
-            matcher = SequenceMatcher(None, built[before.end : after.start], written, autojunk=False)
-            for kind, start, end, position, stop in matcher.get_opcodes():
-                if kind == "equal" or end - start <= 2 * _LEAST_JUMP:
-                    for at in range(end - start):
-                        nearest = min(position + at, max(stop - 1, position))
-                        places[before.end + start + at] = before.original, first + nearest
+        if _is_short_gap(before, after) and after.start - before.end <= 2 * _LEAST_JUMP:
+            for at in range(after.start - before.end):
+                places[before.end + at] = before.original, max(min(first + at, after.position - 1), first)
     return places

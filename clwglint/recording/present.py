@@ -14,7 +14,7 @@ from typing import NamedTuple
 from clwglint.recording.code import Code, code_in, is_host_file
 from clwglint.recording.edits import Comparison, Edit
 from clwglint.recording.file import Line
-from clwglint.recording.matching import Matcher, Run, places_of, seeds
+from clwglint.recording.matching import SEED_LENGTH, Matcher, Run, places_of, seeds
 from clwglint.recording.model import Excerpt, Text, WholeFile
 from clwglint.source import Source, SourceError, Span, load_source
 
@@ -135,7 +135,7 @@ class Assembler:
         runs = Matcher(originals, set(seeds(built.tokens))).runs(built.tokens)
         places = {
             token: (original, comparisons[original].moved[position])
-            for token, (original, position) in places_of(built.tokens, originals, runs).items()
+            for token, (original, position) in places_of(runs).items()
             if position in comparisons[original].moved
         }
         for token, (original, position) in _with_rest_of_lines(built, places).items():
@@ -176,6 +176,7 @@ def _changes(
     matched = {position for run in runs for position in run.positions}
     unused = {token for position, token in enumerate(old) if position not in matched}
     placeholders = unused.difference(built.tokens) if unused else None
+    runs = [run for run in runs if run.length >= SEED_LENGTH]  # a shorter one may be chance
     for edit in comparison.edits:
         text = comparison.new_text(edit)
         around = [

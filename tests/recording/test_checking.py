@@ -179,7 +179,9 @@ def test_headers_outside_the_project_travel_and_those_inside_are_read_again(tmp_
 def test_only_numbers_that_steer_are_kept(tmp_path):
     text = "typedef struct { int n; int key; } S;\n" + KERNEL.replace("int n", "S s").replace("< n", "< s.n")
     arguments = ARGUMENTS.replace("c8000000", struct.pack("ii", 200, 31337).hex())
-    (launch,) = json.loads(record(tmp_path, text, arguments=arguments))["programs"][0]["kernels"]["shift"]["launches"]
+    (launch,) = json.loads(record(tmp_path, text, arguments=arguments))["programs"][0]["kernels"]["shift"][
+        "launches"
+    ]
     assert [each.get("value") for each in launch["arguments"]] == [None, None, {".n": 200}, None]
 
 
@@ -198,7 +200,10 @@ def test_sizes_are_held_against_the_recorded_device_unless_another_is_named(tmp_
 
 
 def test_the_extensions_are_those_of_the_recorded_device(tmp_path):
-    record(tmp_path, KERNEL.replace(BARRIER, f"#if defined cl_khr_fp64 && !defined cl_khr_fp16\n{BARRIER}#endif\n"))
+    record(
+        tmp_path,
+        KERNEL.replace(BARRIER, f"#if defined cl_khr_fp64 && !defined cl_khr_fp16\n{BARRIER}#endif\n"),
+    )
     assert alarms(tmp_path) == []
 
 
@@ -207,7 +212,11 @@ def test_the_settings_name_a_recording_and_a_run_on_one_file_checks_its_builds(t
     (tmp_path / "other.cl").write_text("__kernel void other(void) {}\n")
     record(tmp_path, RACY)
     (tmp_path / ".clwglint.yaml").write_text("recordings: [run.json]\n")
-    assert [each[0] for each in alarms(tmp_path, ".")] == [each[0] for each in alarms(tmp_path, "k.cl")] == ["error"]
+    assert (
+        [each[0] for each in alarms(tmp_path, ".")]
+        == [each[0] for each in alarms(tmp_path, "k.cl")]
+        == ["error"]
+    )
     assert alarms(tmp_path, "other.cl") == []
 
 
@@ -224,7 +233,9 @@ def test_a_recording_that_was_moved_finds_the_files_from_the_working_folder(tmp_
     (root / "k.cl").write_text(RACY)
     record(root, RACY)
     (root / "run.json").rename(tmp_path / "run.json")
-    assert [each[:3] for each in alarms(root, "--recording", "../run.json")] == [("error", "local-race", "k.cl")]
+    assert [each[:3] for each in alarms(root, "--recording", "../run.json")] == [
+        ("error", "local-race", "k.cl")
+    ]
 
 
 def test_fixes_go_into_the_project_and_never_into_the_recording(tmp_path):

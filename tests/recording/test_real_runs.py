@@ -107,7 +107,10 @@ def test_of_a_long_loop_a_few_rounds_are_kept_with_the_first_and_the_last(projec
 
 def test_sub_buffers_shared_memory_and_clones(project, host):
     record(project, host, "parts", "shift.cl")
-    seen = [[(a["allocation"], a["offset"], a["bytes"]) for a in each["arguments"][:2]] for each in launches(project)]
+    seen = [
+        [(a["allocation"], a["offset"], a["bytes"]) for a in each["arguments"][:2]]
+        for each in launches(project)
+    ]
     assert seen == [[(0, 1024, 512), (0, 0, 4096)], [(0, 256, 1792), (1, 0, 4096)]]
 
 
@@ -129,7 +132,11 @@ def test_a_header_given_to_the_compiler_is_found_in_the_project(project, host):
 
 @pytest.mark.parametrize(
     ("what", "options", "reason"),
-    [("idle", "", "no kernel launched"), ("binary", "", "from a binary"), ("plain", "-Dlid=", "1 build failed")],
+    [
+        ("idle", "", "no kernel launched"),
+        ("binary", "", "from a binary"),
+        ("plain", "-Dlid=", "1 build failed"),
+    ],
 )
 def test_with_nothing_recorded_the_old_file_stays(project, host, what, options, reason):
     (project / "run.json").write_text("old")
@@ -146,7 +153,9 @@ def test_kernels_from_binaries_are_said_to_be_unchecked(project, host):
 def test_the_command_has_its_own_streams_environment_and_exit_code(project, host):
     script = f'{host} plain shift.cl; cat; echo "[$OPENBLAS_NUM_THREADS]" >&2; exit 7'
     environment = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
-    result = run("record", "-o", "run.json", "--", "sh", "-c", script, cwd=project, input="in", env=environment)
+    result = run(
+        "record", "-o", "run.json", "--", "sh", "-c", script, cwd=project, input="in", env=environment
+    )
     assert (result.returncode, result.stdout, result.stderr.split("\n")[0]) == (7, "in", "[]")
 
 
@@ -157,7 +166,8 @@ def test_a_signal_to_the_recorder_ends_the_command_and_keeps_its_launches(projec
 
 
 @pytest.mark.parametrize(
-    ("command", "message"), [("true", "no OpenCL loader took up the layer"), ("./absent", "cannot run ./absent")]
+    ("command", "message"),
+    [("true", "no OpenCL loader took up the layer"), ("./absent", "cannot run ./absent")],
 )
 def test_a_command_that_is_no_opencl_program(project, command, message):
     result = record(project, command)
