@@ -24,7 +24,8 @@ from clwglint.source import MAX_RECORDING_BYTES, relative_path
 _NOT_SOURCES = (".md", ".rst", ".html", ".json", ".log", ".diff", ".patch", ".orig", ".rej", ".bak", "~")
 _NEVER_LOADED = (
     "no OpenCL loader took up the layer. The command may not use OpenCL, may clear its environment or run in "
-    "a container, or may bypass the loader, as `oclgrind` does; or the loader is older than ocl-icd 2.3.0"
+    "a container, or may bypass the loader, as `oclgrind` does; or its loader has no layers, "
+    "as CUDA's has none: install ocl-icd 2.3.0 or later"
 )
 _ONLY_BINARIES = "every kernel was made from a binary or IL; turn off the program's cache of binaries"
 

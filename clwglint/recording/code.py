@@ -11,7 +11,7 @@ from itertools import pairwise
 from clwglint.host.detect import HOST_SUFFIXES, is_kernel_code, is_python
 from clwglint.source import is_notebook
 
-BREAK = "\u2026"  # stands for the host's own code between two strings
+BREAK = "\u22ee"  # stands for the host's own code between two strings
 _OTHER_HOST_SUFFIXES = (".cs", ".go", ".java", ".jl", ".js", ".m", ".mm", ".rs")
 _TOKEN = re.compile(r"\w+|[^\s\\]")
 _QUOTED = r'"(?P<quoted>(?:\\.|[^"\\\n])*)"'
@@ -38,7 +38,8 @@ _ESCAPES = {"n": " \n", "t": "  ", "r": "  ", "\n": "  "}
 class Code:
     """Kernel code, split into tokens."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, *, has_breaks: bool = False) -> None:
+        text = text if has_breaks else text.replace(BREAK, "?")
         self.with_comments = text
         self.text = re.sub(_COMMENT, _blank_comment, text)  # of the same length
         self.tokens: list[str] = _TOKEN.findall(self.text)
@@ -71,7 +72,7 @@ def code_in(path: str, text: str) -> Code:
         return Code(text)
     if is_notebook(path):
         text = _only_strings(text, _C_STRINGS).replace(BREAK, "\n")
-    return Code(_only_strings(text, _PYTHON_STRINGS if is_python(path) else _C_STRINGS))
+    return Code(_only_strings(text, _PYTHON_STRINGS if is_python(path) else _C_STRINGS), has_breaks=True)
 
 
 def _only_strings(text: str, pattern: str) -> str:

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import os
+import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from clwglint.recording.model import RecordingError
 
 _LAYER_SOURCE = os.path.join(os.path.dirname(__file__), "layer.c")
+_LOADER = "libOpenCL.so.1"
 _SIGNALLED = 128  # a shell adds this to the number of the signal that ended a program
 _NEEDS_COMPILER = "`clwglint record` needs a C compiler (cc, or $CC); checking a recording needs none"
 
@@ -62,11 +67,33 @@ def _environment(layer: str, log: str) -> dict[str, str]:
     caches = {"VIENNACL_CACHE_PATH", "GMX_OCL_GENCACHE"}
     empty_cache = os.path.join(os.path.dirname(log), "cache")
     os.makedirs(empty_cache, exist_ok=True)
-    return {name: value for name, value in os.environ.items() if name not in caches} | {
+    environment = {name: value for name, value in os.environ.items() if name not in caches}
+    if loader := _loader_with_layers():
+        folder = os.path.dirname(log)
+        os.symlink(loader, os.path.join(folder, _LOADER))
+        environment["LD_LIBRARY_PATH"] = _with_first(folder, "LD_LIBRARY_PATH")
+    return environment | {
         "PYOPENCL_NO_CACHE": "1",
         "OPENCV_OPENCL_CACHE_ENABLE": "0",
         "AF_JIT_KERNEL_CACHE_DIRECTORY": empty_cache,
         # Ours first: ocl-icd 2.3.1 hands only the first layer on to child processes.
-        "OPENCL_LAYERS": ":".join(filter(None, [layer, os.environ.get("OPENCL_LAYERS")])),
+        "OPENCL_LAYERS": _with_first(layer, "OPENCL_LAYERS"),
         "CLWGLINT_RECORD_LOG": log,
     }
+
+
+def _with_first(path: str, variable: str) -> str:
+    return ":".join(filter(None, [path, os.environ.get(variable)]))
+
+
+def _loader_with_layers() -> str | None:
+    """An installed loader that has layers, if programs would find first one that has none, such as CUDA's."""
+    folders = filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))
+    paths = [os.path.abspath(os.path.join(folder, _LOADER)) for folder in folders]
+    with suppress(OSError):
+        listing = subprocess.run([shutil.which("ldconfig") or "/sbin/ldconfig", "-p"], capture_output=True)
+        paths += re.findall(rf"{re.escape(_LOADER)} \(.*64.*\) => (.*)", os.fsdecode(listing.stdout))
+        paths = list(filter(os.path.isfile, paths))
+        able = next((path for path in paths if b"OPENCL_LAYERS" in Path(path).read_bytes()), None)
+        return able if able and able != paths[0] else None
+    return None

@@ -64,7 +64,7 @@ class Assembler:
         self._root = root
         self._file = cache(self._load)
         self._code = cache(lambda path: code_in(path, self._file(path).text))
-        self._comparison = cache(lambda each: Comparison(Code("\n".join(each.lines)), self._code(each.path)))
+        self._comparison = cache(self._compare)
 
     def assemble(self, text: Text) -> Assembled:
         """Raises `StaleError`."""
@@ -102,6 +102,9 @@ class Assembler:
             return load_source(path)
         except SourceError as error:
             raise StaleError(str(error)) from None
+
+    def _compare(self, excerpt: Excerpt) -> Comparison:
+        return Comparison(Code("\n".join(excerpt.lines), has_breaks=True), self._code(excerpt.path))
 
     def _recorded_lines(self, text: Text) -> _Placed:
         placed = _Placed([], [], [])

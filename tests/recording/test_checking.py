@@ -68,10 +68,10 @@ def quoted(text, before="", after=""):
 HOLDERS = {
     "whole.cl": lambda text: text,
     "crlf.cl": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
-    "stripped.cl": lambda text: "/* A\n licence. */\n" + text.replace(";\n", ";  // Why.\n\n"),
+    "stripped.cl": lambda text: "/* A\n licence. */\n" + text.replace(";\n", ";  // \u22ee.\n\n"),
     "template.cl.mako": lambda text: text.replace("float", "${real}"),
     "triple.py": lambda text: f'import pyopencl\nNAME = "other"\nSOURCE = """\n{text}"""\nprint("done")\n',
-    "format.py": lambda text: "import pyopencl\nS = f'''%s'''\n" % text.replace("{", "{{").replace("}", "}}"),
+    "format.py": lambda text: "S = f'''" + text.replace("{", "{{").replace("}", "}}") + "'''\n",
     "quoted.c": lambda text: f'const char *source =\n{quoted(text)};\nint main() {{ puts("done"); }}\n',
     "appended.cpp": lambda text: f"void make(std::string &s) {{\n{quoted(text, 's.append(', ');')}}}\n",
     "raw.cpp": lambda text: f'auto source = R"cl(\n{text})cl";\n',
@@ -152,7 +152,7 @@ def test_a_renamed_parameter_keeps_its_value_and_a_deleted_file_is_named(tmp_pat
 
 def test_code_that_no_file_has_is_shown_in_the_recording(tmp_path):
     (tmp_path / "like.cl").write_text(
-        "__kernel void fill(__global float *in, __global float *out, int n) { out[get_global_id(0)] = in[n]; }"
+        "__kernel void fill(__global float *in, __global float *out, int n) { out[get_global_id(0)] = n; }"
         + "".join(f"\nint add{each}(int a) {{ return a + {each}; }}" for each in range(5))
     )
     assert "like.cl" not in record(tmp_path, RACY)

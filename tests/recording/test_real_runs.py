@@ -175,6 +175,12 @@ def test_a_command_that_is_no_opencl_program(project, command, message):
     assert not (project / "run.json").exists()
 
 
+def test_a_loader_without_layers_gives_way_to_one_that_has_them(project, host, monkeypatch):
+    (project / "libOpenCL.so.1").write_text("not a loader that has layers")
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(project))
+    assert record(project, host, "plain", "shift.cl").exit_code == 0
+
+
 def test_it_says_that_it_needs_a_compiler(project, monkeypatch):
     monkeypatch.setenv("CC", "no-such-compiler")
     assert "needs a C compiler" in record(project, "true").stderr
