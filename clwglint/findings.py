@@ -52,7 +52,13 @@ class Fix:
     title: str  # such as "add barrier(CLK_LOCAL_MEM_FENCE)"
     edits: tuple[Edit, ...]
     is_safe: bool  # it cannot change what a correct program computes
-    function: str | None = None  # the one whose text holds every edit; the driver fills it in
+    # The driver fills these in.
+    function: str | None = None  # the one whose text holds every edit
+    line_end: str = "\n"  # as the file has it
+
+    def as_written(self, edit: Edit) -> str:
+        """The text of an edit, with the file's line ends."""
+        return edit.text.replace("\n", self.line_end)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from clwglint.findings import Fix
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import GLOBAL_FENCE, IMAGE_FENCE, LOCAL_FENCE, Kind, Scope
 from clwglint.ir.types import Space
+from clwglint.ir.walk import walk
 from clwglint.plugin import KernelContext, Rule, replace_code
 from clwglint.plugin.editing.spans import Edits, together
 
@@ -21,7 +22,6 @@ FLAGS = {
     "CLK_GLOBAL_MEM_FENCE": GLOBAL_FENCE,
     "CLK_IMAGE_MEM_FENCE": IMAGE_FENCE,
 }
-_BARRIER_MACRO = r"(?i)_*(?:local_?)?(?:barrier|sync_?(?:threads)?)(?:_local)?(?:\(\))?"
 _MOST_LOOKED_AT = 40
 _MOST_SHORT_CUTS = 3
 
@@ -36,13 +36,20 @@ def fence_flag(race: Race) -> str:
 def barrier_call(kernel: KernelContext, flags: Sequence[str]) -> str:
     """A barrier with these flags. A source that only ever uses a macro of its own for one keeps to that."""
     functions, wanted = kernel.program.functions, sum(FLAGS[flag] for flag in flags)
-    calls = [call for each in functions for call in each.builtin_calls if call.builtin.kind is Kind.BARRIER]
-    for call in calls if all(call.span.macro for call in calls) else ():
-        given = call.arguments[0] if call.arguments else None
+    calls = {
+        call: each for each in functions for call in each.builtin_calls if call.builtin.kind is Kind.BARRIER
+    }
+    for call, function in calls.items() if all(call.span.macro for call in calls) else ():
+        given = call.arguments[0] if len(call.arguments) == 1 else None
         is_enough = type(given) is ir.IntLiteral and given.value & wanted == wanted
-        is_plain = re.fullmatch(_BARRIER_MACRO, call.span.text)
-        if is_enough and is_plain and call.builtin.converges is Scope.GROUP:
-            return call.span.text
+        if (
+            is_enough
+            and call.builtin.converges is Scope.GROUP
+            and re.fullmatch(r"\w+(\(\))?", call.span.text)
+        ):
+            expansion = (node for node in walk(function) if node.span == call.span)
+            if sum(isinstance(node, ir.Stmt) and type(node) is not ir.Block for node in expansion) == 1:
+                return call.span.text
     return f"barrier({' | '.join(flags)})"
 
 
@@ -50,6 +57,9 @@ def new_barriers(rule: Rule, kernel: KernelContext, race: Race) -> Iterator[Fix 
     """The ways to put a barrier between the two accesses, the most usual first."""
     if race.is_contended or race.first.action == race.second.action == "atomic":
         return
+    across = (other for other in kernel.trace.races if other.fault is Fault.CROSS_GROUP)
+    if any({other.first.node, other.second.node} == {race.first.node, race.second.node} for other in across):
+        return  # the same accesses collide between groups, which no barrier orders
     own, *further = (_spots(kernel, race, place) for place in (race.place, *race.further_places))
     plans = [[spot] for spot in own]
     if further:
@@ -100,8 +110,18 @@ def _spots(kernel: KernelContext, race: Race, place: BarrierPlace) -> list[Spot]
         first, second = map(block.statements.index, (place.before, place.after))
         stretches = [spots_between(block.statements, first, second)]
     ends: list[Spot] = []
+    concerned = (
+        place.before,
+        place.after,
+        race.first.node,
+        race.second.node,
+        *race.first.calls,
+        *race.second.calls,
+    )
     for stretch in stretches:
-        reached = (spot for spot in stretch if spot.is_reached_by_all(kernel))
+        reached = (
+            spot for spot in stretch if spot.is_reached_by_all(kernel) and spot.is_built_with(*concerned)
+        )
         usable = [spot for spot in islice(reached, _MOST_LOOKED_AT) if spot.insert(kernel, ";")]
         ends += usable[:1] + usable[-1:]
     return list(dict.fromkeys(ends[::2] + ends[1::2]))

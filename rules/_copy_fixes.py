@@ -34,7 +34,8 @@ def waits_for(rule: Rule, kernel: KernelContext, copy: ir.Expr, use: ir.Node | N
             spots += reversed(list(spots_between(siblings, at, len(siblings))))
     if isinstance(use, ir.Stmt) and _is_chained(copy, event) and use not in siblings:
         spots.append(Spot(use))
-    fixes = (_wait_at(rule, kernel, copy, event, spot) for spot in spots if spot.is_reached_by_all(kernel))
+    usable = (spot for spot in spots if spot.is_reached_by_all(kernel) and spot.is_built_with(copy))
+    fixes = (_wait_at(rule, kernel, copy, event, spot) for spot in usable)
     yield from islice(filter(None, fixes), _MOST_SPOTS)
 
 

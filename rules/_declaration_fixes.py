@@ -63,7 +63,7 @@ def _clearing(kernel: KernelContext, variable: ir.Variable) -> list[str]:
     name, kind, body = variable.name, variable.type, kernel.function.body.span
     if isinstance(kind, Pointer):
         return [f"{name}[{item}] = 0;"] if variable.is_parameter and _is_number(kind.target) else []
-    layout, index = Layout(body.source), fresh_name(body.source, "cleared")
+    layout, index = Layout(body.source), fresh_name(body.source, "at")
     step = layout.step(layout.next_code(body.start + 1))
     if _is_number(kind):
         return [f"if ({item} == 0)", f"{step}{name} = 0;"]

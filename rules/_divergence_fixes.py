@@ -121,6 +121,8 @@ def _guarded(kernel: KernelContext, branch: ir.If, jump: ir.Stmt | None, stores_
         )
     else:
         return ()
+    if layout.conditionals(header.start, (block if jump else branch).span.end):
+        return ()  # another build may have work that would stay unguarded
     return together(head, *Guard(kernel, name, stores_zero).around(statements))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
@@ -103,8 +102,6 @@ class Guard:
             return ()
         source, layout, opening = first.source, Layout(first.source), f"if ({self._condition}) {{"
         top = layout.above_remarks(first.start)
-        if re.search(r"(?m)^\s*#\s*(?:if|el|endif)", source.text[top : last.end]):
-            return ()  # a build might see one brace and not the other
         if not (layout.starts_line(first.start) and layout.ends_line(last.end)):
             return together(
                 insert_code(source, first.start, f"{opening} "), insert_code(source, last.end, " }")

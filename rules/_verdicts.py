@@ -28,10 +28,17 @@ def suspicion(verdict: Verdict) -> str:
 
 
 def is_all_guessed(kernel: KernelContext, race: Race) -> bool:
-    """True for a race in a buffer that needs a guessed launch, and a guessed macro of a made-up build."""
+    """True for a race that needs a guessed launch and a guessed macro of a made-up build.
+
+    One in local memory must need guessed data as well.
+    """
     assumed = set(map(macro_name, kernel.file.build.assumed))
     needs_one = any(name in assumed for name, _ in race.scenario.guessed)
-    return needs_one and race.space is not Space.LOCAL and kernel.local_size is None
+    return (
+        needs_one
+        and (race.space is not Space.LOCAL or race.scenario.guessed_data)
+        and kernel.local_size is None
+    )
 
 
 def dismissals(

@@ -87,6 +87,7 @@ def launch_evidence(kernel: KernelContext, scenario: Scenario) -> dict[str, str]
         )
     if scenario.given:
         known.append(assignments(scenario.given))
+    known += (f"{later.name} is the same buffer as {first.name}" for later, first in kernel.aliases.items())
     if scenario.guessed:
         guessed.append(assignments(scenario.guessed))
     if scenario.sub_group_size:

@@ -79,7 +79,7 @@ def _fix(fix: Fix) -> dict[str, object]:
     return {
         "title": fix.title,
         "applicability": "safe" if fix.is_safe else "unsafe",
-        "edits": [{"location": _location(edit.location), "text": edit.text} for edit in fix.edits],
+        "edits": [{"location": _location(edit.location), "text": fix.as_written(edit)} for edit in fix.edits],
     }
 
 

@@ -103,7 +103,7 @@ def _fix(fix: Fix) -> _Json:
         {
             "artifactLocation": _artifact(path),
             "replacements": [
-                {"deletedRegion": _region(edit.location), "insertedContent": {"text": edit.text}}
+                {"deletedRegion": _region(edit.location), "insertedContent": {"text": fix.as_written(edit)}}
                 for edit in edits
             ],
         }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
-from clwglint.driver.fixing.patching import moved
+from clwglint.driver.fixing.patching import Point, moved
 from clwglint.findings import RULES_ON_PAIRS, Edit, Finding
 
 # Even a note of these says that code was lost to the check, or that some item may miss a barrier.
@@ -29,11 +29,16 @@ def newly_harmful(
     ]
 
 
-def is_gone(finding: Finding, edits: Sequence[Edit], after: Iterable[Finding]) -> bool:
+def is_gone(
+    finding: Finding, before: Iterable[Finding], edits: Sequence[Edit], after: Iterable[Finding]
+) -> bool:
     """Whether a fault is no longer there. A race is known by both accesses, since one may have several."""
-    places = 2 if finding.rule in RULES_ON_PAIRS else 1
-    own = {moved(at, edits) for at in (finding.location, *finding.related)[:places]}
-    return not any(
-        other.rule == finding.rule and set(map(moved, (other.location, *other.related)[:places])) == own
-        for other in after
-    )
+
+    def places(each: Finding, edits: Sequence[Edit] = ()) -> list[Point]:
+        marks = (each.location, *each.related[: each.rule in RULES_ON_PAIRS])
+        return [moved(at, edits) for at in marks] if each.rule == finding.rule else []
+
+    own, left = places(finding, edits), [places(each) for each in after]
+    # In a loop, two accesses may race in both orders. If they did not, it is the same race, marked anew.
+    has_twin = any(places(each, edits) == own[::-1] for each in before)
+    return own not in left and (has_twin or own[::-1] not in left)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import zip_longest
@@ -13,7 +13,7 @@ from clwglint.driver.checker import check_file
 from clwglint.driver.files import Input
 from clwglint.driver.fixing.comparison import is_gone, newly_harmful
 from clwglint.driver.fixing.drafts import content_of, drafts_after, may_edit, with_draft
-from clwglint.driver.fixing.patching import EditError
+from clwglint.driver.fixing.patching import EditError, line_end_at
 from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.findings import RULES_ON_PAIRS, Edit, Finding, Fix
@@ -57,19 +57,21 @@ class _Harmless(NamedTuple):
 
     trial: _Trial
     edits: Sequence[Edit]  # its own, and those tried with it in other kernels
-    remaining: Sequence[Finding]  # the findings and the suspects that were not refuted, after them
+    remaining: Sequence[Finding]  # the findings and the dismissed suspects after them
 
-    def cures(self, finding: Finding) -> bool:
+    def cures(self, finding: Finding, before: Sequence[Finding]) -> bool:
         is_in_reach = self.trial.kernel in (None, finding.kernel)
-        return is_in_reach and is_gone(finding, self.edits, self.remaining)
+        standing = (other for other in self.remaining if other.verdict in ("reported", "unchecked"))
+        return is_in_reach and is_gone(finding, before, self.edits, standing)
 
-    def left_in(self, kernel: str | None) -> tuple[int, int]:
-        """How many alarms with a proposal a kernel still has, and how many races that were only excused."""
-        own = [finding for finding in self.remaining if finding.kernel == kernel]
-        return (
-            sum(finding.level != "note" and bool(finding.proposals) for finding in own),
-            sum(finding.verdict != "reported" and finding.rule in RULES_ON_PAIRS[:2] for finding in own),
-        )
+
+def _left_in(kernel: str | None, findings: Iterable[Finding]) -> tuple[int, int]:
+    """How many alarms with a proposal a kernel has, and how many races in a group that were only excused."""
+    own = [finding for finding in findings if finding.kernel == kernel]
+    return (
+        sum(finding.level != "note" and bool(finding.proposals) for finding in own),
+        sum(f.verdict == "excused" and f.rule in ("local-race", "global-race") for f in own),
+    )
 
 
 class _TrialSettings(Settings):
@@ -118,28 +120,36 @@ class _Trials:
 
         def rank(each: _Harmless) -> tuple[object, ...]:
             fix = each.trial.fix
-            return not fix.is_safe, each.left_in(finding.kernel), fix not in finding.proposals
+            return not fix.is_safe, _left_in(finding.kernel, each.remaining), fix not in finding.proposals
 
         best = min(self._cures(finding), key=rank, default=None)
-        return best.trial.fix if best else None
+        if best is None:
+            return None
+        fix = best.trial.fix
+        return replace(fix, line_end=line_end_at(self._content(fix), fix.edits[0].location.line))
+
+    def _content(self, fix: Fix) -> bytes:
+        """That of the file of a fix's first edit; nothing if it has gone."""
+        try:
+            return content_of(fix.edits[0].location.path, [self._entry])
+        except EditError:
+            return b""
 
     def _cures(self, finding: Finding) -> Iterator[_Harmless]:
-        return (each for each in self._harmless if each.cures(finding))
+        return (each for each in self._harmless if each.cures(finding, self._result.findings))
 
     def _wants(self, finding: Finding) -> bool:
         """Whether a further proposal could be better than those that were tried."""
         has_safe = any(fix.is_safe for fix in finding.proposals)
         good = (each for each in self._cures(finding) if each.trial.fix.is_safe or not has_safe)
-        return all(any(each.left_in(finding.kernel)) for each in good)
+        enough = _left_in(finding.kernel, self._result.dismissed)
+        return all(_left_in(finding.kernel, each.remaining) > enough for each in good)
 
     def _reach(self, finding: Finding, fix: Fix) -> str | None:
         """The finding's kernel, if the fix stays inside it and no other kernel calls it."""
         if not finding.kernel or fix.function != finding.kernel:
             return None
-        try:
-            text = content_of(fix.edits[0].location.path, [self._entry]).decode(errors="replace")
-        except EditError:
-            return None
+        text = self._content(fix).decode(errors="replace")
         is_called = re.search(rf"(?:[;{{}})]|\belse)\s*{re.escape(finding.kernel)}\s*\(", text)
         return None if is_called else finding.kernel
 
@@ -157,7 +167,7 @@ class _Trials:
         if new:  # perhaps only because the trial has other rules, levels or kernels than the user's check
             new = newly_harmful(_all_of(self._unedited(kernels)), edits, new)
         harmed = {finding.kernel or finding.function for finding in new} | self._less_checked(after, kernels)
-        remaining = [*_all_of(after), *(note for note in after.dismissed if note.verdict != "refuted")]
+        remaining = [*_all_of(after), *after.dismissed]
         self._harmless += (
             _Harmless(trial, edits, remaining)
             for trial in trials

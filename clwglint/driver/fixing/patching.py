@@ -30,10 +30,15 @@ def patched(data: bytes, edits: Iterable[Edit]) -> bytes:
             raise EditError
         if not edit.text.isascii() and ("\ufffd" in edit.text or not _is_utf8(data)):
             raise EditError  # the file's own encoding is not known
-        ending = re.search(rb"\r\n|\r|\n", lines[at.line - 1] + lines[0] + b"\n")
-        parts += [data[done:start], edit.text.encode().replace(b"\n", ending[0] if ending else b"\n")]
+        parts += [data[done:start], edit.text.replace("\n", line_end_at(data, at.line)).encode()]
         done = end
     return b"".join([*parts, data[done:]])
+
+
+def line_end_at(data: bytes, line: int) -> str:
+    """How a line ends, or if it does not, the one before it."""
+    ends: list[bytes] = re.findall(rb"\r\n|\r|\n", data)[:line]
+    return ends[-1].decode() if ends else "\n"
 
 
 def by_path(edits: Iterable[Edit]) -> dict[str, list[Edit]]:

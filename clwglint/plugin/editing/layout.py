@@ -82,6 +82,18 @@ class Layout:
             start = above
         return start
 
+    def arms_around(self, offset: int) -> set[int]:
+        """The arms of conditionals that hold an offset, each known by where its directive starts."""
+        arms: list[int] = []
+        for start, word in self.conditionals(0, offset):
+            arms[len(arms) - (word != "if") :] = [] if word == "endif" else [start]
+        return set(arms)
+
+    def conditionals(self, start: int, end: int) -> list[tuple[int, str]]:
+        """The place and kind of each `#if`, `#else` and the like in a stretch."""
+        found = re.compile(r"(?m)^[ \t]*#[ \t]*(if|el|endif)").finditer(self.text, start, end)
+        return [(match.start(), match[1]) for match in found if self.code[match.start()] == "#"]
+
     def directives_above(self, offset: int) -> str:
         """The text between the last code and this offset."""
         return self.text[len(self.code[:offset].rstrip("# \t\n")) : offset]
