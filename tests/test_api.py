@@ -22,7 +22,7 @@ def test_the_examples_in_the_docs_run_and_importing_is_cheap(tmp_path):
 
 
 def test_lint_string():
-    assert not clwglint.lint_string(FAULTY_IF_GUARD).fails()
+    assert not clwglint.lint_string(FAULTY_IF_GUARD, explore=False).fails()
     report = clwglint.lint_string(FAULTY_IF_GUARD, build_options=["-D", "GUARD"], select="barrier-divergence")
     [finding] = report.findings
     assert (finding.kernel, finding.location.path, finding.location.line) == ("k", "<string>", 6)

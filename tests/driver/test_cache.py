@@ -57,9 +57,9 @@ def test_a_change_is_noticed(tmp_path, cache_folder, change):
         tmp_path,
         {"a.cl": '#include "present.h"\n#include "absent.h"\n' + FAULTY_IF_GUARD, "inc/present.h": ""},
     )
-    assert invoke("a.cl", "-Iinc", *ONE_RULE, cwd=tmp_path).exit_code == 0
+    assert invoke("a.cl", "-Iinc", "--no-explore", *ONE_RULE, cwd=tmp_path).exit_code == 0
     assert len(entries(cache_folder)) == 2  # the list of rules, and the file
-    assert invoke("a.cl", "-Iinc", *ONE_RULE, cwd=write(tmp_path, change)).exit_code == 1
+    assert invoke("a.cl", "-Iinc", "--no-explore", *ONE_RULE, cwd=write(tmp_path, change)).exit_code == 1
 
 
 def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(tmp_path):

@@ -76,6 +76,13 @@ def test_an_arm_that_is_ruled_out_is_left_off_and_is_no_gap(tmp_path, before, co
     assert (entry["state"], len(entry["left_off"])) == ("full", 1)
 
 
+@pytest.mark.parametrize("code", ["if (get_local_id(0) >= 32) return;", "if (get_local_id(0) == 0)"])
+def test_an_arm_that_only_steers_items_past_a_barrier(tmp_path, code):
+    text = kernel(under("#ifdef A", code) + "barrier(CLK_LOCAL_MEM_FENCE);")
+    assert alarms(tmp_path, text, "--local-size=64") == [("barrier-divergence", "warning", "-DA")]
+    assert alarms(tmp_path, text.replace("local_id", "group_id"), "--local-size=64") == []
+
+
 def test_one_macro_given_leaves_the_others_open_and_explore_opens_complete_options(tmp_path):
     text = kernel(under("#if defined(A) && B == 1"))
     for args in (["-DB=1"], ["--build-options=-DB=1", "--explore"]):

@@ -27,8 +27,8 @@ def test_the_nearest_file_above_applies_with_paths_from_its_own_folder(tmp_path)
             "src/own/b.cl": FAULTY_IF_GUARD,
         },
     )
-    assert places(run(".", *ONE_RULE, cwd=tmp_path / "src")) == ["deep/a.cl:6"]
-    forced = invoke("own", "--config", "../.clwglint.yaml", *ONE_RULE, cwd=tmp_path / "src")
+    assert places(run(".", "--no-explore", *ONE_RULE, cwd=tmp_path / "src")) == ["deep/a.cl:6"]
+    forced = invoke("own", "--config", "../.clwglint.yaml", "--no-explore", *ONE_RULE, cwd=tmp_path / "src")
     assert places(forced) == ["own/b.cl:6"]
 
 

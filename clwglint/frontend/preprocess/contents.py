@@ -78,6 +78,15 @@ class Contents:
         uses = _USE.findall(self._code, passage.body, passage.end)
         return sum(name in local or (name in written and bool(star or after)) for star, name, after in uses)
 
+    def may_skip_barriers(self, passage: Passage) -> bool:
+        """Whether a passage in a function with barriers has a jump, or the header of a branch."""
+        if passage.directive is not None or self._with_barriers.isdisjoint(self.functions[passage]):
+            return False
+        code = self._code[passage.start : passage.end].rstrip()
+        is_open = code.endswith(")") or code.count("{") > code.count("}")
+        has_jump = re.search(r"\b(?:return|break|continue|goto)\b", code)
+        return bool(has_jump or (is_open and re.search(r"\b(?:if|for|while)\b", code)))
+
     def makes_kernels(self, passage: Passage) -> bool:
         """Whether code uses a macro of this text that holds the keyword, or a macro that is used holds it."""
         if passage.directive is not None:

@@ -263,6 +263,7 @@ class Explorer:
                 makes_kernels = not heads[passage] and contents.makes_kernels(passage)
                 barriers, accesses = contents.barriers(passage), contents.accesses(passage)
             is_wanted = heads[passage] or makes_kernels or barriers or accesses
+            is_wanted = is_wanted or (is_main and contents.may_skip_barriers(passage))
             if is_wanted and (step := self._directives.innermost(passage)):
                 yield Arm(passage, *step, tuple(heads[passage]), makes_kernels, barriers, accesses, functions)
 
