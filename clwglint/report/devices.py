@@ -39,7 +39,7 @@ def draw(parts: Iterable[RenderableType], width: int, colour: bool) -> str:
         highlight=False,
     )
     for part in parts:
-        console.print(part)
+        console.print(part, crop=False)
     return "".join(f"{line.rstrip()}\n" for line in page.getvalue().splitlines())
 
 

@@ -8,18 +8,16 @@ from dataclasses import asdict, dataclass, field
 
 from clwglint.analysis.fit.device_fit import judge
 from clwglint.analysis.fit.group_pitch import with_pitch
-from clwglint.analysis.fit.shortfall import find_shortfall
 from clwglint.analysis.tracing.facts import SizeTrial
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import Device
 from clwglint.driver.files import shown_path
-from clwglint.driver.knobs import KnobSearch
 from clwglint.driver.size_macros import SizeMacros
 from clwglint.ir.nodes import Variable
 from clwglint.launch import Shape
 from clwglint.plugin.context import KernelContext
 from clwglint.report.limits_advice import explain_fit
-from clwglint.report.limits_remedy import KnobSetting, Remedy, find_remedy
+from clwglint.report.limits_remedy import KnobSetting, Remedies
 
 _VERSION = 1
 
@@ -67,6 +65,7 @@ class Target:
     driver_work_group_size: int | None
     driver_local_memory_bytes: int | None
     knob: KnobSetting | None
+    coarsen_command: list[str] | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,7 +106,7 @@ def render_json(limits: Limits) -> str:
 def describe_kernel(
     kernel: KernelContext, targets: Mapping[Device, DriverAnswer | None], macros: SizeMacros
 ) -> KernelLimits:
-    knobs = KnobSearch(kernel, macros)
+    remedies = Remedies(kernel, macros)
     kernel.size_survey = with_pitch(kernel, kernel.size_survey)
     resources, survey, given = kernel.resources, kernel.size_survey, kernel.launch.local_arguments
     memory = resources.local_memory()
@@ -144,7 +143,7 @@ def describe_kernel(
         image_reads=len(resources.image_reads),
         sizes_tried=[_trial(kernel, trial) for trial in survey.trials],
         size_assumption=_tie(kernel),
-        targets=[_target(kernel, device, answer, knobs) for device, answer in targets.items()],
+        targets=[_target(kernel, device, answer, remedies) for device, answer in targets.items()],
     )
 
 
@@ -168,7 +167,7 @@ def _tie(kernel: KernelContext) -> Tie | None:
     return Tie(assumption.kind, assumption.size, shown_path(at.path), at.line, assumption.span.text)
 
 
-def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None, knobs: KnobSearch) -> Target:
+def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None, remedies: Remedies) -> Target:
     fit = judge(
         kernel,
         kernel.resources,
@@ -178,8 +177,7 @@ def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None, 
         answer,
         kernel.trace.lost_partial,
     )
-    shortfall = find_shortfall(kernel, kernel.size_survey, fit)
-    remedy = find_remedy(kernel, fit, shortfall, answer, knobs) if shortfall else Remedy()
+    remedy = remedies.for_target(fit, answer)
     reasons, advice = explain_fit(kernel, fit, remedy)
     return Target(
         device=device.name,
@@ -193,4 +191,5 @@ def _target(kernel: KernelContext, device: Device, answer: DriverAnswer | None, 
         driver_work_group_size=answer.work_group_size if answer else None,
         driver_local_memory_bytes=answer.local_mem_size if answer else None,
         knob=remedy.knob,
+        coarsen_command=remedy.command,
     )

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from math import prod
 
 from clwglint.analysis.fit.results import Fit
-from clwglint.analysis.fit.shortfall import Shortfall, follows_its_launch
+from clwglint.analysis.fit.shortfall import Shortfall, find_shortfall, follows_its_launch
+from clwglint.coarsen.refusal import Refusal
+from clwglint.coarsen.sizes import Sizes
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.wording import format_line, format_memory, format_new_size, join_words
 from clwglint.driver.files import shown_path
 from clwglint.driver.knobs import Knob, KnobSearch
-from clwglint.driver.size_macros import Definition
+from clwglint.driver.size_macros import Definition, SizeMacros
 from clwglint.launch import Shape, format_size
 from clwglint.plugin.context import KernelContext
+from clwglint.report.limits_command import is_in_a_file_of_its_own, rehearsed_command
 
 _MOST_NAMED = 3
 
@@ -39,27 +43,57 @@ class KnobSetting:
 @dataclass(frozen=True, kw_only=True)
 class Remedy:
     knob: KnobSetting | None = None
+    command: list[str] | None = None
     advice: list[str] = field(default_factory=list)
-    objections: list[str] = field(default_factory=list)  # to the macros that were tried
+    objections: list[str] = field(default_factory=list)  # to what was tried
 
 
-def find_remedy(
-    kernel: KernelContext, fit: Fit, short: Shortfall, answer: DriverAnswer | None, knobs: KnobSearch
-) -> Remedy:
-    """A macro to change, unless a smaller launch is all that it takes."""
-    if _needs_only_a_launch(kernel, fit, short):
-        return Remedy()
-    knob, objections = knobs.find(fit, short, answer)
-    if knob is None:
-        return Remedy(objections=objections)
-    setting = KnobSetting(
+class Remedies:
+    """The ways out for one kernel. What is tried for one device serves the next."""
+
+    def __init__(self, kernel: KernelContext, macros: SizeMacros) -> None:
+        self._kernel = kernel
+        self._knobs = KnobSearch(kernel, macros)
+        self._rewrite = cache(partial(_rewrite, kernel))
+
+    def for_target(self, fit: Fit, answer: DriverAnswer | None) -> Remedy:
+        """A macro to change, or else a rewrite; nothing if a smaller launch is all that it takes."""
+        kernel = self._kernel
+        short = find_shortfall(kernel, kernel.size_survey, fit)
+        if short is None or _needs_only_a_launch(kernel, fit, short):
+            return Remedy()
+        knob, objections = self._knobs.find(fit, short, answer)
+        if knob:
+            return Remedy(knob=_knob_setting(knob), advice=_knob_advice(kernel, short, knob))
+        # A coarsened kernel needs as much local memory as before.
+        if short.lacks_memory or not (short.size and short.allowed) or (fit.cap and fit.cap.cause == "code"):
+            return Remedy(objections=objections)
+        rewrite = self._rewrite(Sizes(short.size, short.allowed))
+        return replace(rewrite, objections=objections + rewrite.objections)
+
+
+def _rewrite(kernel: KernelContext, sizes: Sizes) -> Remedy:
+    if not is_in_a_file_of_its_own(kernel):
+        return Remedy(advice=["or put the kernel in a file of its own, and see if it can be coarsened"])
+    try:
+        command = rehearsed_command(kernel, sizes)
+    except Refusal as refusal:
+        line = format_line(refusal.span, kernel.function.span)
+        return Remedy(objections=[f"it cannot be coarsened, because of {line}: {refusal.reason}"])
+    how = (
+        f"or let the coarsen command rewrite it for groups of {format_size(sizes.new)}, with the same results"
+    )
+    return Remedy(command=command, advice=[how])
+
+
+def _knob_setting(knob: Knob) -> KnobSetting:
+    return KnobSetting(
         macros=[_setting(*change) for change in knob.changes],
         verdict=knob.fit.verdict,
         local_size=knob.kernel.local_size,
         local_memory_bytes=knob.fit.local_bytes,
         other_kernels=knob.other_kernels,
     )
-    return Remedy(knob=setting, advice=_knob_advice(kernel, short, knob))
 
 
 def _needs_only_a_launch(kernel: KernelContext, fit: Fit, short: Shortfall) -> bool:

@@ -15,6 +15,7 @@ from clwglint.launch import format_size
 from clwglint.report.devices import new_table
 from clwglint.report.escape import printable
 from clwglint.report.limits import KernelLimits, Target
+from clwglint.report.limits_command import command_text
 from clwglint.report.terminal import cell_width
 
 VERDICT_COLOURS = {"does not fit": "red", "at risk": "yellow", "fits": "green"}  # the worst first
@@ -30,10 +31,11 @@ def kernel_rows(kernels: Sequence[KernelLimits], width: int) -> RenderableType:
     parts = [_table(rows, colours, width) or _list(rows, colours)]
     for kernel, (name, place, *_) in zip(ordered, rows, strict=True):
         target = worst_target(kernel)
-        if target.verdict == "does not fit" or target.knob:
+        if target.verdict == "does not fit" or target.knob or target.coarsen_command:
             lines = ["; ".join(target.reasons), f"help: {'; '.join(target.advice)}"]
             parts += "", Text.assemble((name, "bold"), printable(f"  {place}, on {target.device}"))
             parts += [Padding.indent(printable(line), _GAP) for line in lines]
+            parts += [command_text(target.coarsen_command, width)] if target.coarsen_command else []
     return Group(*parts)
 
 

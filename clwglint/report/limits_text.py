@@ -11,11 +11,12 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from clwglint.devices.wording import format_bytes
+from clwglint.devices.wording import format_bytes, join_words
 from clwglint.launch import format_size
 from clwglint.report.devices import draw, new_table
 from clwglint.report.escape import printable
 from clwglint.report.limits import KernelLimits, Limits, LocalArgument, Storage, Target, Tie
+from clwglint.report.limits_command import command_text
 from clwglint.report.limits_rows import VERDICT_COLOURS, kernel_rows
 from clwglint.report.summary import count
 from clwglint.report.terminal import cell_width
@@ -43,6 +44,7 @@ def render_text(limits: Limits, width: int, colour: bool, *, long: bool = False)
         heading = Text.assemble((printable(kernel.name), "bold"), printable(f"  {kernel.path}:{kernel.line}"))
         parts += heading, Padding.indent(_needs(kernel, limits), _INDENT), ""
         parts += Padding.indent(_targets(kernel.targets, width), _INDENT), ""
+        parts += _commands(kernel.targets, width)
     parts += [Text(f"warning: {printable(warning)}", "yellow") for warning in limits.warnings]
     if any(target.knob for kernel in limits.kernels for target in kernel.targets):
         parts.append(_ABOUT_KNOBS)
@@ -160,6 +162,16 @@ def _targets(targets: list[Target], width: int) -> RenderableType:
             "\n".join(names), _verdict(target), _largest(target, "\n"), _why(target), end_section=True
         )
     return table
+
+
+def _commands(targets: list[Target], width: int) -> Iterator[RenderableType]:
+    """Each command that rewrites the kernel. They stand outside the table, which would break them."""
+    served: dict[tuple[str, ...], list[str]] = {}
+    for target in targets:
+        if target.coarsen_command:
+            served.setdefault(tuple(target.coarsen_command), []).append(printable(target.device))
+    for command, names in served.items():
+        yield from (f"To rewrite it for {join_words(names)}:", command_text(command, width), "")
 
 
 def _entry(target: Target, names: list[str]) -> RenderableType:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 
 import pytest
 from linting import ROOT, invoke, lint
@@ -207,6 +208,35 @@ def test_a_macro_that_only_equals_the_size_is_no_knob(target):
 def test_other_kernels_that_the_macro_changes_are_named(target):
     found = target(SUM + SUM.replace("sum", "again") + FILL, "-DWG=128 --max-group-size 64 --kernel sum")
     assert found["advice"][-1] == "that also changes again"
+
+
+@pytest.mark.parametrize("others", ["", FILL])
+def test_the_printed_command_rewrites_a_kernel_that_has_no_knob(
+    limits, target, tmp_path, monkeypatch, others
+):
+    monkeypatch.setenv("COLUMNS", "60")
+    text = SUM.replace("WG", "256").replace("int held", "T held") + others
+    page = limits(text, "-DT=int --device adreno-320", "my kernel.cl")
+    assert max(map(len, page.splitlines())) <= 60
+    words = shlex.split(re.search(r"clwglint coarsen.*", page.replace("\\\n", ""))[0])
+    assert words[2:9] == ["my kernel.cl", "--kernel", "sum", "--local-size", "256", "--to", "128"]
+    result = invoke(*words[1:], cwd=tmp_path)
+    assert result.exit_code == 0, result.stderr
+    assert target(result.stdout, "-DT=int --max-group-size 128")["verdict"] == "fits"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "said"),
+    [
+        (SUM, "-DWG=256", "-DWG=64"),
+        (FILL, "", "launch 64"),
+        (SUM.replace("[WG]", "[9000]").replace("WG", "256"), "--device amd-tahiti", "of local memory"),
+        (SUM.replace("WG", "256").replace("barrier(CLK_LOCAL_MEM_FENCE);", "", 1), "", "cannot be coarsened"),
+    ],
+)
+def test_no_rewrite_is_offered_where_it_is_needless_or_cannot_help(target, text, options, said):
+    found = target(text, f"--local-size 256 --max-group-size 64 {options}")
+    assert (found["coarsen_command"], said in " ".join(found["reasons"] + found["advice"])) == (None, True)
 
 
 @pytest.mark.parametrize("width", [60, 120])
