@@ -53,8 +53,8 @@ def explain_fit(kernel: KernelContext, fit: Fit, remedy: Remedy) -> tuple[list[s
     if fit.device is OWN_DRIVER and kernel.resources.local_memory().parts:
         reasons.append("local memory is not judged without --device")
     # A knob comes with a whole launch, which answers every refusal.
-    advice = remedy.advice if remedy.knob else advice + remedy.advice
-    return reasons + remedy.objections, list(dict.fromkeys(advice + other_ways))
+    advice = remedy.advice + other_ways if remedy.knob else advice + other_ways + remedy.advice
+    return reasons + remedy.objections, list(dict.fromkeys(advice))
 
 
 def _attribute_lifts_limit(kernel: KernelContext, fit: Fit) -> bool:
