@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clwglint.analysis.structure.accesses import PLACES, Site, Storage
+from clwglint.analysis.structure.accesses import PLACES, Site, Storage, pointer_operands
 from clwglint.analysis.structure.shared_loads import SharedLoads
 from clwglint.analysis.structure.slicing import Slicer
 from clwglint.analysis.tracing.detect.run import Run
@@ -20,6 +20,7 @@ from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.execute.values import BYTE, DType, Value
 from clwglint.analysis.tracing.explore.runner import Runner
 from clwglint.ir import nodes as ir
+from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Space
 from clwglint.launch import Launch
 from clwglint.plugin.context import KernelContext
@@ -101,17 +102,24 @@ class Replayer(Runner):
         super().__init__(kernel, kernel.uniformity, frozenset())
         self._contested = {storage for site in self.sites for storage in site.storages}
         self.sites = list(kernel.accesses.sites)
-        for place in watched:
-            if isinstance(place, PLACES) and all(site.node is not place for site in self.sites):
-                user, roots = kernel.outline.parent[place], kernel.accesses.roots(place)
-                operation = user if isinstance(user, ir.Assign) and user.target is place else place
-                self.sites.append(Site(len(self.sites), operation, place, roots, operation is not place))
+        for node in dict.fromkeys(watched):
+            if all(site.node is not node for site in self.sites):
+                self._add_sites(node)
         # The loads that the tracer treats as arguments, by their names there.
         names = {site.node: self.slicer.shared_loads.name_of(site.node) for site in self.sites}
         self.shared_loads = {place: name for place, name in names.items() if name}
         self.slicer = Slicer(kernel.accesses)
         self.slicer.shared_loads = _NoSharedLoads(kernel.accesses)
         self.slice = self._slice()
+
+    def _add_sites(self, node: ir.Expr) -> None:
+        sites, accesses, user = self.sites, self.kernel.accesses, self.outline.parent[node]
+        if isinstance(node, ir.BuiltinCall) and node.builtin.kind in (Kind.VLOAD, Kind.VSTORE):
+            for pointer, writes in pointer_operands(node):
+                sites.append(Site(len(sites), node, pointer, accesses.targets(pointer), writes))
+        elif isinstance(node, PLACES):
+            operation = user if isinstance(user, ir.Assign) and user.target is node else node
+            sites.append(Site(len(sites), operation, node, accesses.roots(node), operation is not node))
 
     def replay(self, trial: Trial) -> Run:
         """The run of a trial, with its suspects. Its machine is a `ConcreteMachine`."""

@@ -66,13 +66,15 @@ def _reproduce_or_say_why_not(origins: Origins, finding: Finding, name: str) -> 
 def _reproduce(origins: Origins, finding: Finding, name: str) -> Reproduction:
     kernel, witness = origins.witness_of(finding)
     sample = witness.sample
+    if witness.obstacle:
+        raise NoReproduction(witness.obstacle)
     if any(kernel.launch.global_offset or ()):
         raise NoReproduction("a .sim file cannot give a global offset")
     stand_ins = stand_ins_for(kernel, sample.sub_group_size)
     written = written_out(kernel, sample, stand_ins)
     goal = _goal(kernel, written, witness)
     attempt = find_inputs(written, goal) if goal else None
-    if not attempt or attempt.flaws.lacks_fault:
+    if not goal or not attempt or attempt.flaws.lacks_fault:
         raise NoReproduction(_why_it_is_lost(kernel, sample, stand_ins))
     if attempt.flaws.is_too_large:
         raise NoReproduction(
@@ -80,17 +82,19 @@ def _reproduce(origins: Origins, finding: Finding, name: str) -> Reproduction:
             "give smaller sizes with --global-size and --arg"
         )
     command = ["oclgrind-kernel", "--data-races"]
+    options = ["-cl-std=CL2.0"] if needs_version_2(written, attempt.trial.sample) else []
     if witness.symptom == UNSET_SYMPTOM:
         command.append("--uninitialized")
-    if needs_version_2(written, attempt.trial.sample):
-        command += ("--build-options", "-cl-std=CL2.0")
+        options.append("-cl-opt-disable")  # the pragma does not keep an unset flag from being folded away
+    if options:
+        command += ("--build-options", " ".join(options))
     return Reproduction(
         finding,
         name=name,
         source=written.program.source.text,
         simulation=simulation_text(written, attempt, f"{name}.cl", witness),
         command=[*command, f"{name}.sim"],
-        symptom=witness.symptom,
+        symptom=witness.symptom_in(attempt.run, goal.nodes),
         remarks=list(_remarks(kernel, attempt, stand_ins)),
     )
 

@@ -20,7 +20,8 @@ _NAMES = {
     "i8": "long", "u8": "ulong", "f4": "float", "f8": "double",
 }  # fmt: skip
 _VALUES_A_LINE = 16
-_SPARE_BYTES = 1 << 20  # for the passes of a loop that the replay did not get to
+_SPARE_BYTES = 1 << 14  # for a cursor in a buffer, which the replay does not move
+_UNFINISHED_BYTES = 1 << 20  # for the passes of a loop that the replay did not get to
 
 
 def simulation_text(kernel: KernelContext, attempt: Attempt, source_name: str, witness: Witness) -> str:
@@ -45,8 +46,9 @@ def _argument(
         return
     storage = kernel.accesses.storage(parameter, is_argument=True)
     size, dtype = attempt.extents.get(storage) or max(type_.target.size, 1), _dtype(type_.target)
-    if attempt.flaws.is_unfinished and storage.space is Space.GLOBAL and not witness.buffer:
-        size = max(size, _SPARE_BYTES)
+    if storage.space is Space.GLOBAL and not witness.buffer:
+        size = max(size, _UNFINISHED_BYTES * attempt.flaws.is_unfinished)
+        size += _SPARE_BYTES * any(kernel.accesses.writers.get(each) for each in machine.buffers)
     dtype = BYTE if size % dtype.itemsize else dtype
     if storage.space is Space.LOCAL:
         yield f"<size={kernel.launch.local_arguments.get(parameter.name) or size} uchar>"

@@ -18,6 +18,7 @@ from clwglint.plugin.context import KernelContext
 
 _Test: TypeAlias = Callable[[Run, Sequence[Expr]], bool]
 UNSET_SYMPTOM = "uninitialized value"
+_NO_WAIT = "without waiting for events"
 
 
 class NoReproduction(Exception):
@@ -34,6 +35,11 @@ class Witness(NamedTuple):
     guessed: Sequence[tuple[str, float]] = ()
     needs_varied_data: bool = False  # Oclgrind passes two stores of one value
     buffer: tuple[str, int] | None = None  # the parameter whose buffer is too small, and its bytes
+    obstacle: str = ""  # why Oclgrind would not show it
+
+    def symptom_in(self, run: Run, nodes: Sequence[Expr]) -> str:
+        """Oclgrind makes a copy only when it is waited for, so one that never is collides with nothing."""
+        return _NO_WAIT if any(_forgets_copy(run, [node]) for node in nodes) else self.symptom
 
 
 def _has_suspect(fault: Fault, run: Run, nodes: Sequence[Expr]) -> bool:
@@ -101,7 +107,7 @@ def _divergences(kernel: KernelContext) -> Iterator[Witness]:
 def _copies(kernel: KernelContext) -> Iterator[Witness]:
     yield from _races(Fault.UNFINISHED_COPY, kernel)
     for call, scenario in kernel.trace.unawaited_copies:
-        yield _traced(scenario, [call], _forgets_copy, "without waiting for events")
+        yield _traced(scenario, [call], _forgets_copy, _NO_WAIT)
     for wait in kernel.trace.miscounted_waits:
         yield _traced(wait.scenario, [wait.call], _miscounts_events, "Invalid")
 
@@ -121,7 +127,11 @@ def _outside_arrays(kernel: KernelContext) -> Iterator[Witness]:
 
 def _misaligned(kernel: KernelContext) -> Iterator[Witness]:
     for touch in kernel.access_faults.misaligned:
-        yield _touched(kernel, touch, partial(_is_misaligned, touch.size))._replace(symptom="not aligned")
+        witness = _touched(kernel, touch, partial(_is_misaligned, touch.size))
+        obstacle = (
+            "" if touch.variable.is_parameter else "Oclgrind is sure to check alignment only in buffers"
+        )
+        yield witness._replace(symptom="aligned", obstacle=obstacle)
 
 
 WITNESSES: dict[str, Callable[[KernelContext], Iterable[Witness]]] = {

@@ -110,6 +110,12 @@ FAULTS = [
         "private-out-of-bounds",
         kernel("int own[4]; for (int i = 0; i <= 4; i++) own[i] = i; out[gid] = own[2];"),
     ),
+    ("private-out-of-bounds", kernel("int own[6]; vstore4((int4)(0), 1, own); out[gid] = own[4];")),
+    (
+        "uninitialized-local",
+        kernel(f"__local int seen; if (out[gid] == 7) seen = 1; {BARRIER} out[gid] = seen;"),
+    ),
+    ("async-copy-wait", kernel(f"{_COPY} out[gid] = tile[0];", ", __global const int *in")),
     ("misaligned-access", kernel("*(__global int4 *)(out + 4 * gid + 1) = (int4)(1);")),
     ("async-copy-wait", kernel(_COPY, ", __global const int *in")),
     (
@@ -163,6 +169,13 @@ def test_a_recorded_build_is_reproduced(tmp_path):
     files = {"k.cl": text, "run.json": recording_of("k.cl", "-DSIDE=8")}
     result = reproduce(tmp_path, files, "--recording=run.json", "--no-explore")
     assert "data race" in oclgrind(tmp_path, result, "local-race")[1]
+
+
+@needs_oclgrind
+def test_buffers_have_room_for_a_cursor_that_the_kernel_moves(tmp_path):
+    result = reproduce(tmp_path, {"k.cl": kernel("out[(*cursor)++] = lid;", ", __global int *cursor")})
+    report = oclgrind(tmp_path, result, "global-race")[1]
+    assert "data race" in report and "Invalid" not in report
 
 
 def test_a_huge_launch_is_cut_and_that_is_said(tmp_path):
