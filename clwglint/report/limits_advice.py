@@ -174,7 +174,9 @@ def _smaller_group(kernel: KernelContext, fit: Fit) -> str:
     # A launch that is already faulty is no measure of what works.
     size = assumption.size if assumption and assumption.broken_by else fit.size
     if smaller := kernel.resources.smaller_groups.within(size, most, fit.device):
-        return f"{verb} {_new_size(kernel, smaller)}"
+        is_clean = kernel.resources.smaller_groups.is_clean_at(smaller)
+        first = "" if is_clean else "first mend the faults that `clwglint check` shows, then "
+        return f"{first}{verb} {_new_size(kernel, smaller)}"
     culprit = _line(kernel, assumption.span) if assumption else "the kernel"
     return (
         f"{culprit} goes wrong in the smaller groups tried: rewrite it in terms of get_local_size, "

@@ -139,6 +139,11 @@ def test_no_value_is_named_for_a_kernel_with_a_race(target):
     assert (found["knob"], "does not run clean" in " ".join(found["reasons"])) == (None, True)
 
 
+def test_a_smaller_launch_is_not_passed_off_as_clean(target):
+    text = "kernel void k(global int *p) { local int a; a = get_global_id(0); p[get_global_id(0)] = a; }"
+    assert target(text, "--local-size 256 --max-group-size 64")["advice"][0].startswith("first mend")
+
+
 def test_only_the_side_that_a_macro_sets_is_cut(target):
     text = TRANSPOSE.replace("[TILE][TILE]", "[8][WIDE]").replace(
         "[TILE - 1 - x][y]", "[7 - y][WIDE - 1 - x]"

@@ -56,6 +56,9 @@ class SmallerGroups:
             return None
         return None if self.within(size, group_limit(self._kernel, device) or prod(size), device) else excess
 
+    def is_clean_at(self, size: Shape) -> bool:
+        return not self._faults_at(size)
+
     def _faults_at(self, size: Shape) -> int:
         if size not in self._faults:
             self._faults[size] = _count_faults(self._kernel, size)
