@@ -22,6 +22,7 @@ _MOST_VARIABLES = 8
 class UnsetFlow:
     def __init__(self, runner: Runner) -> None:
         self._runner = runner
+        self._equal_so_far: set[tuple[Sample, Storage]] = set()
         self._answers: dict[tuple[Sample, Storage], bool | None] = {}
 
     @cached_property
@@ -30,14 +31,27 @@ class UnsetFlow:
         written = {storage for site in self._runner.sites if site.writes for storage in site.storages}
         return Runner(self._runner.kernel, self._runner.uniformity, frozenset(written))
 
+    @cached_property
+    def _has_only_buffers(self) -> bool:
+        """Whether stores to buffers are the kernel's only results."""
+        names = (call.builtin.name for call in self._runner.kernel.builtin_calls)
+        return not any(name.startswith(("write_", "printf", "enqueue_")) for name in names)
+
     def reaches_a_result(self, run: Run, read: Hit) -> bool | None:
         """Whether the first contents of the variable read change the stores to buffers; None if unknown."""
-        if not any(a.site.writes and not a.site.is_local for a in run.machine.log[read.position :]):
+        # With no store after the read, the result may be one that runs do not see, such as an image.
+        start = 0 if self._has_only_buffers else read.position
+        if not any(a.site.writes and not a.site.is_local for a in run.machine.log[start:]):
             return None
         key = (run.sample, read.access.storage)
         if key not in self._answers:
             self._answers[key] = self._compare(*key) if len(self._answers) < _MOST_VARIABLES else None
         return self._answers[key]
+
+    def reaches_none_so_far(self, run: Run, read: Hit) -> bool:
+        """True if the results were the same, but in runs that left a loop early."""
+        key = (run.sample, read.access.storage)
+        return self.reaches_a_result(run, read) is None and key in self._equal_so_far
 
     def _compare(self, sample: Sample, storage: Storage) -> bool | None:
         zeroed = self._whole_kernel.execute(sample)
@@ -49,6 +63,8 @@ class UnsetFlow:
                 return True
         around = self._runner.outline.enclosing([site.node for site in self._runner.sites if site.is_local])
         was_cut = zeroed.machine.cuts.keys() & around
+        if was_cut:
+            self._equal_so_far.add((sample, storage))
         return None if was_cut or self._whole_kernel.slice.is_opaque else False
 
 

@@ -100,6 +100,8 @@ EXCUSES = (
     # Last, since it takes runs of the whole kernel
     Excuse("unused-value", "excused", _UNSET, lambda candidate: candidate.search.is_harmless(candidate),
            "the kernel stores the same results whatever the unset memory holds", steers_search=True),
+    Excuse("unused-so-far", "unchecked", _UNSET, lambda each: each.search.is_harmless_so_far(each),
+           "its value reached no result, but a loop was cut short"),
 )
 # fmt: on
 

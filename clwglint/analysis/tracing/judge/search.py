@@ -197,3 +197,7 @@ class Search:
         """True if an unset read reaches no result. If that cannot be told, only a ragged size is doubted."""
         reaches = self._flow.reaches_a_result(unset.run, unset.suspect.hits[0])
         return bool(unset.run.sample.ragged) if reaches is None else not reaches
+
+    def is_harmless_so_far(self, unset: Candidate) -> bool:
+        """True if an unset read reached no result in the passes of the loops that were run."""
+        return self._flow.reaches_none_so_far(unset.run, unset.suspect.hits[0])

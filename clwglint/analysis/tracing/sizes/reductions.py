@@ -80,7 +80,21 @@ class Reductions:
         unread = self.unread(run)
         if not unread or self.unread(reference) or not reference.reached >= run.reached:
             return None
+        if all(map(self._is_past_the_data, unread)):
+            return None
         return max(unread, key=lambda hit: (self._is_partial_result(hit), -hit.position))
+
+    def _is_past_the_data(self, hit: Hit) -> bool:
+        """True if arguments decide who reads an element, and no step passes values between items."""
+        slicer, storage = self._runner.slicer, hit.access.storage
+        reads = [site for site in self._sites if not site.writes and storage in site.storages]
+        between_barriers = self._runner.outline.enclosing(self._runner.converging_calls)
+        is_stepwise = any(
+            loop in between_barriers
+            for step in self._steps[storage]
+            for loop in self._runner.outline.loops_around(step.node)
+        )
+        return not is_stepwise and all(slicer.control(site.node).inputs for site in reads)
 
     def _is_partial_result(self, hit: Hit) -> bool:
         return hit.access.site in self._steps[hit.access.storage]

@@ -98,6 +98,8 @@ TWINS = [
         s[«at¦lid / 2»] = gid; SYNC out[gid] = s[0];"""),
     ("unused-value", UNSET, LAUNCH,
      "local int s[64]; if (lid < 8) s[lid] = gid; out[gid] = «select(0, s[lid], lid < 8)¦s[lid]»;"),
+    ("unused-so-far", UNSET, LAUNCH, """local int s[64]; if (lid < 8) s[lid] = gid;
+        for (int i = 0; i < 100000; i++) out[gid] += «select(0, s[lid], lid < 8)¦s[lid]»;"""),
 ]
 # fmt: on
 
