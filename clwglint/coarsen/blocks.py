@@ -72,6 +72,7 @@ class BlockWriter:
         above = above[self._written.get(tokens.start, 0) :]
         if not above.startswith("\n"):
             above = newline + above.lstrip()
+        text = self._editor.with_comments(self._editor.start(tokens), self._editor.end(tokens), text, newline)
         if tokens.stop == self._bare_end:
             beside = ""
         return above + text + beside if text else (above + beside.lstrip()).rstrip()

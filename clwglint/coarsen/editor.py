@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping
 
 from clwglint.coarsen.draft import Draft, Edit
+from clwglint.coarsen.expansion import comments
 from clwglint.source import Span
 
 
@@ -66,6 +67,11 @@ class Editor:
     def indented(self, text: str) -> str:
         """The text with every line but the first one level deeper. Directives and continued lines stay."""
         return re.sub(r"(?<!\\)\n(?![\n#])", "\n" + self.tab, text)
+
+    def with_comments(self, start: int, end: int, text: str, newline: str) -> str:
+        """Text that takes the place of some other, below those of its comments that it has left out."""
+        lost = [each for each in comments(self.draft.text[start:end]) if each.strip() not in text]
+        return newline.join([*lost, text])
 
     def replace(self, changes: Mapping[int, str]) -> None:
         """Put text in place of each of some tokens. A macro's argument changes if all its copies do alike."""

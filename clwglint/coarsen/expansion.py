@@ -18,6 +18,8 @@ from clwglint.frontend.tokens import COMMENT, QUOTED, Passage, Token, tokenize
 from clwglint.ir.program import Program
 from clwglint.source import Source, Span
 
+_COMMENT = re.compile(f"({COMMENT})|{QUOTED}")
+
 
 class Include(NamedTuple):
     """An `#include` of the main file."""
@@ -98,9 +100,14 @@ class Expansion:
         return "".join(token.gap + token.value for token in tokens).strip()
 
 
+def comments(text: str) -> list[str]:
+    """Each comment of some code."""
+    return [comment for comment in _COMMENT.findall(text) if comment]
+
+
 def without_comments(text: str) -> str:
     """The text with blanks in place of its comments."""
-    return re.sub(f"({COMMENT})|{QUOTED}", lambda match: " " * len(match[0]) if match[1] else match[0], text)
+    return _COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], text)
 
 
 def _outermost(spans: list[Span]) -> dict[Source, list[Span]]:

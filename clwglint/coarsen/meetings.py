@@ -51,6 +51,10 @@ class Meetings:
             for node in draft.nodes_in(body.tokens)
             if isinstance(node, ir.Return | ir.Break | ir.Continue)
         }
+        for jump in jumps:
+            if any(isinstance(above, ir.Expr) for above in draft.kernel.outline.ancestors(jump)):
+                reason = "this jump is within a statement expression, `({ ... })`"
+                raise draft.refusal(draft.at(jump), "jump", reason, "move that code into a helper")
         while True:
             self.shared.update(each for each in statements if not self._tokens.isdisjoint(each.tokens))
             for each in statements:
@@ -121,6 +125,9 @@ class Meetings:
                 if isinstance(above, ir.Function):
                     break
                 inner = above
+        for argument in uniformity.varying_arguments:
+            reason = "work-items may give this call different arguments, where they must agree"
+            raise draft.refusal(draft.at(argument.site.call), "divergence", reason)
         for at, left in self.exits.items():
             if self._may_meet_after(at, left):
                 reason = "work-items take this jump one by one, and a barrier would follow for the others"

@@ -7,7 +7,7 @@ from clwglint.coarsen.refusal import Refusal
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.program import Trouble
-from clwglint.ir.types import UnknownType
+from clwglint.ir.types import Space, UnknownType
 from clwglint.ir.walk import walk
 from clwglint.launch import format_size
 from clwglint.plugin.context import KernelContext
@@ -117,7 +117,8 @@ def _require_no_race(kernel: KernelContext) -> list[str]:
         ):
             continue
         span, name = verdict.accesses[-1].span, verdict.variable.name
-        if verdict.outcome != "excused" or verdict.ground == "wait":
+        may_need_lock_step = verdict.space is Space.LOCAL and any(map(_is_volatile, verdict.accesses))
+        if verdict.outcome != "excused" or verdict.ground == "wait" or may_need_lock_step:
             reason = f"a race on `{name}` cannot be ruled out: {verdict.reason}"
             raise Refusal(span, "not fully analysed", reason, _SEE_CHECK)
         assumed.append(f"work-items do not race on `{name}` at line {span.line}: {verdict.reason}")

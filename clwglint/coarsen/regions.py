@@ -100,11 +100,16 @@ class Plan:
         first, last = (self.draft.expansion.units[index] for index in (tokens[0], tokens[-1]))
         return first.source.text[first.end : last.start]
 
-    def require_gotos_within_regions(self) -> None:
-        """Raise `Refusal` for a `goto` that would enter or leave the loop of a region."""
+    def require_jumps_within_regions(self) -> None:
+        """Raise `Refusal` for a `goto` or a `case` that would enter or leave the loop of a region."""
         draft = self.draft
         for function in self.meetings.cut:
             nodes = draft.nodes_in(draft.bodies[function].tokens)
+            for case in (node for node in nodes if isinstance(node, ir.Case)):
+                switch = draft.kernel.outline.parent[case]
+                if self.region_at.get(draft.at(case)) is not self.region_at.get(draft.at(switch)):
+                    reason = "this `case` is in an inner block of a `switch` that holds a barrier"
+                    raise draft.refusal(draft.at(case), "jump", reason, "move it out of that block")
             labels = {node.name: draft.at(node) for node in nodes if isinstance(node, ir.Label)}
             for jump in (node for node in nodes if isinstance(node, ir.Goto)):
                 region = self.region_at.get(draft.at(jump))

@@ -69,7 +69,7 @@ class Simplifier:
         if "pragma" in gap.lower() or "unroll" in gap.lower():
             start -= len(gap.lstrip())
             lines = [*lines[:-1], gap.lstrip() + lines[-1]]
-        text = newline.join(lines)
+        text = editor.with_comments(start, end, newline.join(lines), newline)
         if (is_bare and len(lines) > 1) or needs_scope:
             above = editor.before(tokens.start)
             if is_bare and self._draft.text[above:start] == newline:

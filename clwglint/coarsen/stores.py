@@ -63,6 +63,7 @@ class FullRunner(Runner):
     def _may_go_on(self, loop: ir.Loop, steps: int, machine: Machine) -> bool:
         return True
 
+    @np.errstate(all="ignore")
     def stores(self, trial: Trial, step_limit: int, *, if_sound: bool = False) -> Stores | None:
         """None if the run does not end, or with `if_sound`, if this trial makes it race or overrun."""
         size = self.kernel.local_size
@@ -72,9 +73,8 @@ class FullRunner(Runner):
         machine = _Recording(sample, trial, step_limit)
         try:
             self._program = self._program or self._compile()
-            with np.errstate(all="ignore"):
-                for step in self._program:
-                    step(machine)
+            for step in self._program:
+                step(machine)
         except (Untraceable, TypeError, ValueError, IndexError, OverflowError):
             return None
         if if_sound and _is_faulty(Run(sample, machine, None)):

@@ -19,7 +19,7 @@ def write(plan: Plan) -> Editor:
     """An editor that holds every edit, or else the places that must first be written out."""
     draft, editor, macros = plan.draft, Editor(plan.draft), ItemMacros(plan.draft)
     kernel, changed = draft.kernel.function, [*plan.meetings.cut, *plan.meetings.told]
-    plan.require_gotos_within_regions()
+    plan.require_jumps_within_regions()
     declarations = {tokens for each in changed for tokens in draft.declarations_of(each.name)}
     extents = {tokens: (editor.start(tokens), editor.end(tokens)) for tokens in sorted(declarations, key=min)}
     if editor.hidden:
@@ -40,7 +40,7 @@ def write(plan: Plan) -> Editor:
         head = editor.text(range(draft.extent(helper).start, draft.at(helper.body)))
         for tokens in draft.declarations_of(helper.name):
             if tokens != draft.extent(helper):
-                editor.overwrite(*extents[tokens], head + ";")
+                editor.overwrite(*extents[tokens], editor.with_comments(*extents[tokens], head + ";", "\n"))
     if "reqd_work_group_size" not in kernel.attributes:
         start, size = extents[draft.extent(kernel)][0], ", ".join(map(str, macros.sizes.new))
         editor.edits.append(Edit(start, start, f"__attribute__((reqd_work_group_size({size})))\n"))
