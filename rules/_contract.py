@@ -55,7 +55,7 @@ def evidence_of(kernel: KernelContext, touch: BadTouch) -> dict[str, str]:
     guessed = (
         [f"that `{' '.join(touch.assumed.span.text.split())}` lets it get here"] if touch.assumed else []
     )
-    guessed += ["that the data reaches the bound that it is clamped to"] if touch.is_clamped else []
+    guessed += ["that the data reaches the bound that the kernel holds it to"] if touch.is_clamped else []
     guessed += ["that the launch has this work-item"] if touch.is_guessed else []
     parts = {"launch": ", ".join(known), "guessed": "; ".join(guessed)}
     return {label: text for label, text in parts.items() if text}

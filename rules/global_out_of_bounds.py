@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _BEFORE = "correct the index, or keep the first work-items from the access"
 _PAST = "correct the index or the global size, or make the buffer larger: its size is in bytes, not elements"
-_CLAMPED = "the bounds of a clamp are part of its range: clamp the index to 0 and the length less one"
+_CLAMPED = "the index can equal the length: hold it to the length less one"
 
 
 class GlobalOutOfBounds(Rule):

@@ -12,6 +12,7 @@ from clwglint.analysis.contract.plan import Plan, is_own_array
 from clwglint.analysis.contract.values import CLAMP, GUESS, IDS, MODE, PICK, Number
 from clwglint.analysis.contract.walker import Touch, Walker
 from clwglint.analysis.kernel import LaunchedKernel
+from clwglint.analysis.structure.places import holder
 from clwglint.ir import nodes as ir
 from clwglint.ir.folding import wrap
 from clwglint.ir.types import LONG, Pointer, Space
@@ -121,7 +122,9 @@ class _Judge:
             return
         fault = self._fault(touch, item, offset, argument)
         if argument is None:
-            self._faults.outside_arrays.append(fault)
+            # Code that takes a pointer may serve arrays of several lengths, with a switch to tell which.
+            if not touch.path.doubts & MODE or holder(touch.node):
+                self._faults.outside_arrays.append(fault)
         elif not any(known.node is touch.node for known in self._faults.outside_buffers):
             is_padding = start > 0 and fault.is_certain and self._is_padding(touch, item, capacity)
             self._faults.outside_buffers.append(fault._replace(is_padding=is_padding))

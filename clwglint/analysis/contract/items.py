@@ -29,6 +29,8 @@ def items_to_follow(kernel: LaunchedKernel) -> list[Shape]:
         places += [near(x, 0, 0), near(0, y, 0), near(1, 1, 1)]
         places += [near(*(edge - back for edge in edges)) for back in (0, 1, 2)]
         inner = sorted(count for count in counts if count < max(sides))[-_MOST_COUNTS:]
+        # In a loop over the whole launch, these items get to the end of the data.
+        inner += [count % x for count in sorted(counts)[-_MOST_COUNTS:] if count > x and y == z == 1]
         places += [near(at, at, at) for count in inner for at in (count - 1, count)]
     return list(dict.fromkeys(places))
 

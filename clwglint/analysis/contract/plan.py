@@ -24,7 +24,9 @@ def is_widening(cast: ir.Cast) -> bool:
 
 def is_own_array(variable: ir.Variable) -> bool:
     """Whether a variable is private or constant memory of a known size."""
-    return variable.space in (Space.PRIVATE, Space.CONSTANT) and variable.type.exact
+    return (
+        variable.space in (Space.PRIVATE, Space.CONSTANT) and variable.type.exact and variable.type.size > 0
+    )
 
 
 class Plan:

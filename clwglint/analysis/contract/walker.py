@@ -170,7 +170,7 @@ class Walker(Flow):
             return unknown(self.value(place))
         is_pointer = type(place) is ir.Index and type(place.base.type) is Pointer
         if isinstance(place, ir.Index):
-            count, size = as_number(self.value(place.index)), place.type.size
+            count, size = self._index(place.index), place.type.size
         elif isinstance(place, ir.Member):
             count, size = Number(place.field.offset), 1
         else:
@@ -183,6 +183,14 @@ class Walker(Flow):
         if is_pointer:
             self._element = address, place.type.align
         return address
+
+    def _index(self, node: ir.Expr) -> Number:
+        """An index. One that is the remainder of something unknown is taken to reach its bound."""
+        index = as_number(self.value(node))
+        match node.operand if type(node) is ir.Cast else node:
+            case ir.Binary(op="%", right=ir.IntLiteral(value=bound)) if index.step:
+                return Number(bound - 1, 0, index.sources | CLAMP)
+        return index
 
     def _read(self, place: ir.Index | ir.Member | ir.Swizzle) -> Value:
         if self._kernel.launch.arguments and (name := self._kernel.accesses.argument_field(place)):

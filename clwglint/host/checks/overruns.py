@@ -110,7 +110,7 @@ def _buffer_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
     steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
     # With no groups to go by, a small launch is not all padding.
     halves = [
-        combine("min", step, combine("/", size, constant(2))) or step
+        combine("min", step, combine("/", combine("-", size, ONE), constant(2))) or step
         for size, step in zip(launch.globals, steps, strict=False)
     ]
     inner = [

@@ -362,6 +362,8 @@ class Calls(Expressions):
                 scope.slots[parameter.name] = Alias(place)
             else:
                 value = self._argument(parameter, position, call) if call else Unknown(parameter.name)
+                if call is None and function.name == "main" and parameter.name == "argc":
+                    value = command_line.read_input(self, Unknown())
                 scope.slots[parameter.name] = self._passed(value, declared, function.at)
 
     def _passed(self, value: Value, declared: syntax.CType | None, at: syntax.Range) -> Value:

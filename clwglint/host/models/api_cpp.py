@@ -19,7 +19,7 @@ from clwglint.host.models.api_c import (
     wait_list,
 )
 from clwglint.host.models.host_types import c_type
-from clwglint.host.models.opencl import Ranges, as_buffer
+from clwglint.host.models.opencl import CONSTANTS, Ranges, as_buffer
 from clwglint.host.numbers import ONE, ZERO, Number
 from clwglint.host.read import syntax
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
@@ -206,7 +206,10 @@ def _new_buffer(call: Invocation) -> Value:
         count = call.machine.number(call.machine.operate("-", ends[1], ends[0], call.at))
         array = ends[0].store if isinstance(ends[0], Pointer) else ends[0]
         item_size = array.item_size if isinstance(array, Array) else None
-        buffer = opencl.new_buffer(call, None, numbers.combine("*", count, item_size), ends[0])
+        read_only = call.integer(2 if call.get(0) is ends[0] else 3)
+        access = CONSTANTS["CL_MEM_READ_ONLY" if read_only else "CL_MEM_READ_WRITE"]
+        flags = None if read_only is None else access | CONSTANTS["CL_MEM_COPY_HOST_PTR"]
+        buffer = opencl.new_buffer(call, flags, numbers.combine("*", count, item_size), ends[0])
         _upload(call, buffer, ends[0])
         return buffer
     first = 0 if isinstance(call.get(0), Number) else 1
@@ -242,7 +245,7 @@ def _set_arg(call: Invocation) -> Value:
     names = (name for pattern, name in _TYPED_SPELLINGS.items() if re.fullmatch(pattern, written))
     declared = syntax.CType(name) if (name := next(names, None)) else _declared_type(call, 1)
     kind = None if call.template else c_type(call.machine, declared)
-    opencl.set_argument(call, call.get(0), call.integer(1), call.get(2), kind=kind)
+    opencl.set_argument(call, call.get(0), call.integer(1), call.get(2), kind.size if kind else None, kind)
     return ZERO
 
 

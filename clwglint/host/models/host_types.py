@@ -139,7 +139,9 @@ def host_memory(machine: Machine, memory: Value) -> HostMemory:
     size = numbers.combine("*", length, store.item_size) if is_told and isinstance(length, Number) else None
     skipped = ZERO if key.constant == 0 else numbers.combine("*", key, store.item_size)
     left = numbers.combine("-", store.bytes or size, skipped)
-    return HostMemory(store.name, c_type(machine, store.element), left)
+    # Zeros are the same bytes in any type.
+    element = None if "zero" in store.name.lower() else c_type(machine, store.element)
+    return HostMemory(store.name, element, left)
 
 
 def _numpy_element(machine: Machine, array: Array) -> HostType | None:

@@ -132,6 +132,12 @@ def _range(call: Invocation) -> Value:
     return steps
 
 
+def _length(call: Invocation) -> Value:
+    if call.get(0) == External("sys.argv"):
+        return command_line.read_input(call.machine, Unknown())
+    return call.machine.length(call.get(0))
+
+
 def _zip(call: Invocation) -> Value:
     columns = [call.machine.items(argument) for argument in call.arguments]
     known = [column for column in columns if column is not None]
@@ -216,7 +222,7 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
     "float": partial(library.apply, float),
     "round": partial(library.apply, round),
     "divmod": _divmod,
-    "len": lambda call: call.machine.length(call.get(0)),
+    "len": _length,
     "str": lambda call: call.machine.concatenate(call.arguments[:1], call.at[0]),
     "range": _range,
     "zip": _zip,

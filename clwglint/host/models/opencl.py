@@ -124,9 +124,9 @@ def as_queue(value: Value) -> Queue:
 def new_buffer(call: Invocation, flags: int | None, size: Number | None, memory: Value = None) -> Buffer:
     """A buffer. `flags` are None if it is unknown how it is made, and `memory` is its host pointer."""
     machine, buffer = call.machine, Buffer(size=size, flags=flags or 0, span=call.site.span)
-    is_blank = flags is not None and not flags & _FROM_HOST and is_null(memory)
+    is_blank = flags is not None and not flags & _FROM_HOST
     machine.sight.note_made(buffer, is_blank=is_blank)
-    if not is_null(memory):
+    if not (is_blank or is_null(memory)):
         described = host_memory(machine, memory)
         machine.sight.note_upload(buffer, described.element)
         _note_transfer(call, "creation", BufferUse(buffer, True, ZERO, size), described)
@@ -246,8 +246,7 @@ def set_argument(
     known = value if isinstance(value, Number | Buffer | LocalBytes) else None
     may_be_array = machine.is_python and isinstance(value, Number)
     if may_be_array and isinstance(value, Number) and not machine.converts_scalars:
-        kind = value.type
-    size = kind.size if size is None and kind else size
+        kind, size = value.type, value.type.size if value.type else None
     machine.write(target, index, Argument(known, call.site, size, kind, may_be_array and kind is not None))
 
 
