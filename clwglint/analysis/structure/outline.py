@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -122,7 +122,7 @@ class Outline:
     def contains(self, outer: ir.Node, inner: ir.Node) -> bool:
         return self.position[outer] <= self.position[inner] <= self.end(outer)
 
-    def enclosing(self, nodes: list[ir.Node]) -> set[ir.Node]:
+    def enclosing(self, nodes: Iterable[ir.Node]) -> set[ir.Node]:
         """Everything that runs one of the nodes as a part of itself, through calls too."""
         found: set[ir.Node] = set()
         pending = list(nodes)
