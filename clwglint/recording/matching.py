@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -39,9 +39,11 @@ def seeds(tokens: Sequence[str]) -> Iterator[Seed]:
 
 
 class Matcher:
-    def __init__(self, originals: Sequence[Sequence[str]], wanted: Collection[Seed]) -> None:
-        """`wanted` holds the seeds of all the texts that will be matched."""
+    def __init__(self, originals: Sequence[Sequence[str]], texts: Iterable[Sequence[str]]) -> None:
+        """`texts` are all the built texts that will be matched."""
         self._originals = originals
+        self._known = {token for tokens in originals for token in tokens}
+        wanted = {seed for built in texts for seed in seeds(self._as_written(built))}
         self._places: dict[Seed, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
         for original, tokens in enumerate(originals):
             for position, seed in enumerate(seeds(tokens)):
@@ -50,9 +52,16 @@ class Matcher:
 
     def runs(self, built: Sequence[str]) -> list[Run]:
         """The runs of a built text, in order."""
+        built = self._as_written(built)
         long = self._long_runs(built)
         gaps = pairwise([None, *long, None])
         return sorted([*long, *(run for gap in gaps for run in _short_runs(built, self._originals, *gap))])
+
+    def _as_written(self, built: Sequence[str]) -> list[str]:
+        """The tokens without the prefix that a generator gives names, to keep them apart from its users'."""
+        known = self._known
+        bare = (token if token in known else token.partition("_")[2] for token in built)
+        return [name if name in known else token for name, token in zip(bare, built, strict=True)]
 
     def _long_runs(self, built: Sequence[str]) -> list[Run]:
         """Each is the longest there is, but one that follows the last is preferred."""

@@ -29,7 +29,7 @@ def trace_origins(texts: Iterable[str], root: str, paths: Iterable[str]) -> dict
     wanted = {seed for tokens in built.values() for seed in seeds(tokens)}
     codes = ((path, code_in(path, text)) for path, text in partial.items()) if wanted else ()
     files = [(path, code) for path, code in codes if not wanted.isdisjoint(seeds(code.tokens))]
-    matcher = Matcher([code.tokens for _, code in files], wanted)
+    matcher = Matcher([code.tokens for _, code in files], built.values())
     traced = {}
     for text in texts:
         by_file: dict[int, list[Run]] = defaultdict(list)

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from clwglint.recording.code import Code, code_in, is_host_file
 from clwglint.recording.edits import Comparison, Edit
 from clwglint.recording.file import Line
-from clwglint.recording.matching import SEED_LENGTH, Matcher, Run, places_of, seeds
+from clwglint.recording.matching import SEED_LENGTH, Matcher, Run, places_of
 from clwglint.recording.model import Excerpt, Text, WholeFile
 from clwglint.source import Source, SourceError, Span, load_source
 
@@ -135,7 +135,7 @@ class Assembler:
         files = [self._file(excerpt.path) for excerpt in excerpts]
         comparisons = [self._comparison(excerpt) for excerpt in excerpts]
         originals = [comparison.old.tokens for comparison in comparisons]
-        runs = Matcher(originals, set(seeds(built.tokens))).runs(built.tokens)
+        runs = Matcher(originals, [built.tokens]).runs(built.tokens)
         places = {
             token: (original, comparisons[original].moved[position])
             for token, (original, position) in places_of(runs).items()
@@ -177,8 +177,8 @@ def _changes(
     """For each edit of an excerpt: each stretch of the built text to replace, and by which of the file."""
     old = comparison.old.tokens
     matched = {position for run in runs for position in run.positions}
-    unused = {token for position, token in enumerate(old) if position not in matched}
-    placeholders = unused.difference(built.tokens) if unused else None
+    replaced = set(old).difference(built.tokens)
+    placeholders = replaced if replaced or len(matched) < len(old) else None
     runs = [run for run in runs if run.length >= SEED_LENGTH]  # a shorter one may be chance
     for edit in comparison.edits:
         text = comparison.new_text(edit)

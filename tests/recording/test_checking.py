@@ -1,6 +1,7 @@
 """Folds made-up logs into recordings, and checks those, before and after the project changes."""
 
 import json
+import re
 import struct
 
 import pytest
@@ -103,6 +104,16 @@ def test_a_barrier_added_after_recording_cures_the_race(tmp_path, name):
     record(tmp_path, RACY)
     (tmp_path / name).write_text(HOLDERS[name](KERNEL))
     assert alarms(tmp_path) == []
+
+
+def test_a_template_whose_names_the_host_gives_a_prefix(tmp_path):
+    (host := tmp_path / "main.py").write_text(HOLDERS["triple.py"](RACY))
+    record(tmp_path, re.sub(r"\b(tile|lid|gid)\b", r"own_\1", RACY))
+    assert [each[:3] for each in alarms(tmp_path)] == [("error", "local-race", "main.py")]
+    host.write_text(HOLDERS["triple.py"](KERNEL))
+    assert alarms(tmp_path) == []
+    host.write_text(HOLDERS["triple.py"](KERNEL.replace(BARRIER, "    tile[lid] += 1;\n")))
+    assert "only the host program can tell" in failure(tmp_path)
 
 
 def test_edits_of_comments_and_of_the_host_leave_a_recording_good(tmp_path):
