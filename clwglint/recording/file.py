@@ -64,7 +64,8 @@ def parse_recording(source: Source) -> Recording:
             raise SourceError(source.path, "it is not a recording; `clwglint record` makes one")
         if (version := document.get("version")) != _VERSION or isinstance(version, bool):
             raise SourceError(
-                source.path, f"this release of clwglint reads version {_VERSION} of recordings, not {version}"
+                source.path,
+                f"this release of clwglint reads version {_VERSION} of recordings, not {version!r}",
             )
         return _read(document)
     except (ValueError, RecursionError, OverflowError) as error:

@@ -20,6 +20,7 @@ from clwglint.source import Source, SourceError, Span, load_source
 
 _FILE_MARK = "\0"  # holds the place of a whole file among the recorded lines
 _LONGEST_LINE = 300  # a longer one is a whole program without its newlines
+_LONGEST_HEAD = 40  # tokens
 _SUPPRESSION = r"//[^\n]*clwglint:[^\n]*|/\*[^\n*]*clwglint:[^\n]*?\*/"
 
 
@@ -125,7 +126,7 @@ class Assembler:
             raise StaleError(f"{file.path} no longer has the kernel code that was recorded")
         if not is_host_file(file.path, file.text):
             return file
-        around = comparison.new_text(Edit(range(0), comparison.found))
+        around = comparison.new_text(Edit(range(0), _from_its_head(comparison.new, comparison.found)))
         text = comparison.new.with_comments[around.start : around.stop]
         start = around.start + len(text) - len(text.lstrip())
         return Source(file.path, text.strip(), file, range(start, start + len(text.strip()) + 1))
@@ -158,6 +159,16 @@ class Assembler:
             placed.put(
                 start, end, comparisons[original].new.text[text.start : text.stop], files[original], text
             )
+
+
+def _from_its_head(code: Code, found: range) -> range:
+    """Some tokens, with the start of their kernel if that is in strings that were too short to match."""
+    for at in reversed(range(max(found.start - _LONGEST_HEAD, 0), found.start)):
+        if code.tokens[at] == "}":
+            break
+        if code.tokens[at].lower() in ("kernel", "__kernel"):
+            return range(at, found.stop)
+    return found
 
 
 def _with_rest_of_lines(built: Code, places: dict[int, tuple[int, int]]) -> dict[int, tuple[int, int]]:

@@ -116,6 +116,27 @@ def test_a_template_whose_names_the_host_gives_a_prefix(tmp_path):
     assert "only the host program can tell" in failure(tmp_path)
 
 
+def test_a_recording_answers_the_advice_to_record(tmp_path):
+    body = KERNEL.partition("{\n")[2]
+    (tmp_path / "main.py").write_text(
+        'import pyopencl\nemit("__kernel void shift(__global")\n'
+        f'emit(parameters())\nfinish("""\n{{\n{body}""")\n'
+    )
+    assert any("clwglint record" in finding["help"] for finding in lint(".", cwd=tmp_path))
+    record(tmp_path)
+    assert alarms(tmp_path) == []
+
+
+def test_a_buffer_that_is_too_small_or_given_twice(tmp_path):
+    record(tmp_path, arguments=ARGUMENTS.replace("buffer:0,0,1024", "buffer:0,0,400"))
+    assert [(level, "in[gid]" in code) for level, *_, code in alarms(tmp_path)] == [("error", True)]
+    text = KERNEL.replace("in[gid]", "in[(gid + 64) % n]")
+    record(tmp_path, text)
+    assert alarms(tmp_path) == []
+    record(tmp_path, text, arguments=ARGUMENTS.replace("buffer:1,", "buffer:0,"))
+    assert [each[:2] for each in alarms(tmp_path)] == [("error", "cross-group-race")]
+
+
 def test_edits_of_comments_and_of_the_host_leave_a_recording_good(tmp_path):
     host = tmp_path / "main.py"
     host.write_text(HOLDERS["triple.py"](KERNEL))
