@@ -208,6 +208,14 @@ LEFT_ALONE = {
           WAIT;
           out[g] = t[63 - l];
         }""",
+    "divergent in another build": """
+        KERNEL
+        #ifdef EARLY
+          if (l >= 32) return;
+        #endif
+          t[l] = l;
+          out[g] = t[l ^ 1];
+        }""",
     "a helper that another kernel calls from a branch": """
         int swap(__local int *t, int l, int with) { t[l] = l; return t[l ^ with]; }
         __kernel void other(__global int *out) {
@@ -347,7 +355,9 @@ def test_no_fix(tmp_path, name):
 
 
 @pytest.mark.parametrize("flag", ["--ignore=barrier-divergence", "--kernel=k", "--select=local-race"])
-@pytest.mark.parametrize("name", ["a helper that another kernel calls from a branch"])
+@pytest.mark.parametrize(
+    "name", ["divergent in another build", "a helper that another kernel calls from a branch"]
+)
 def test_harm_counts_though_the_user_does_not_look_for_it(tmp_path, name, flag):
     assert_fixed(tmp_path, LEFT_ALONE[name], "--local-size=64", "--unsafe-fixes", flag)
 

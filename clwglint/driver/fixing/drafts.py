@@ -13,10 +13,11 @@ from clwglint.source import size_limit, unsaved_content
 
 
 def may_edit(fix: Fix, settings: Settings, inputs: Iterable[Input]) -> bool:
-    """Whether a fix keeps out of the files that the settings exclude, under any of their names."""
+    """Whether a fix keeps out of recordings, and out of excluded files under any of their names."""
     paths = set(by_path(fix.edits))
-    names = {*paths, *(entry.path for entry in inputs if shown_path(entry.path) in paths)}
-    return not any(map(settings.excludes, names))
+    edited = [entry for entry in inputs if shown_path(entry.path) in paths]
+    names = {*paths, *(entry.path for entry in edited)}
+    return not any(entry.is_recording for entry in edited) and not any(map(settings.excludes, names))
 
 
 def content_of(path: str, inputs: Iterable[Input]) -> bytes:

@@ -6,6 +6,10 @@ import pytest
 from patches import BARRIER, HEAD, fix
 from projects import write
 
+from clwglint.recording.file import format_recording
+from clwglint.recording.fold import fold
+from clwglint.recording.log import Log
+
 LOOP = "  t[l] = l;\n  for (int s = 32; s > 0; s >>= 1)\n    if (l < s) t[l] += t[l + s];\n"
 BEFORE = HEAD + LOOP + "  if (g < n) out[g] = t[l];\n}\n"
 AFTER = BEFORE.replace(">>= 1)\n", f">>= 1) {{\n    {BARRIER}\n").replace("s];\n", "s];\n  }\n")
@@ -91,3 +95,21 @@ def test_a_kernel_file_is_fixed_under_the_launch_of_its_host(tmp_path, named):
     write(tmp_path, {"main.py": PYTHON_HOST.replace("SOURCE", 'open("k.cl").read()'), "k.cl": BEFORE})
     assert fix(tmp_path, RULES, named).exit_code == 0
     assert (tmp_path / "k.cl").read_text() == AFTER
+
+
+@pytest.mark.parametrize("files", [{"k.cl": BEFORE}, {}])
+def test_a_recorded_kernel_is_fixed_in_its_file_and_never_in_the_recording(tmp_path, files):
+    source, folder = BEFORE.encode().hex(), str(tmp_path).encode().hex()
+    log = f"start 0;\nsource 1 {source};\nbuild 3 1  {folder} 63 4096 1048576 63;\n"
+    write(
+        tmp_path,
+        {**files, "log": log + "launch 0 3 6b 64 256  buffer:0,0,1024,1 buffer:1,0,1024,1 value:00010000;\n"},
+    )
+    recording = format_recording(
+        fold(Log(str(tmp_path / "log")), str(tmp_path), set(files))._replace(root=".")
+    )
+    write(tmp_path, {"run.json": recording})
+    result = fix(tmp_path, RULES, "--recording=run.json")
+    assert (result.exit_code, "fixable" in result.stdout) == (int(not files), False), result.output
+    assert (tmp_path / "run.json").read_text() == recording
+    assert [(tmp_path / name).read_text() for name in files] == [AFTER] * len(files)
