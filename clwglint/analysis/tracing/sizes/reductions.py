@@ -88,7 +88,7 @@ class Reductions:
         """True if arguments decide who reads an element, and no step passes values between items."""
         slicer, storage = self._runner.slicer, hit.access.storage
         reads = [site for site in self._sites if not site.writes and storage in site.storages]
-        between_barriers = self._runner.outline.enclosing(self._runner.converging_calls)
+        between_barriers = self._runner.outline.enclosing([*self._runner.converging_calls])
         is_stepwise = any(
             loop in between_barriers
             for step in self._steps[storage]
