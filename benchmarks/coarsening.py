@@ -27,6 +27,7 @@ from clwglint.source import load_source
 
 _CLANG = ("clang-19", "-x", "cl", "-target", "spir64", "-fsyntax-only", "-w")
 _SIZES_TRIED = 3
+_OUTCOMES = ("rewritten", "rejected", "crashes")
 
 
 def coarsening(only: list[str] | None) -> Figures:
@@ -47,9 +48,6 @@ def coarsening(only: list[str] | None) -> Figures:
     }
 
 
-_OUTCOMES = ("rewritten", "rejected", "crashes")
-
-
 def _judge_file(project: Project, path: str) -> Counter[str]:
     build, count = parse_build_options(shlex.join(project.flags)), Counter[str]()
     file = FileContext(program=read_program(load_source(path), build), build=build)
@@ -61,7 +59,7 @@ def _judge_file(project: Project, path: str) -> Counter[str]:
             except Exception as error:
                 outcome, detail = "crashes", repr(error)
             count[outcome] += 1
-            if outcome != "rewritten":
+            if detail:
                 print(f"{project.name}/{path} {function.name}: {outcome}: {detail}", flush=True)
     return count
 
@@ -71,15 +69,16 @@ def _judge(project: Project, kernel: KernelContext) -> tuple[str, str]:
     for size in list(dict.fromkeys(_likely_sizes(kernel)))[:_SIZES_TRIED]:
         launched = KernelContext(kernel.file, kernel.function, Launch(local_size=size))
         try:
-            text = coarsen_kernel(launched, Sizes(size, _quarter(size))).text
+            result = coarsen_kernel(launched, Sizes(size, _quarter(size)))
         except Refusal as refusal:
             at = refusal.span.at()
             refusals.append((refusal.kind, f"at {format_size(size)}, {at.path}:{at.line}: {refusal.reason}"))
             if refusal.kind in ("race", "overrun", "divergence"):
                 continue  # the size may be a wrong guess
             return refusals[-1]
-        complaint = _clang_complaint(project, kernel.program.source.path, text)
-        return ("rejected", complaint) if complaint else ("rewritten", "")
+        complaint = _clang_complaint(project, kernel.program.source.path, result.text)
+        doubt = "" if result.stores_compared else "no trial of the self-check stored anything"
+        return ("rejected", complaint) if complaint else ("rewritten", doubt)
     return refusals[0]
 
 

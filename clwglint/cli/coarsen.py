@@ -121,7 +121,9 @@ def _chosen_kernel(program: Program, wanted: tuple[str, ...]) -> Function:
         return kernels[0]
     for gap in program.gaps if not kernels else ():
         raise Refusal(gap.span, "unread code", gap.reason, gap.advice)
-    names = ", ".join(each.name for each in program.kernels) or "none"
+    if not program.kernels:
+        raise SettingsError(f"no kernel was found in {program.source.path}")
+    names = ", ".join(each.name for each in program.kernels)
     lack = (
         f"no kernel is named {wanted[0]}"
         if len(wanted) == 1 and not kernels

@@ -50,13 +50,15 @@ class BlockWriter:
     def _needs_first_item(self, body: Statement) -> bool:
         draft, plan = self._draft, self._plan
         calls = [n for n in plan.meetings.among(body.tokens) if isinstance(n, ir.Call | ir.BuiltinCall)]
-        whole = {draft.arguments(call)[at].start for call in calls for at in item_arguments(plan, call)}
+        served = {draft.arguments(call)[at].start for call in calls for at in item_arguments(plan, call)}
+        for statement in filter(self._names.returns_item_results, body.walk()):
+            served.update(statement.tokens)  # it has a loop of its own
         words = {*ITEM_IDS, *(helper.name for helper in plan.meetings.told)}
         return any(
             draft.values[index] in words or draft.variable_at.get(index) in plan.arrays
             for index in body.tokens
             if "sizeof" in draft.values[index - 2 : index]
-            or (index not in plan.region_at and index not in whole)
+            or (index not in plan.region_at and index not in served)
         )
 
     def _gap(self, index: int) -> tuple[str, str]:

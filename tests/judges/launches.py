@@ -54,6 +54,8 @@ def _run(prefix, platform, programs, environment):
         timeout=600,
     )
     assert done.returncode == 0, done.stderr[-3000:]
-    logs = iter(re.split(r"(?m)^Running .*\n", done.stderr)[1:])
+    # The compiler counts its warnings even under -w.
+    said = re.sub(r"\d+ warnings? generated\.", "", done.stderr)
+    logs = iter(re.split(r"(?m)^Running .*\n", said)[1:])
     results = json.loads(done.stdout.splitlines()[-1])
     return [[Result(buffers, next(logs).strip()) for buffers in each] for each in results]
