@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -18,9 +17,7 @@ from clwglint.analysis.tracing.execute.values import (
     from_bytes,
     to_bytes,
 )
-from clwglint.ir.types import Array, Struct, Type, Vector
-
-_MOST_ELEMENTS = 64
+from clwglint.ir.types import Type, numbers_in
 
 
 def argument_value(machine: Machine, name: str, type_: Type) -> Value:
@@ -29,7 +26,7 @@ def argument_value(machine: Machine, name: str, type_: Type) -> Value:
     data = np.zeros((min(max(type_.size, 8), 1 << 12), 1), BYTE)
     # In a union, what the user gave is written last.
     for part, offset, part_type in sorted(
-        _parts(name, type_, 0), key=lambda each: _given(machine, each[0]) is not None
+        numbers_in(name, type_), key=lambda each: _given(machine, each[0]) is not None
     ):
         if part not in known:
             known[part] = _number(machine, part, part_type)
@@ -48,21 +45,6 @@ def macro_value(machine: Machine, name: str) -> Value:
     number = dict(sample.inputs).get(name, default)
     machine.inputs[name] = {name: number}
     return constant(number, INT32)
-
-
-def _parts(name: str, type_: Type, offset: int) -> Iterator[tuple[str, int, Type]]:
-    """The name, byte offset and type of each number within an argument."""
-    if isinstance(type_, Struct):
-        for field in type_.fields:
-            yield from _parts(f"{name}.{field.name}".rstrip("."), field.type, offset + field.offset)
-    elif isinstance(type_, Array):
-        for at in range(min(type_.length or 0, _MOST_ELEMENTS)):
-            yield from _parts(f"{name}[{at}]", type_.element, offset + at * type_.element.size)
-    elif isinstance(type_, Vector):
-        for at in range(type_.count):
-            yield f"{name}.s{at:x}", offset + at * type_.element.size, type_.element
-    else:
-        yield name, offset, type_
 
 
 def _names(part: str) -> list[str]:
