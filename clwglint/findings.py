@@ -10,7 +10,7 @@ Level: TypeAlias = Literal["error", "warning", "note"]
 # What is unchecked is reported by incomplete-analysis, but for the limits that nearly every kernel meets.
 VerdictKind: TypeAlias = Literal["reported", "refuted", "excused", "unchecked"]
 SEVERITY: dict[Level, int] = {"note": 0, "warning": 1, "error": 2}
-# These report several accesses at once. A suppression or a baseline entry may stand at any of them.
+# These report several accesses at once.
 RULES_ON_PAIRS = ("local-race", "global-race", "cross-group-race", "fence-mismatch")
 
 
@@ -89,3 +89,13 @@ class Finding:
         message, evidence = f"excused: {self.message}", (("reason", reason),)
         note = replace(self, verdict="excused", level="note", message=message, evidence=evidence, help="")
         return replace(note, proposals=(), fix=None)
+
+
+def earlier_forms(finding: Finding) -> list[Finding]:
+    """The findings that an earlier release may have given for the same fault, at other places."""
+    if finding.rule in RULES_ON_PAIRS:
+        return [replace(finding, location=at) for at in finding.related]
+    if finding.rule == "global-out-of-bounds":
+        places = (finding.location, *finding.related)
+        return [replace(finding, rule="unguarded-global-id", level="warning", location=at) for at in places]
+    return []

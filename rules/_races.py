@@ -14,7 +14,6 @@ from clwglint.plugin import KernelContext, Rule
 
 from ._barrier_fixes import fence_flag, new_barriers
 from ._lines import line_of
-from ._verdicts import ALL_GUESSED, is_all_guessed
 from ._witness import (
     access_at,
     calls_to,
@@ -81,9 +80,6 @@ def races_within_groups(rule: Rule, kernel: KernelContext, space: Space) -> Iter
     for race in kernel.trace.races:
         if race.fault is Fault.RACE and race.space is space:
             places = accesses(race, "" if race.is_contended else ", with no barrier between")
-            if is_all_guessed(kernel, race):
-                yield rule.dismissal("excused", collision(race), ALL_GUESSED, *places)
-                continue
             # Findings at one place become one, so a second race from the same access is marked at the other.
             at = int(race.first.node in marked)
             marked.add((race.first, race.second)[at].node)

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.tracing.facts import Fault, Race, Verdict
-from clwglint.build import macro_name
+from clwglint.analysis.tracing.facts import Fault, Verdict
 from clwglint.findings import Finding
 from clwglint.ir.types import Space
 from clwglint.plugin import KernelContext, Rule
 
 from ._witness import launch_evidence
 
-ALL_GUESSED = "the build, the launch and the value of a macro that it rests on are all guessed"
 _SUSPICIONS = {
     Fault.RACE: "two work-items of a group may collide in {}",
     Fault.UNFENCED: "two work-items may collide in {} across a barrier that does not fence it",
@@ -25,20 +23,6 @@ _SUSPICIONS = {
 
 def suspicion(verdict: Verdict) -> str:
     return _SUSPICIONS[verdict.fault].format(verdict.variable.name)
-
-
-def is_all_guessed(kernel: KernelContext, race: Race) -> bool:
-    """True for a race that needs a guessed launch and a guessed macro of a made-up build.
-
-    One in local memory must need guessed data as well.
-    """
-    assumed = set(map(macro_name, kernel.file.build.assumed))
-    needs_one = any(name in assumed for name, _ in race.scenario.guessed)
-    return (
-        needs_one
-        and (race.space is not Space.LOCAL or race.scenario.guessed_data)
-        and kernel.local_size is None
-    )
 
 
 def dismissals(

@@ -6,7 +6,7 @@ from clwglint.plugin import KernelContext, Rule
 
 from ._lines import line_of
 from ._races import accesses, collision, is_one_store, is_update
-from ._verdicts import ALL_GUESSED, dismissals, is_all_guessed
+from ._verdicts import dismissals
 from ._witness import launch_evidence, level_of
 
 
@@ -23,9 +23,6 @@ class CrossGroupRace(Rule):
             if kernel.launch.is_one_group:
                 reason = f"the host launches a single group, at {kernel.launch.origin}"
                 yield self.dismissal("refuted", collision(race), reason, first, *related)
-                continue
-            if is_all_guessed(kernel, race):
-                yield self.dismissal("excused", collision(race), ALL_GUESSED, first, *related)
                 continue
             related += [call.span.at("this orders the items of one group only") for call in race.barriers]
             advice = _advice(race, first)

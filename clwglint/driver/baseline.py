@@ -16,7 +16,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from clwglint.driver.results import Report
-from clwglint.findings import RULES_ON_PAIRS, SEVERITY, Finding, Location
+from clwglint.findings import SEVERITY, Finding, Location, earlier_forms
 from clwglint.settings.values import SettingsError
 from clwglint.source import relative_path
 
@@ -105,18 +105,15 @@ class Baseline:
                     old.add(index)
         for index, finding in enumerate(report.findings):
             if index not in old and (
-                self._spend_at_other_access(finding, unspent)
-                or _spend_in_file(finding, entries[index], unspent)
+                self._spend_earlier_form(finding, unspent) or _spend_in_file(finding, entries[index], unspent)
             ):
                 old.add(index)
         new = tuple(finding for index, finding in enumerate(report.findings) if index not in old)
         return replace(report, findings=new, baselined=len(old))
 
-    def _spend_at_other_access(self, finding: Finding, unspent: dict[tuple[str, ...], list[_Entry]]) -> bool:
-        """Use up an entry of the first release that records this race at another of its accesses."""
-        if finding.rule not in RULES_ON_PAIRS:
-            return False
-        for entry in _entries((replace(finding, location=at) for at in finding.related), self._path):
+    def _spend_earlier_form(self, finding: Finding, unspent: dict[tuple[str, ...], list[_Entry]]) -> bool:
+        """Use up an entry of the first release that records this fault as that release reported it."""
+        for entry in _entries(earlier_forms(finding), self._path):
             for accepted in unspent.get(entry.key, []):
                 if accepted.causes is None and accepted.covers(entry):
                     unspent[entry.key].remove(accepted)

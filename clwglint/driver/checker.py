@@ -140,7 +140,7 @@ def _suppress(
         used.update(map(_suppression_key, hiding))
     for suppression in suppressions:
         key = _suppression_key(suppression)
-        if key not in used and (moved := next(filter(suppression.marks_other_access, kept), None)):
+        if key not in used and (moved := next(filter(suppression.hides_earlier_form, kept), None)):
             same = (moved.rule, moved.location.place)
             hidden += (finding for finding in kept if (finding.rule, finding.location.place) == same)
             kept = [finding for finding in kept if (finding.rule, finding.location.place) != same]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from clwglint.findings import RULES_ON_PAIRS, Finding, Location
+from clwglint.findings import Finding, Location, earlier_forms
 
 Scope: TypeAlias = Literal["line", "kernel", "file"]
 
@@ -33,8 +33,6 @@ class Suppression(NamedTuple):
             return False
         return self.kernel is not None and self.kernel == finding.kernel
 
-    def marks_other_access(self, finding: Finding) -> bool:
-        """Whether this stands at another access of a race, any of which a release may report it at."""
-        if self.scope != "line" or finding.rule != self.rule or self.rule not in RULES_ON_PAIRS:
-            return False
-        return any(at.path == self.location.path and at.line in self.lines for at in finding.related)
+    def hides_earlier_form(self, finding: Finding) -> bool:
+        """Whether this hides the fault as an earlier release may have reported it."""
+        return any(map(self.hides, earlier_forms(finding)))

@@ -76,6 +76,13 @@ TWINS = [
     }"""),
     ("unfit-size", "cross-group-race", {}, """local int s[«2¦4096»];
         for (int k = 0; k < «LOADS¦2»; k++) s[lid + k * size] = out[gid + k * size] = gid;"""),
+    ("all-guessed", "global-race", {}, """
+        #ifdef LAST
+        kernel void twin(global int *out) {
+            int gid = get_global_id(0);
+            out[«gid / LAST¦gid / 2»] = gid;
+        }
+        #endif"""),
     ("overrun-at-guess", OVERRUN, LAUNCH, "local int s[65]; s[lid + «n - 3 * m¦2»] = gid;"),
     ("unset-at-guess", UNSET, LAUNCH,
      "local int s[64]; if (lid < «in[group] % 7¦7») s[lid] = gid; SYNC out[gid] = s[lid];"),

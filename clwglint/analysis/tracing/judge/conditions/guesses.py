@@ -8,8 +8,9 @@ from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.execute.sample import Data
 from clwglint.analysis.tracing.explore.shapes import GRID_QUERIES, GROUP_IDS, ITEM_IDS, dimensions
 from clwglint.analysis.tracing.facts import Fault
-from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, uses_data
+from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, is_unseen, uses_data
 from clwglint.analysis.tracing.judge.conditions.data import data_can_differ
+from clwglint.build import macro_name
 from clwglint.ir import nodes as ir
 
 
@@ -72,6 +73,18 @@ def overlaps_at_an_unfit_size(candidate: Candidate) -> bool:
     runs = [run for run in candidate.runner.runs.values() if all(s in run.by_site for s in candidate.sites)]
     always_meet = all(run.suspected[candidate.fault].issuperset(candidate.sites) for run in runs)
     return candidate.is_one_store or not always_meet or len({run.sample.local_size for run in runs}) < 2
+
+
+def rests_on_a_made_up_build(candidate: Candidate) -> bool:
+    """True if a collision needs a guessed launch, and a guessed value for a macro of a made-up build.
+
+    One in local memory must need guessed data as well.
+    """
+    kernel, slices = candidate.runner.kernel, candidate.slices
+    assumed = set(map(macro_name, kernel.program.options.assumed))
+    if kernel.local_size or not assumed or assumed.isdisjoint(slices.inputs):
+        return False
+    return not candidate.is_local or any(uses_data(part) or is_unseen(part) for part in slices.paths)
 
 
 def overruns_at_a_guess(candidate: Candidate) -> bool:

@@ -1,4 +1,4 @@
-"""A suppression or an old baseline entry that stands at the other access of a race."""
+"""A suppression or an old baseline entry for a fault that is now reported elsewhere, or by another rule."""
 
 import json
 
@@ -35,3 +35,16 @@ def test_an_entry_of_the_first_release_serves_at_either_access_and_nowhere_else(
         return invoke(*ARGS, "--baseline", "base.json", cwd=tmp_path).exit_code
 
     assert [exit_code(code) for code in (STORE, LOAD, "__local int tile[64];")] == [0, 0, 1]
+
+
+def test_what_accepted_an_overrun_under_its_old_rule_still_does(tmp_path):
+    store = "out[get_global_id(0) + 1] = 0;"
+    kernel = f"__kernel void k(__global int *out)\n{{\n    {store}\n}}\n"
+    settings = "kernels:\n  k:\n    global-size: 64\n    buffer-sizes: {out: 256}\n"
+    entry = {"path": "a.cl", "function": "k", "rule": "unguarded-global-id", "level": "warning", "cause": ""}
+    baseline = json.dumps({"version": 1, "findings": [{**entry, "code": store}]})
+    write(tmp_path, {"a.cl": kernel, ".clwglint.yaml": settings, "base.json": baseline})
+    assert "global-out-of-bounds" in invoke("a.cl", cwd=tmp_path).stdout
+    assert invoke("a.cl", "--baseline", "base.json", cwd=tmp_path).exit_code == 0
+    write(tmp_path, {"a.cl": kernel.replace(store, f"{store} // clwglint: ignore[unguarded-global-id]")})
+    assert invoke("a.cl", cwd=tmp_path).exit_code == 0
