@@ -60,20 +60,26 @@ def _guessed_macros(program: Program, sample: Sample) -> str:
 
 
 def needs_version_2(kernel: KernelContext, sample: Sample) -> bool:
-    """Whether the kernel or its launch uses what OpenCL C 1.2, Oclgrind's default, does not allow."""
-    casts = ((cast.operand.type, cast.type) for cast in kernel.outline.of(ir.Cast))
-    return kernel.program.version >= 200 and (
+    """Whether the kernel or its launch uses what OpenCL C 1.2, Oclgrind's default, does not allow.
+
+    Raises `NoReproduction` if it then has a generic pointer, at which Oclgrind stops.
+    """
+    is_needed = kernel.program.version >= 200 and (
         any(call.builtin.name.endswith(_BUILTINS_OF_2_0) for call in kernel.builtin_calls)
         or any(total % side for total, side in zip(sample.global_size, sample.local_size, strict=True))
+        or any(v.space is not Space.CONSTANT and type(v.type) is not Opaque for v in kernel.program.variables)
         or any(
-            v.space is not Space.CONSTANT and not isinstance(v.type, Opaque) for v in kernel.program.variables
-        )
-        or any(
-            old.space in _NAMED_SPACES and new.space is Space.GENERIC
-            for old, new in casts
-            if isinstance(old, Pointer) and isinstance(new, Pointer)
+            _space(cast) is Space.GENERIC and _space(cast.operand) in _NAMED_SPACES
+            for cast in kernel.outline.of(ir.Cast)
         )
     )
+    if is_needed and any(_space(node) is Space.GENERIC for node in kernel.nodes):
+        raise NoReproduction("Oclgrind lacks the generic address space of OpenCL C 2.0")
+    return is_needed
+
+
+def _space(node: ir.Node) -> Space | None:
+    return node.type.space if isinstance(node, ir.Expr) and isinstance(node.type, Pointer) else None
 
 
 def counterpart(node: ir.Expr, kernel: KernelContext, written: KernelContext) -> ir.Expr | None:

@@ -138,6 +138,6 @@ def _remarks(kernel: KernelContext, attempt: Attempt, stand_ins: StandIns) -> It
     if given and prod(used) < prod(given):
         yield f"the global size is cut from {format_size(as_shape(given))} to {format_size(used)}"
     if flaws.is_unfinished or prod(used) > _MANY_ITEMS:
-        yield "this run is long"
+        yield "this run is long, and may take minutes to get there"
     if flaws.strays or flaws.is_unfinished or flaws.other_faults:
         yield "further reports may come of the made-up inputs"

@@ -178,6 +178,15 @@ def test_buffers_have_room_for_a_cursor_that_the_kernel_moves(tmp_path):
     assert "data race" in report and "Invalid" not in report
 
 
+@needs_oclgrind
+def test_opencl_c_2_is_asked_for_unless_a_pointer_is_generic(tmp_path):
+    text = RACY.replace("get_global_id(0)", "get_global_linear_id()")
+    result = reproduce(tmp_path, {"k.cl": text}, "--std=CL2.0")
+    assert "-cl-std=CL2.0" in result.stdout and "data race" in oclgrind(tmp_path, result, "local-race")[1]
+    generic = kernel(f"int *any = out; {EXCHANGE} any[gid] += 1;")
+    assert "lacks the generic address space" in reproduce(tmp_path, {"k.cl": generic}, "--std=CL2.0").stdout
+
+
 def test_a_huge_launch_is_cut_and_that_is_said(tmp_path):
     result = reproduce(tmp_path, {"k.cl": RACY}, "--global-size", 1 << 26)
     assert "the global size is cut from 67108864 to 64" in result.stdout
