@@ -117,7 +117,10 @@ def _require_no_race(kernel: KernelContext) -> list[str]:
         ):
             continue
         span, name = verdict.accesses[-1].span, verdict.variable.name
-        may_need_lock_step = verdict.space is Space.LOCAL and any(map(_is_volatile, verdict.accesses))
+        # Lock-step code is volatile, but so is the pointer of an atomic.
+        is_plain = not any(isinstance(access, ir.BuiltinCall) for access in verdict.accesses)
+        is_volatile = verdict.space is Space.LOCAL and any(map(_is_volatile, verdict.accesses))
+        may_need_lock_step = is_plain and is_volatile
         if verdict.outcome != "excused" or verdict.ground == "wait" or may_need_lock_step:
             reason = f"a race on `{name}` cannot be ruled out: {verdict.reason}"
             raise Refusal(span, "not fully analysed", reason, _SEE_CHECK)

@@ -85,7 +85,9 @@ class FullRunner(Runner):
 def _is_faulty(run: Run) -> bool:
     run.by_storage = {each: log for each, log in run.by_storage.items() if each.space is Space.LOCAL}
     run.find_suspects(lambda site: False)
-    return any(run.suspected[fault] for fault in (*COLLISIONS, Fault.OVERRUN))
+    # A plain read beside an atomic, as in an exchange loop, has been judged before.
+    faults = (each.fault for each in run.suspects if not (each.doubt or any(s.atomic for s in each.sites)))
+    return any(fault in (*COLLISIONS, Fault.OVERRUN) for fault in faults)
 
 
 class _LiteralSlice(Slice):

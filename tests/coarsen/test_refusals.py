@@ -63,6 +63,11 @@ def test_declared_lock_step_does_not_excuse_a_race(tmp_path):
     assert coarsen(text, "--config", tmp_path / "settings.yaml").exit_code == 1
 
 
+def test_an_exchange_loop_on_volatile_memory_is_no_lock_step_code():
+    add = "volatile __local int *p = s; int old; do old = *p; while (atomic_cmpxchg(p, old, old + v) != old);"
+    assert coarsen(HEAD + f"s[lid] = 0; {SYNC} {add} {SYNC} v = s[0];" + TAIL).exit_code == 0
+
+
 def test_a_race_that_rests_on_data_is_named_as_assumed():
     result = coarsen(HEAD + f"s[v & 7] = lid; {SYNC} v = s[lid];" + TAIL)
     assert result.exit_code == 1 or "assumed: work-items do not race on `s` at line 3" in result.stderr
