@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 
 from clwglint.build import parse_build_options
-from clwglint.driver.kernel_check import kernel_contexts
+from clwglint.driver.builds.kernel_check import kernel_contexts
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import load_source
 

@@ -13,7 +13,7 @@ from collections import Counter
 from clwglint.build import parse_build_options
 from clwglint.devices.probe import real_devices
 from clwglint.devices.profile import DeviceError
-from clwglint.driver.kernel_check import kernel_contexts
+from clwglint.driver.builds.kernel_check import kernel_contexts
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import load_source
 

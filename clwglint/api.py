@@ -8,10 +8,10 @@ from typing import TypeAlias, TypedDict, Unpack
 
 from clwglint.build import parse_build_options
 from clwglint.driver.catalogue import load_catalogue
-from clwglint.driver.files import Input, find_inputs
+from clwglint.driver.inputs.files import Input, find_inputs
+from clwglint.driver.merging.shared_causes import say_once
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
-from clwglint.driver.shared_causes import say_once
 from clwglint.driver.stack import with_room
 from clwglint.findings import Finding, Location
 from clwglint.launch import Launch

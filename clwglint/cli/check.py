@@ -23,13 +23,13 @@ from clwglint.cli.output import (
     write_output,
 )
 from clwglint.cli.progress import progress_bar
-from clwglint.driver.baseline import Baseline, format_baseline, may_become_baseline
 from clwglint.driver.catalogue import Catalogue, load_catalogue
 from clwglint.driver.coverage import totals
-from clwglint.driver.files import Found, shown_path
+from clwglint.driver.inputs.files import Found, shown_path
+from clwglint.driver.merging.baseline import Baseline, format_baseline, may_become_baseline
+from clwglint.driver.merging.shared_causes import say_once
 from clwglint.driver.results import Report
 from clwglint.driver.run import run_checks
-from clwglint.driver.shared_causes import say_once
 from clwglint.driver.unused_settings import warn_of_misnamed
 from clwglint.report import FOR_PEOPLE, FORMATS, render
 from clwglint.report.coverage import coverage_table, percentage

@@ -19,7 +19,7 @@ from clwglint.coarsen.refusal import Refusal
 from clwglint.coarsen.rewrite import Coarsened, coarsen_kernel
 from clwglint.coarsen.sizes import Sizes
 from clwglint.driver.apply import describe_crash
-from clwglint.driver.files import Input, shown_path
+from clwglint.driver.inputs.files import Input, shown_path
 from clwglint.driver.stack import with_room
 from clwglint.frontend import read_program
 from clwglint.ir.nodes import Function

@@ -14,8 +14,8 @@ from clwglint.report.fixes import unified_diff
 from clwglint.report.summary import count
 
 if TYPE_CHECKING:
-    from clwglint.driver.files import Found
     from clwglint.driver.fixing.rounds import Change
+    from clwglint.driver.inputs.files import Found
     from clwglint.driver.results import Report
 
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}

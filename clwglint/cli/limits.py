@@ -16,9 +16,9 @@ from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.probe import DriverAnswer, RealDevice, real_devices
 from clwglint.devices.profile import OWN_DRIVER, Device, DeviceError
 from clwglint.driver.apply import describe_crash
-from clwglint.driver.files import Found, Input, shown_path
-from clwglint.driver.kernel_check import check_source
-from clwglint.driver.size_macros import SizeMacros
+from clwglint.driver.builds.kernel_check import check_source
+from clwglint.driver.inputs.files import Found, Input, shown_path
+from clwglint.driver.knobs.size_macros import SizeMacros
 from clwglint.driver.stack import with_room
 from clwglint.findings import Finding
 from clwglint.ir.program import Program
@@ -140,7 +140,7 @@ def _survey(
     def read(entry: Input) -> None:
         try:
             if entry.is_host:
-                from clwglint.driver.host_check import check_host
+                from clwglint.driver.hosts.host_check import check_host
 
                 outcome = check_host(entry.load(), settings_for, rules, kernel_files)
             else:

@@ -18,7 +18,7 @@ import click
 from clwglint.build import BuildOptions, parse_build_options, parse_version
 from clwglint.cli.output import require_replaceable
 from clwglint.driver.catalogue import load_catalogue
-from clwglint.driver.files import STDIN_NAME, Found, Input, find_inputs
+from clwglint.driver.inputs.files import STDIN_NAME, Found, Input, find_inputs
 from clwglint.launch import Launch
 from clwglint.settings import values
 from clwglint.settings.layer import Layer, stated

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TextIO
 
 from clwglint.driver.atomic import write_atomically
-from clwglint.driver.files import SOURCE_SUFFIXES
+from clwglint.driver.inputs.files import SOURCE_SUFFIXES
 from clwglint.report.escape import printable
 from clwglint.report.terminal import terminal_width, wrap
 from clwglint.settings.lookup import FILE_NAME, MISSPELT_FILE_NAMES

@@ -9,8 +9,8 @@ import tempfile
 import click
 
 from clwglint.cli.output import complain, names_a_stream, require_replaceable, tell, write_output
-from clwglint.driver.folders import FolderLister
-from clwglint.driver.git import work_tree_of
+from clwglint.driver.inputs.folders import FolderLister
+from clwglint.driver.inputs.git import work_tree_of
 from clwglint.driver.stack import with_room
 from clwglint.recording.command import build_layer, run_recorded
 from clwglint.recording.file import format_recording

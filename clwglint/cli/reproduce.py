@@ -11,7 +11,7 @@ from hashlib import blake2b
 
 from clwglint.cli.output import complain, write_output
 from clwglint.driver.atomic import write_atomically
-from clwglint.driver.files import Found
+from clwglint.driver.inputs.files import Found
 from clwglint.findings import Finding
 from clwglint.report.escape import printable
 from clwglint.reproduce.reproductions import Reproduction, reproductions

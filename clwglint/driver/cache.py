@@ -21,8 +21,8 @@ from typing import Any
 from clwglint.driver.atomic import write_atomically
 from clwglint.driver.catalogue import Catalogue, RuleInfo, load_catalogue
 from clwglint.driver.coverage import KernelCoverage
-from clwglint.driver.files import Input
-from clwglint.driver.project import Project
+from clwglint.driver.inputs.files import Input
+from clwglint.driver.inputs.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.findings import Edit, Finding, Fix, Location
 from clwglint.settings.lookup import Settings

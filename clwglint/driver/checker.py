@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import cache, partial
 
 from clwglint.driver.apply import apply_rule, describe_crash
-from clwglint.driver.files import Input, shown_path
-from clwglint.driver.kernel_check import check_source
+from clwglint.driver.builds.kernel_check import check_source
+from clwglint.driver.inputs.files import Input, shown_path
+from clwglint.driver.inputs.project import Project
 from clwglint.driver.outcome import FunctionIndex, Outcome
-from clwglint.driver.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.driver.stack import with_room
 from clwglint.driver.suppressions import find_suppressions
@@ -53,7 +53,7 @@ def _check(settings: Settings, project: Project, entry: Input) -> FileResult:
 
         outcome = check_recording(source, settings_for, rules, entry.under)
     elif entry.is_host:
-        from clwglint.driver.host_check import check_host
+        from clwglint.driver.hosts.host_check import check_host
 
         outcome = check_host(source, settings_for, rules, project.kernel_files, project)
     else:

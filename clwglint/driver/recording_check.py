@@ -11,10 +11,10 @@ from pathlib import Path
 
 from clwglint.build import BuildOptions
 from clwglint.devices.profile import Device
-from clwglint.driver.build_check import Checked, check_whole_file
-from clwglint.driver.job import Job
-from clwglint.driver.kernel_check import check_job
-from clwglint.driver.ledger import unread_sources
+from clwglint.driver.builds.build_check import Checked, check_whole_file
+from clwglint.driver.builds.job import Job
+from clwglint.driver.builds.kernel_check import check_job
+from clwglint.driver.builds.ledger import unread_sources
 from clwglint.driver.outcome import Outcome
 from clwglint.findings import SEVERITY, Finding
 from clwglint.frontend import read_program

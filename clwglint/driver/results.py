@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from clwglint.driver.coverage import KernelCoverage
-from clwglint.driver.files import Failure
+from clwglint.driver.inputs.files import Failure
 from clwglint.findings import Finding
 from clwglint.settings.layer import FAIL_ON
 

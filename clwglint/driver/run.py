@@ -12,11 +12,11 @@ from importlib import import_module
 from typing import Protocol, TypeAlias
 
 from clwglint.driver.catalogue import Catalogue
-from clwglint.driver.exclusion import without_excluded
-from clwglint.driver.files import Failure, Found, Input
-from clwglint.driver.merge import merge_results
-from clwglint.driver.project import Project
-from clwglint.driver.recorded import prefer_recordings
+from clwglint.driver.inputs.files import Failure, Found, Input
+from clwglint.driver.inputs.project import Project
+from clwglint.driver.merging.exclusion import without_excluded
+from clwglint.driver.merging.merge import merge_results
+from clwglint.driver.merging.recorded import prefer_recordings
 from clwglint.driver.results import FileResult, Report
 from clwglint.driver.unused_settings import warn_of_unused
 from clwglint.settings.lookup import Settings

@@ -13,8 +13,8 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from clwglint.driver.files import SOURCE_SUFFIXES, Input
-from clwglint.driver.folders import NEVER_ENTERED
+from clwglint.driver.inputs.files import SOURCE_SUFFIXES, Input
+from clwglint.driver.inputs.folders import NEVER_ENTERED
 from clwglint.driver.results import FileResult
 from clwglint.launch import Launch
 from clwglint.settings.lookup import FILE_NAME, Settings

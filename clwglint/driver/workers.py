@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeAlias
 
-from clwglint.driver.files import Input, shown_path
+from clwglint.driver.inputs.files import Input, shown_path
 from clwglint.driver.results import FileResult
 
 if TYPE_CHECKING:

@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from clwglint.driver.baseline import Baseline
 from clwglint.driver.catalogue import load_catalogue
-from clwglint.driver.files import SOURCE_SUFFIXES, Input, find_inputs
+from clwglint.driver.inputs.files import SOURCE_SUFFIXES, Input, find_inputs
+from clwglint.driver.merging.baseline import Baseline
 from clwglint.driver.run import run_checks
 from clwglint.editor.neighbours import neighbours
 from clwglint.editor.notices import Notices

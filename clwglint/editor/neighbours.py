@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clwglint.driver.catalogue import load_catalogue
-from clwglint.driver.files import find_inputs
+from clwglint.driver.inputs.files import find_inputs
 from clwglint.editor.records import Request, Survey, stamps_of
 from clwglint.settings.layer import Layer
 from clwglint.settings.lookup import FILE_NAME, Settings

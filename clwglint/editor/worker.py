@@ -102,7 +102,7 @@ def _serve() -> None:
     from clwglint.editor.neighbours import survey
 
     jobs: dict[str, Callable[[Any], object]] = {"check": check_document, "survey": survey}
-    for module in ("driver.checker", "driver.host_check", "analysis.tracing.conclusions"):
+    for module in ("driver.checker", "driver.hosts.host_check", "analysis.tracing.conclusions"):
         import_module(f"clwglint.{module}")
     answer: tuple[bool, object] = True, None
     while True:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from hashlib import sha256
 
-from clwglint.driver.baseline import identity
+from clwglint.driver.merging.baseline import identity
 from clwglint.findings import Finding
 
 

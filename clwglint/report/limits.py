@@ -11,8 +11,8 @@ from clwglint.analysis.fit.group_pitch import with_pitch
 from clwglint.analysis.tracing.facts import SizeTrial
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.profile import Device
-from clwglint.driver.files import shown_path
-from clwglint.driver.size_macros import SizeMacros
+from clwglint.driver.inputs.files import shown_path
+from clwglint.driver.knobs.size_macros import SizeMacros
 from clwglint.ir.nodes import Variable
 from clwglint.launch import Shape
 from clwglint.plugin.context import KernelContext

@@ -11,7 +11,7 @@ from rich.text import Text
 from clwglint.build import BuildOptions, macro_name
 from clwglint.coarsen.rewrite import coarsen_kernel
 from clwglint.coarsen.sizes import Sizes
-from clwglint.driver.files import shown_path
+from clwglint.driver.inputs.files import shown_path
 from clwglint.launch import Launch, format_size
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.report.escape import printable

@@ -12,9 +12,9 @@ from clwglint.coarsen.refusal import Refusal
 from clwglint.coarsen.sizes import Sizes
 from clwglint.devices.probe import DriverAnswer
 from clwglint.devices.wording import format_line, format_memory, format_new_size, join_words
-from clwglint.driver.files import shown_path
-from clwglint.driver.knobs import Knob, KnobSearch
-from clwglint.driver.size_macros import Definition, SizeMacros
+from clwglint.driver.inputs.files import shown_path
+from clwglint.driver.knobs.search import Knob, KnobSearch
+from clwglint.driver.knobs.size_macros import Definition, SizeMacros
 from clwglint.launch import Shape, format_size
 from clwglint.plugin.context import KernelContext
 from clwglint.report.limits_command import is_in_a_file_of_its_own, rehearsed_command

@@ -8,8 +8,8 @@ from typing import Any, TypeAlias
 from urllib.parse import quote
 
 from clwglint.driver.catalogue import RuleInfo
-from clwglint.driver.files import Failure
 from clwglint.driver.fixing.patching import by_path
+from clwglint.driver.inputs.files import Failure
 from clwglint.driver.results import Report
 from clwglint.findings import Finding, Fix, Location
 from clwglint.report import Presentation

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from clwglint.build import setting_line
-from clwglint.driver.files import shown_path
+from clwglint.driver.inputs.files import shown_path
 from clwglint.driver.results import Report
 from clwglint.report.escape import printable
 

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
 
-from clwglint.driver.files import Found, Input, shown_path
-from clwglint.driver.host_check import check_host
-from clwglint.driver.kernel_check import check_source
-from clwglint.driver.project import Project
+from clwglint.driver.builds.kernel_check import check_source
+from clwglint.driver.hosts.host_check import check_host
+from clwglint.driver.inputs.files import Found, Input, shown_path
+from clwglint.driver.inputs.project import Project
 from clwglint.driver.recording_check import check_recording
 from clwglint.findings import Finding, Location
 from clwglint.plugin.context import KernelContext

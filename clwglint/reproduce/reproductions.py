@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.driver.apply import describe_crash
-from clwglint.driver.files import Found
+from clwglint.driver.inputs.files import Found
 from clwglint.driver.stack import with_room
 from clwglint.findings import Finding
 from clwglint.launch import as_shape, format_size

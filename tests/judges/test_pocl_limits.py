@@ -13,7 +13,7 @@ from clwglint.build import BuildOptions
 from clwglint.devices.catalogue import load_device
 from clwglint.devices.probe import real_devices
 from clwglint.devices.profile import DeviceError
-from clwglint.driver.kernel_check import kernel_contexts
+from clwglint.driver.builds.kernel_check import kernel_contexts
 from clwglint.launch import Launch
 from clwglint.plugin import KernelContext
 from clwglint.settings.resolved import FileSettings

@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 
-from clwglint.driver.files import Input, shown_path
 from clwglint.driver.fixing.patching import EditError, by_path, patched
+from clwglint.driver.inputs.files import Input, shown_path
 from clwglint.findings import Edit, Fix
 from clwglint.settings.lookup import Settings
 from clwglint.source import size_limit, unsaved_content

@@ -10,11 +10,11 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from clwglint.driver.checker import check_file
-from clwglint.driver.files import Input
 from clwglint.driver.fixing.comparison import is_gone, newly_harmful
 from clwglint.driver.fixing.drafts import content_of, drafts_after, may_edit, with_draft
 from clwglint.driver.fixing.patching import EditError, line_end_at
-from clwglint.driver.project import Project
+from clwglint.driver.inputs.files import Input
+from clwglint.driver.inputs.project import Project
 from clwglint.driver.results import FileResult
 from clwglint.findings import RULES_ON_PAIRS, Edit, Finding, Fix
 from clwglint.settings.lookup import Settings

@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
-from clwglint.driver.baseline import Baseline
-from clwglint.driver.files import Failure, Found, Input, shown_path
 from clwglint.driver.fixing.comparison import newly_harmful
 from clwglint.driver.fixing.drafts import content_of, drafts_after, may_edit, with_draft
 from clwglint.driver.fixing.patching import EditError, by_path
 from clwglint.driver.fixing.saving import save, why_not_writable
-from clwglint.driver.project import Project
+from clwglint.driver.inputs.files import Failure, Found, Input, shown_path
+from clwglint.driver.inputs.project import Project
+from clwglint.driver.merging.baseline import Baseline
 from clwglint.driver.results import FileResult, Report
 from clwglint.driver.run import Store
 from clwglint.findings import Finding, Fix

@@ -5,7 +5,7 @@ from linting import lint
 
 from clwglint.analysis.barriers.nearby_branches import branches_beside, only_assigns
 from clwglint.analysis.fit.launch_sizes import shrunk
-from clwglint.driver.kernel_check import kernel_contexts
+from clwglint.driver.builds.kernel_check import kernel_contexts
 from clwglint.settings.resolved import FileSettings
 from clwglint.source import Source
 

@@ -9,7 +9,7 @@ from functools import cache
 from math import inf, prod
 from typing import NamedTuple
 
-from clwglint.driver.host_link import Build, Linker
+from clwglint.driver.hosts.host_link import Build, Linker
 from clwglint.host.checks.input_sizes import input_examples
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.checks.local_sizes import open_local_sizes, ragged_example

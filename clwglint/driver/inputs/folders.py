@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import TYPE_CHECKING, TypeAlias
 
-from clwglint.driver import git
+from clwglint.driver.inputs import git
 
 if TYPE_CHECKING:
     from clwglint.settings.patterns import Patterns

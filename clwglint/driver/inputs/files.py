@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from clwglint.driver.folders import FolderLister
+from clwglint.driver.inputs.folders import FolderLister
 from clwglint.host.detect import (
     HOST_SUFFIXES,
     KERNEL_HEADER_SUFFIX,

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import TypeAlias
 
 from clwglint.driver.coverage import KernelCoverage
-from clwglint.driver.files import Failure
+from clwglint.driver.inputs.files import Failure
 from clwglint.driver.results import FileResult, Report
 from clwglint.findings import SEVERITY, Finding
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from clwglint.driver.apply import apply_rule
-from clwglint.driver.guesses import with_guesses_named
+from clwglint.driver.builds.guesses import with_guesses_named
 from clwglint.driver.outcome import FunctionIndex, FunctionLines, Outcome
 from clwglint.findings import Finding
 from clwglint.ir.nodes import Function

@@ -12,7 +12,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 
 from clwglint.build import BuildOptions
-from clwglint.driver.project import RUN, Project, folders_near
+from clwglint.driver.inputs.project import RUN, Project, folders_near
 from clwglint.frontend.preprocess.exploring import Explorer
 from clwglint.frontend.preprocess.headers import folders_around
 from clwglint.ir.program import Problem, Program, Trouble

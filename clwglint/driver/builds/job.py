@@ -13,7 +13,7 @@ from clwglint.plugin.context import FileContext, KernelContext
 
 if TYPE_CHECKING:
     from clwglint.devices.profile import Device
-    from clwglint.driver.project import Project
+    from clwglint.driver.inputs.project import Project
     from clwglint.ir.program import Program
     from clwglint.launch import Launch
     from clwglint.settings.resolved import FileSettings

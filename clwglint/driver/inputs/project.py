@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from clwglint.driver.folders import FolderLister
+from clwglint.driver.inputs.folders import FolderLister
 from clwglint.host.detect import KERNEL_HEADER_SUFFIX, KERNEL_SUFFIXES
 from clwglint.source import MAX_FILE_BYTES, relative_path
 

@@ -10,11 +10,11 @@ from functools import partial
 from typing import NamedTuple
 
 from clwglint.build import BuildOptions
-from clwglint.driver.build_check import Checked, check_kernels, check_whole_file
-from clwglint.driver.completion import Completion
-from clwglint.driver.job import Job, Predefined
-from clwglint.driver.ledger import Ledger
-from clwglint.driver.made_up_builds import (
+from clwglint.driver.builds.build_check import Checked, check_kernels, check_whole_file
+from clwglint.driver.builds.completion import Completion
+from clwglint.driver.builds.job import Job, Predefined
+from clwglint.driver.builds.ledger import Ledger
+from clwglint.driver.builds.made_up_builds import (
     ADVICE,
     NOT_EXPLORED,
     REASONS,

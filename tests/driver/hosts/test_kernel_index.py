@@ -5,7 +5,7 @@ from collections import Counter
 from linting import lint
 from projects import CLEAN, write
 
-from clwglint.driver import kernel_index
+from clwglint.driver.hosts import kernel_index
 
 HOST = "import pyopencl as cl\ncl.Program(context, load()).build().fill{0}(queue, (100,), (64,), out)\n"
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 from clwglint.build import BuildOptions, macro_name
-from clwglint.driver.job import Predefined
+from clwglint.driver.builds.job import Predefined
 from clwglint.frontend import read_program
 from clwglint.ir.nodes import Function
 from clwglint.plugin.context import FileContext

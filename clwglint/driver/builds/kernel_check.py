@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from clwglint.driver.build_check import Checked
-from clwglint.driver.job import Job, Predefined, job_from_settings
-from clwglint.driver.source_check import SourceCheck
+from clwglint.driver.builds.build_check import Checked
+from clwglint.driver.builds.job import Job, Predefined, job_from_settings
+from clwglint.driver.builds.source_check import SourceCheck
 from clwglint.findings import Finding
 from clwglint.frontend.preprocess.templates import readings
 from clwglint.plugin.context import FileContext, KernelContext
@@ -20,7 +20,7 @@ from clwglint.source import Source
 
 if TYPE_CHECKING:
     from clwglint.devices.profile import Device
-    from clwglint.driver.project import Project
+    from clwglint.driver.inputs.project import Project
 
 _MOST_NAMED = 3
 

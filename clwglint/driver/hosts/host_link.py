@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from clwglint.build import BuildOptions, parse_option, split_options
-from clwglint.driver.kernel_index import KERNEL_FOLDERS, FileGroup, KernelIndex
+from clwglint.driver.hosts.kernel_index import KERNEL_FOLDERS, FileGroup, KernelIndex
 from clwglint.frontend import read_program
 from clwglint.frontend.preprocess.templates import readings
 from clwglint.host.records import HostLaunch, HostProgram, KernelProgram

@@ -1,6 +1,6 @@
 """How the results of files become one report."""
 
-from clwglint.driver.merge import merge_results
+from clwglint.driver.merging.merge import merge_results
 from clwglint.driver.results import FileResult
 from clwglint.findings import Finding, Location
 from clwglint.launch import Launch

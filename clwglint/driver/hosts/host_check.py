@@ -7,14 +7,14 @@ from dataclasses import replace
 from functools import partial
 
 from clwglint.driver.apply import apply_rule
-from clwglint.driver.build_check import Checked, attributed
-from clwglint.driver.guesses import with_guesses_named, with_guesses_of_kernels
-from clwglint.driver.host_link import Build, Linker
-from clwglint.driver.host_plan import Batch, LaunchPlan, SizeCheck
-from clwglint.driver.job import Job
-from clwglint.driver.kernel_check import check_job
-from clwglint.driver.ledger import unread_sources
-from clwglint.driver.project import Project
+from clwglint.driver.builds.build_check import Checked, attributed
+from clwglint.driver.builds.guesses import with_guesses_named, with_guesses_of_kernels
+from clwglint.driver.builds.job import Job
+from clwglint.driver.builds.kernel_check import check_job
+from clwglint.driver.builds.ledger import unread_sources
+from clwglint.driver.hosts.host_link import Build, Linker
+from clwglint.driver.hosts.host_plan import Batch, LaunchPlan, SizeCheck
+from clwglint.driver.inputs.project import Project
 from clwglint.findings import Finding
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.evaluate.evaluator import read_host

@@ -18,7 +18,7 @@ from clwglint.analysis.fit.scaled_sizes import scaled_sizes
 from clwglint.analysis.fit.shortfall import Shortfall, is_clean, is_table
 from clwglint.analysis.tracing.facts import SizeSurvey
 from clwglint.devices.probe import DriverAnswer
-from clwglint.driver.size_macros import Changes, Definition, SizeMacros
+from clwglint.driver.knobs.size_macros import Changes, Definition, SizeMacros
 from clwglint.ir.nodes import Function
 from clwglint.ir.printer import show
 from clwglint.ir.program import Program

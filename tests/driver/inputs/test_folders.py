@@ -8,7 +8,7 @@ import pytest
 from linting import invoke
 from projects import CLEAN, FAULTY, write
 
-from clwglint.driver.files import find_inputs
+from clwglint.driver.inputs.files import find_inputs
 from clwglint.settings.layer import Layer
 from clwglint.settings.lookup import Settings
 

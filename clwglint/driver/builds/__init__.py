@@ -1,0 +1,1 @@
+"""Chooses the builds of a kernel source, and applies the rules to each."""

@@ -1,0 +1,1 @@
+"""Links a host program's launches to their kernels, and checks those."""
