@@ -8,12 +8,15 @@ from collections.abc import Callable
 
 from benchmarks.coarsening import coarsening
 from benchmarks.editing import editing
+from benchmarks.history import history
 from benchmarks.labelled import MUTATIONS, divergence, mutants, suites
 from benchmarks.projects import extract
 from benchmarks.scoring import Figures
 from benchmarks.shipped import corpus, unseen
 from benchmarks.small_cases import GROUPS, cases
 from benchmarks.speed import speed
+
+_CLONES = "where each clone is, with {owner} and {name} as placeholders"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -25,7 +28,11 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(measure=measure)
         return command
 
-    add(extract).add_argument("clones", help="where each clone is, with {owner} and {name} as placeholders")
+    add(extract).add_argument("clones", help=_CLONES)
+    bugs = add(history)
+    bugs.add_argument("clones", help=_CLONES)
+    bugs.add_argument("--options", action="store_true", help="give the options that a maintainer would")
+    bugs.add_argument("--later", action="store_true", help="the ten bugs of other projects")
     small = add(cases)
     small.add_argument("--group", action="append", choices=GROUPS, help="only these folders of cases/")
     small.add_argument("--no-launch", action="store_true", help="withhold the launch sizes")
