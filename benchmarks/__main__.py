@@ -9,10 +9,13 @@ from collections.abc import Callable
 from benchmarks.coarsening import coarsening
 from benchmarks.editing import editing
 from benchmarks.history import history
-from benchmarks.labelled import MUTATIONS, divergence, mutants, suites
+from benchmarks.labelled import divergence, suites
+from benchmarks.mutants import MUTATIONS, mutants
 from benchmarks.projects import extract
+from benchmarks.reach import reach
 from benchmarks.scoring import Figures
 from benchmarks.shipped import corpus, unseen
+from benchmarks.slowest import slowest
 from benchmarks.small_cases import GROUPS, cases
 from benchmarks.speed import speed
 
@@ -28,7 +31,8 @@ def _parser() -> argparse.ArgumentParser:
         command.set_defaults(measure=measure)
         return command
 
-    add(extract).add_argument("clones", help=_CLONES)
+    for reads_clones in (extract, slowest):
+        add(reads_clones).add_argument("clones", help=_CLONES)
     bugs = add(history)
     bugs.add_argument("clones", help=_CLONES)
     bugs.add_argument("--options", action="store_true", help="give the options that a maintainer would")
@@ -41,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
     files.add_argument("--no-flags", action="store_true", help="every kernel file, with no build options")
     files.add_argument("--host", action="store_true", help="the host programs")
     add(coarsening).add_argument("--only", action="append", metavar="PROJECT", help="only these projects")
-    for measure in (unseen, suites, divergence, speed, editing):
+    for measure in (reach, unseen, suites, divergence, speed, editing):
         add(measure)
     return parser
 

@@ -15,6 +15,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.scoring import Finding, lint
+
 FOLDER = Path(__file__).parent
 SOURCES = Path(tempfile.gettempdir(), "clwglint-benchmarks")
 
@@ -47,6 +49,11 @@ class Project:
         """The kernel files that clang accepts with the project's flags."""
         return [row["path"] for row in labels("accepted") if row["project"] == self.name]
 
+    def alarms(self, path: str, rules: set[str]) -> list[Finding]:
+        """The warnings and errors of these rules in a file, with the project's flags."""
+        found = lint([self.build_options, path], self.root)
+        return [finding for finding in found if finding.is_alarm and finding.rule in rules]
+
     def files(self, globs: Sequence[str]) -> list[str]:
         return _matching((path.relative_to(self.root).as_posix() for path in self.root.rglob("*")), globs)
 
@@ -60,6 +67,10 @@ CORPUS, SUITES, UNSEEN = (
 def labels(name: str) -> list[Row]:
     with open(FOLDER / "labels" / f"{name}.tsv") as table:
         return list(csv.DictReader(table, delimiter="\t"))
+
+
+def place(row: Row) -> str:
+    return f"{row['project']}/{row['path']}:{row['line']}"
 
 
 def extract(clones: str) -> dict[str, float]:

@@ -13,6 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 COMMAND = str(Path(sys.executable).with_name("clwglint"))
+RACES = {"local-race", "global-race", "cross-group-race", "fence-mismatch", "async-copy-wait"}
+DIVERGENCE = {"barrier-divergence", "non-uniform-argument"}
+UNREAD = ("parse-error", "incomplete-analysis")
 _TIMEOUT_SECONDS = 900
 _LINES_OF_A_PLACE = 3
 
@@ -26,6 +29,7 @@ class Finding(NamedTuple):
     path: str
     line: int
     lines: frozenset[int]  # near the start of its primary or a related location
+    places: frozenset[tuple[str, int]]  # the file and first line of each of those
 
     @property
     def is_alarm(self) -> bool:
@@ -50,12 +54,10 @@ def lint(arguments: Sequence[str], folder: Path) -> list[Finding]:
 def read_finding(entry: dict[str, Any]) -> Finding:
     """`entry` is a finding of `--format json`."""
     primary = entry["location"]
-    lines = frozenset(
-        line
-        for place in (primary, *entry["related"])
-        for line in range(place["line"], place["end_line"] + 1)[:_LINES_OF_A_PLACE]
-    )
-    return Finding(entry["rule"], entry["level"], primary["path"], primary["line"], lines)
+    locations = (primary, *entry["related"])
+    lines = (line for at in locations for line in range(at["line"], at["end_line"] + 1)[:_LINES_OF_A_PLACE])
+    places = frozenset((at["path"], at["line"]) for at in locations)
+    return Finding(entry["rule"], entry["level"], primary["path"], primary["line"], frozenset(lines), places)
 
 
 def tally(items: Iterable[_Item], judge: Callable[[_Item], Counter[str]]) -> Counter[str]:

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchmarks.projects import CORPUS, UNSEEN, Project
-from benchmarks.scoring import Figures, lint, percent, tally
+from benchmarks.scoring import UNREAD, Figures, lint, percent, tally
 
-_UNREAD = ("parse-error", "incomplete-analysis")
 _LEVELS = ("error", "warning", "note")
 
 
@@ -36,16 +35,16 @@ def unseen() -> Figures:
 def _survey(runs: list[_Run]) -> Figures:
     """The shares are of files. The last two figures count findings."""
     total, count = sum(len(run.files) for run in runs), tally((run for run in runs if run.files), _judge)
-    shares = {f"{kind}%": percent(count[kind], total) for kind in (*_UNREAD, *_LEVELS)}
+    shares = {f"{kind}%": percent(count[kind], total) for kind in (*UNREAD, *_LEVELS)}
     return {"files": total, **shares, **{name: count[name] for name in ("errors", "warnings", "crashes")}}
 
 
 def _judge(run: _Run) -> Counter[str]:
     found = lint([*run.options, *run.files], run.project.root)
     for finding in found:
-        if finding.is_alarm or finding.rule in _UNREAD:
+        if finding.is_alarm or finding.rule in UNREAD:
             print(f"{run.project.name}/{finding.path}:{finding.line} {finding.level} {finding.rule}")
-    faults = [finding for finding in found if finding.rule not in (*_UNREAD, "missing-definition")]
+    faults = [finding for finding in found if finding.rule not in (*UNREAD, "missing-definition")]
     kinds = {(finding.path, finding.level) for finding in faults}
-    kinds |= {(finding.path, finding.rule) for finding in found if finding.rule in _UNREAD}
+    kinds |= {(finding.path, finding.rule) for finding in found if finding.rule in UNREAD}
     return Counter(kind for _, kind in kinds) + Counter(f"{finding.level}s" for finding in faults)

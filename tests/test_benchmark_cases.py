@@ -3,7 +3,8 @@
 import pytest
 from linting import lint
 
-from benchmarks.labelled import with_early_return
+from benchmarks.mutants import with_early_return
+from benchmarks.reach import with_divergent_barriers
 from benchmarks.scoring import read_finding
 from benchmarks.small_cases import CASES, judge_case
 
@@ -23,3 +24,9 @@ def test_an_early_return_is_added_to_kernels_alone_and_moves_no_line():
     text = b"void f(int a) {}\nkernel void none(void) {}\n__kernel void k(global int *p,\n int n)\n{\n}"
     flagged = b" int n, __global const int *is_done_)\n{ if (*is_done_) return;"
     assert with_early_return(text) == text.replace(b" int n)\n{", flagged)
+
+
+def test_only_live_barriers_with_a_line_of_their_own_are_made_divergent():
+    others = b"/*\nbarrier(0);\n*/\n// barrier(0);\nx = 1; barrier(0);\n"
+    text, lines = with_divergent_barriers(others + b"  barrier(F); // why\r\n")
+    assert (text, lines) == (others + b"{ if (get_local_id(0) == 0) barrier(F); } // why\r\n", [6])
