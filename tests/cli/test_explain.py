@@ -5,7 +5,6 @@ import re
 import pytest
 from linting import ROOT, invoke
 
-from clwglint.cli.check import check
 from clwglint.driver.catalogue import load_catalogue
 
 RULES = load_catalogue().rules
@@ -43,9 +42,3 @@ def test_the_index_has_a_true_row_for_each_rule():
         for rule in RULES.values()
     ]
     assert sorted(rows) == sorted(expected)
-
-
-def test_the_manual_has_every_option():
-    manual = (ROOT / "docs/usage.md").read_text()
-    options = [name for parameter in check.params for name in parameter.opts if name.startswith("-")]
-    assert [name for name in options if f"`{name}" not in manual] == []

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 
 import pytest
 from judges.launches import launch, on_pocl, program
@@ -18,7 +19,7 @@ INVALID_WORK_GROUP_SIZE = -54
 
 @pytest.fixture
 def walk(tmp_path):
-    (tmp_path / "smooth.cl").write_text(ORIGINAL)
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
     _, *command = shlex.split(re.search(r"(?s)```sh\n(.*?)```", PAGE)[1])
     result = invoke(*command, cwd=tmp_path)
     assert result.exit_code == 0, result.stderr
@@ -27,6 +28,7 @@ def walk(tmp_path):
 
 def test_the_page_shows_what_is_written(walk):
     text, advice = walk
+    assert (ROOT / "examples/limits/smooth.cl").read_text() == ORIGINAL
     assert SHOWN in text
     assert "local size 64, and global size old / 256 * 64" in advice
     assert "(v) grows from 4 to 16 bytes" in advice
