@@ -148,3 +148,10 @@ ONCE_CRASHED = {
 def test_no_rule_crashes(name):
     report = lint_string(ONCE_CRASHED[name], local_size=1, global_size=1)
     assert (report.kernels, report.errors) == (1, ())
+
+
+@pytest.mark.parametrize("items", [2**62 - 1, 2**63, 2**64 - 1])
+def test_a_global_size_near_the_largest_is_checked(items):
+    report = lint_string(kernel(RACE), global_size=items)
+    assert report.errors == ()
+    assert "local-race" in {finding.rule for finding in report.findings}

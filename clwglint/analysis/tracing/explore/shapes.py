@@ -21,6 +21,7 @@ from clwglint.launch import Shape, as_shape
 
 MOST_SHAPES = 6
 _LARGEST_GUESS = 1024
+_TOO_MANY = 1 << 62  # items in a dimension, as when a host passes -1; their ids would overflow
 _PORTABLE = 256  # most kernels keep to what every GPU can run
 
 _LANES_FOR_ALL_GROUPS = 4096
@@ -102,7 +103,7 @@ class Shapes:
         if self.shares_memory:
             self.item_dimensions = dimensions(calls, ("get_local_id",)) or self.item_dimensions
         sizes = kernel.launch.global_size
-        self.global_size = as_shape(sizes) if sizes and all(size > 0 for size in sizes) else None
+        self.global_size = as_shape(sizes) if sizes and all(0 < size < _TOO_MANY for size in sizes) else None
 
     @cached_property
     def sub_group_size(self) -> int:
