@@ -29,6 +29,7 @@ _Value = TypeVar("_Value")
 FORMAT = "clwglint-recording"
 _VERSION = 1
 _ONE_TO_A_LINE = ("text", "programs", "launches", "arguments", "parameters", "options", "excerpts")
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _KINDS = {dict: "an object", list: "a list", str: "a string", int: "a whole number", bool: "true or false"}
 
 
@@ -163,20 +164,27 @@ def _laid_out(value: object, indent: str, key: str = "") -> str:
 
 
 def _decode(text: str) -> Any:
-    decoder: Any = json.JSONDecoder()
+    decoder: Any = json.JSONDecoder(
+        object_pairs_hook=lambda pairs: {_plain(key): each for key, each in pairs}
+    )
     read_string = decoder.parse_string
 
     def read_line(text: str, start: int, strict: bool) -> tuple[Line, int]:
         value, end = read_string(text, start, strict)
-        if "\0" in value:
-            raise ValueError("a string holds a NUL")
-        line = Line(value)
+        line = Line(_plain(value))
         line.offset = start
         return line, end
 
     decoder.parse_string = read_line
     decoder.scan_once = json.scanner.py_make_scanner(decoder)  # type: ignore[attr-defined]
     return decoder.decode(text)
+
+
+def _plain(text: str) -> str:
+    """The string, if it could be a path or a line of source."""
+    if _NOT_TEXT.search(text):
+        raise ValueError("a string holds a NUL, or half of a surrogate pair")
+    return text
 
 
 def _as(kind: type[_Value], value: object, name: str) -> _Value:

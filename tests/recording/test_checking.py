@@ -297,6 +297,8 @@ def test_a_torn_line_of_the_log_is_dropped(tmp_path):
         ('"value": 200', '"value": NaN', "not a number"),
         ('"kind": "buffer"', '"kind": "bufer"', "bufer"),
         ("tile[64]", "tile\\u0000", "NUL"),
+        ('"root": "."', '"root": "\\ud800"', "half of a surrogate pair"),
+        ('"kernels": {', '"kernels": {"\\u0000": 1, ', "NUL"),
         ('"options": []', '"options": ' + "[" * 5000, "damaged"),
         ('"options": []', '"options": ["-cl-std=CLC++"]', "not a version of OpenCL C"),
     ],
