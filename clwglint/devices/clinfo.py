@@ -161,7 +161,7 @@ def _whole_lines(text: str) -> list[str]:
 def _json_as_lines(text: str) -> Iterator[str]:
     """A JSON listing as a raw one. It is scanned and not parsed, since it may be cut short."""
     platforms = []  # all are listed first, and then the devices of each
-    for key, value in (member.groups() for member in _JSON_MEMBER.finditer(text)):
+    for key, value in (member.groups() for member in _JSON_MEMBER.finditer(_names_first(text))):
         if value.startswith('"'):
             with suppress(ValueError):
                 value = json.loads(value, strict=False)
@@ -172,6 +172,17 @@ def _json_as_lines(text: str) -> Iterator[str]:
             yield line
         elif platforms:
             yield platforms.pop(0)
+
+
+def _names_first(text: str) -> str:
+    """Whole JSON with the keys in front that clinfo puts there, since a tool may have sorted them."""
+
+    def reordered(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        return dict(sorted(pairs, key=lambda pair: pair[0] not in ("platforms", "CL_DEVICE_NAME")))
+
+    with suppress(ValueError, RecursionError):
+        return json.dumps(json.loads(text, object_pairs_hook=reordered))
+    return text
 
 
 def _devices(lines: list[str]) -> Iterator[dict[str, Any]]:

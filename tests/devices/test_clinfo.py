@@ -47,6 +47,10 @@ def test_each_device_of_each_platform_gets_a_profile():
     assert nvidia.register_steps == builtin_device("nvidia-ampere").register_steps != ()
 
 
+def test_json_whose_keys_were_sorted_gives_the_same_profiles():
+    assert read(json.dumps(json.loads(LISTINGS["json"]), sort_keys=True, indent=2)) == read(LISTINGS["json"])
+
+
 @pytest.mark.parametrize(
     "text", [LISTINGS["raw"], LISTINGS["json"], json.dumps(json.loads(LISTINGS["json"]), indent=2)]
 )
