@@ -138,6 +138,9 @@ ONCE_CRASHED = {
     "huge-sub-group": (
         "kernel __attribute__((intel_reqd_sub_group_size(1UL << 63))) void k(global int *out) { *out = 1; }"
     ),
+    "copy-with-an-argument-missing": (
+        "kernel void k(global int *p) { local int t[4]; async_work_group_copy(t, p, 4); p[p[1]] = t[0]; }"
+    ),
     "event-at-program-scope": (
         "event_t copied = async_work_group_copy(); kernel void k() { wait_group_events(1, &copied); }"
     ),
@@ -145,8 +148,9 @@ ONCE_CRASHED = {
 
 
 @pytest.mark.parametrize("name", ONCE_CRASHED)
-def test_no_rule_crashes(name):
-    report = lint_string(ONCE_CRASHED[name], local_size=1, global_size=1)
+@pytest.mark.parametrize("size", [1, 32])
+def test_no_rule_crashes(name, size):
+    report = lint_string(ONCE_CRASHED[name], local_size=size, global_size=size)
     assert (report.kernels, report.errors) == (1, ())
 
 

@@ -110,7 +110,8 @@ class Reach:
         runner, limit = self._runner, len(self._runner.runs) + _MOST_RUNS_FOR_STORES
         stores = [site for site in runner.sites if site.writes and site.node in self.reached]
         for store in stores[:_MOST_TARGETS] if runner.slice.loads else ():
-            if len(runner.runs) < limit and not all(site.atomic for site in self._sharing(store)):
+            has_run = any(store in run.by_site for run in self.runs)  # a malformed copy stores nothing
+            if has_run and len(runner.runs) < limit and not all(site.atomic for site in self._sharing(store)):
                 yield store
 
     def _sharing(self, site: Site) -> Iterator[Site]:
