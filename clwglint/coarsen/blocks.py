@@ -9,7 +9,7 @@ from clwglint.coarsen.collectives import collective_lines
 from clwglint.coarsen.declarations import Declaration, parameters
 from clwglint.coarsen.directives import end_of_directives
 from clwglint.coarsen.editor import Editor
-from clwglint.coarsen.expansion import without_comments
+from clwglint.coarsen.expansion import LINE_COMMENT, trimmed, without_comments
 from clwglint.coarsen.item_macros import ItemMacros
 from clwglint.coarsen.meetings import ITEM_IDS
 from clwglint.coarsen.regions import Plan, Region
@@ -21,7 +21,7 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Array, Type
 
 # The comments that share a line with the end of a statement.
-_TRAILING = re.compile(r"(?:[ \t]*/\*(?:[^*]|\*(?!/))*\*/)*(?:[ \t]*//(?:\\\n|[^\n])*)?[ \t]*(?=\n)")
+_TRAILING = re.compile(rf"(?:[ \t]*/\*(?:[^*]|\*(?!/))*\*/)*(?:[ \t]*{LINE_COMMENT})?[ \t]*(?=\n)")
 _BLANK_LINES = re.compile(r"(?:\n[ \t]*(?=\n))*")
 
 
@@ -66,7 +66,7 @@ class BlockWriter:
         editor = self._editor
         text = editor.between(editor.before(index), editor.start(range(index, index + 1)))
         beside = _TRAILING.match(text)
-        return (beside[0].rstrip(), text[beside.end() :]) if beside else ("", text)
+        return (trimmed(beside[0]), text[beside.end() :]) if beside else ("", text)
 
     def _framed(self, tokens: range, newline: str, text: str) -> str:
         """Text in place of some statements, with their comments. With no text, only those are left."""
@@ -77,7 +77,7 @@ class BlockWriter:
         text = self._editor.with_comments(self._editor.start(tokens), self._editor.end(tokens), text, newline)
         if tokens.stop == self._bare_end:
             beside = ""
-        return above + text + beside if text else (above + beside.lstrip()).rstrip()
+        return above + text + beside if text else trimmed(above + beside.lstrip())
 
     def _block(self, block: Statement, margin: str, first_lines: list[str]) -> str:
         """A shared block with its braces. `margin` is that of the statement that it belongs to."""
@@ -103,7 +103,7 @@ class BlockWriter:
             return f"{{{self._gap(tokens.start)[0]}{text}\n{margin}}}"
         opening = self._draft.syntax.find("{", tokens.start)
         closing = self._gap(tokens[-1])[1]
-        closing = closing if closing.startswith("\n") else f"{closing.rstrip()}\n{margin}"
+        closing = closing if closing.startswith("\n") else f"{trimmed(closing)}\n{margin}"
         return f"{editor.text(range(tokens.start, opening + 1))}{self._gap(opening + 1)[0]}{text}{closing}}}"
 
     def _shared(self, statement: Statement, newline: str) -> str:

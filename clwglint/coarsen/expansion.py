@@ -14,11 +14,12 @@ from clwglint.build import BuildOptions
 from clwglint.frontend.macros import Expander, Macro
 from clwglint.frontend.preprocess.conditions import OPENING
 from clwglint.frontend.preprocess.preprocessor import Preprocessor
-from clwglint.frontend.tokens import COMMENT, QUOTED, Passage, Token, tokenize
+from clwglint.frontend.tokens import BLOCK_COMMENT, QUOTED, Passage, Token, tokenize
 from clwglint.ir.program import Program
 from clwglint.source import Source, Span
 
-_COMMENT = re.compile(f"({COMMENT})|{QUOTED}")
+LINE_COMMENT = r"//(?:\\\n|[^\n])*"  # as written, so a backslash may continue it
+_COMMENT = re.compile(f"({BLOCK_COMMENT}|{LINE_COMMENT})|{QUOTED}")
 
 
 class Include(NamedTuple):
@@ -108,6 +109,12 @@ def comments(text: str) -> list[str]:
 def without_comments(text: str) -> str:
     """The text with blanks in place of its comments."""
     return _COMMENT.sub(lambda match: " " * len(match[0]) if match[1] else match[0], text)
+
+
+def trimmed(text: str) -> str:
+    """The text without the space at its end, but for a line break that a backslash takes for its own."""
+    kept = text.rstrip()
+    return kept + "\n" if kept.endswith("\\") else kept
 
 
 def _outermost(spans: list[Span]) -> dict[Source, list[Span]]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 from clwglint.coarsen.declarations import declare, parameters, result_type
 from clwglint.coarsen.draft import Edit
 from clwglint.coarsen.editor import Editor
+from clwglint.coarsen.expansion import trimmed
 from clwglint.coarsen.meetings import is_event
 from clwglint.coarsen.regions import Plan
 from clwglint.coarsen.syntax import LOOPS, Statement
@@ -103,7 +104,7 @@ class Simplifier:
         lines = [f"{self.editor.text(first)};"]
         for part in others:
             gap = draft.text[self.editor.before(part.start - 1) : self.editor.start(part)]
-            if comment := gap.replace(",", "", 1).strip():
+            if comment := trimmed(gap.replace(",", "", 1).lstrip()):
                 lines[-1] += f"\n{comment}" if "#" in comment else f"  {comment}"
             lines.append(f"{specifiers} {self.editor.text(part)};")
         return lines
@@ -199,6 +200,10 @@ class Simplifier:
             tokens = draft.tokens_of(call.span)
             if not isinstance(call, ir.Call) and call.builtin.kind is not Kind.COLLECTIVE:
                 continue
+            for variable in draft.declared_in(statement.tokens):
+                if any(use in tokens for use in draft.uses[variable]):
+                    reason = f"`{variable.name}` is passed to the call that gives it its first value"
+                    raise draft.refusal(tokens.start, "declaration", reason, "declare it, and then assign it")
             loose = [at for at in item_arguments(plan, call) if not self._can_be_passed(call, at)]
             if loose:
                 return self._with_arguments_before(statement, call, loose)

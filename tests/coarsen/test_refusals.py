@@ -12,7 +12,7 @@ HEAD = """__kernel void k(__global int *out, int n) {
 TAIL = "\n    out[get_global_id(0)] = v;\n}\n"
 SYNC = "barrier(CLK_LOCAL_MEM_FENCE);"
 TRADE = f"s[lid] = v; {SYNC} v = s[7 - lid];"
-MEETS = f"int meets(void) {{ {SYNC} return 1; }} "
+MEETS = f"int meets(void) {{ {SYNC} return 1; }} int joins(int a) {{ {SYNC} return a; }} "
 # What is said, the body that is refused on line 3, and its twin.
 TWINS = [
     ("race on s[", "s[lid] = v; v = s[7 - lid];", TRADE),
@@ -24,6 +24,7 @@ TWINS = [
     ("nothing defines `SCALE`", "v *= SCALE;", "v *= 2;"),
     ("not known what", "int unseen(int); v = unseen(v);", "v = abs(v);"),
     ("has a side effect", "v += get_local_id(n++ & 1);", "v += get_local_id(n & 1);"),
+    ("its first value", "int m = joins(sizeof m); v += m;", "int m; m = joins(sizeof m); v += m;"),
     ("sub-group", "v += get_sub_group_local_id();", "v += get_local_id(0);"),
     (
         "one by one",
@@ -44,6 +45,19 @@ def test_refused_with_the_line_and_the_reason(said, faulty, twin):
     assert ":3: cannot coarsen: " in refused.stderr
     assert said in refused.stderr
     assert coarsen(MEETS + HEAD + twin + TAIL).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "int w = v; // C:\\\n\nint u = v + 1;",
+        "int w[ // not \\\n this\n] = {v}, u = v + 1;",
+        "int w = v, // C:\\\n\nu = v + 1;",
+    ],
+)
+def test_a_comment_that_a_backslash_continues_swallows_no_code(body):
+    result = coarsen(f"{HEAD}{body} {TRADE} v += u + sizeof w;{TAIL}")
+    assert result.exit_code == 0, result.stderr
 
 
 def test_a_kernel_that_another_calls_is_refused():
