@@ -34,7 +34,7 @@ def fence_flag(race: Race) -> str:
 
 
 def barrier_call(kernel: KernelContext, flags: Sequence[str]) -> str:
-    """A barrier with these flags. A source that only ever uses a macro of its own for one keeps to that."""
+    """The text of a barrier with these flags; the source's own macro, if it never writes one otherwise."""
     functions, wanted = kernel.program.functions, sum(FLAGS[flag] for flag in flags)
     calls = {
         call: each for each in functions for call in each.builtin_calls if call.builtin.kind is Kind.BARRIER
@@ -42,11 +42,8 @@ def barrier_call(kernel: KernelContext, flags: Sequence[str]) -> str:
     for call, function in calls.items() if all(call.span.macro for call in calls) else ():
         given = call.arguments[0] if len(call.arguments) == 1 else None
         is_enough = type(given) is ir.IntLiteral and given.value & wanted == wanted
-        if (
-            is_enough
-            and call.builtin.converges is Scope.GROUP
-            and re.fullmatch(r"\w+(\(\))?", call.span.text)
-        ):
+        is_bare_macro = re.fullmatch(r"\w+(\(\))?", call.span.text)
+        if is_enough and is_bare_macro and call.builtin.converges is Scope.GROUP:
             expansion = (node for node in walk(function) if node.span == call.span)
             if sum(isinstance(node, ir.Stmt) and type(node) is not ir.Block for node in expansion) == 1:
                 return call.span.text
@@ -130,6 +127,7 @@ def _spots(kernel: KernelContext, race: Race, place: BarrierPlace) -> list[Spot]
 def _fence_made_barrier(
     rule: Rule, kernel: KernelContext, fence: ir.BuiltinCall, flags: Sequence[str]
 ) -> Fix | None:
+    """The fix that turns a `mem_fence` into a barrier, if all items reach it."""
     name, statement = fence.builtin.name, kernel.outline.parent[fence]
     if not (
         name.endswith("mem_fence") and fence.span.text.startswith(name) and type(statement) is ir.Evaluate
@@ -144,7 +142,7 @@ def _fence_made_barrier(
 
 
 def _with_flags(call: ir.BuiltinCall, flags: Sequence[str]) -> list[Edits]:
-    """The change that adds the flags which a call lacks, if it lacks any. None is ever taken away."""
+    """The change that adds the flags which a call lacks: none if it has all, empty if it cannot be made."""
     if not call.arguments or (given := call.arguments[0]).span[:3] == call.span[:3]:
         return [()]  # they are in a macro's body
     present = given.value if type(given) is ir.IntLiteral else 0

@@ -23,14 +23,13 @@ def actor(kernel: KernelContext, touch: BadTouch) -> str:
     """The work-item that makes an access, or the kernel if any does."""
     if touch.item is None:
         return kernel.function.name
-    x, y, z = touch.item
+    _, y, z = touch.item
     dimensions = 3 if z else 2 if y else len(kernel.launch.global_size or (1,))
-    return (
-        f"work-item {x}" if dimensions == 1 else f"work-item ({', '.join(map(str, touch.item[:dimensions]))})"
-    )
+    ids = ", ".join(map(str, touch.item[:dimensions]))
+    return f"work-item {ids}" if dimensions == 1 else f"work-item ({ids})"
 
 
-def element(touch: BadTouch) -> str:
+def _element(touch: BadTouch) -> str:
     """`a[64]`, `a[2][0]`, or where no index says it, `4 bytes at offset 6 of a`."""
     kind, name = touch.variable.type, touch.variable.name
     kind = Array(kind.target, None) if isinstance(kind, Pointer) else kind
@@ -42,19 +41,29 @@ def element(touch: BadTouch) -> str:
     return name + path if path else f"{touch.size} bytes at offset {touch.offset} of {name}"
 
 
+def outside(kernel: KernelContext, touch: BadTouch, memory: str) -> str:
+    """The message for an access before the start or past the end of this memory."""
+    side = "before the start" if touch.offset < 0 else "past the end"
+    return f"{actor(kernel, touch)} {verb(touch)} {_element(touch)}, {side} of {memory}"
+
+
+def origin_evidence(kernel: KernelContext) -> dict[str, str]:
+    """Where the launch comes from, if that is known."""
+    return {"launch": f"from {kernel.launch.origin}"} if kernel.launch.origin else {}
+
+
 def creation(argument: PassedArgument | None, label: str) -> list[Location]:
+    """The place where an argument's buffer is made, if that is known."""
     created = argument and argument.buffer and argument.buffer.created
     return [replace(created, label=label)] if created else []
 
 
-def evidence_of(kernel: KernelContext, touch: BadTouch) -> dict[str, str]:
+def touch_evidence(kernel: KernelContext, touch: BadTouch) -> dict[str, str]:
     """The launch behind a finding, and each guess in it."""
     launch = kernel.launch
     known = [f"global size {format_size(launch.global_size)}"] if launch.global_size else []
     known += [f"from {launch.origin}"] if launch.origin and (known or touch.argument) else []
-    guessed = (
-        [f"that `{' '.join(touch.assumed.span.text.split())}` lets it get here"] if touch.assumed else []
-    )
+    guessed = [f"that `{touch.assumed.span.text}` lets it get here"] if touch.assumed else []
     guessed += ["that the data reaches the bound that the kernel holds it to"] if touch.is_clamped else []
     guessed += ["that the launch has this work-item"] if touch.is_guessed else []
     parts = {"launch": ", ".join(known), "guessed": "; ".join(guessed)}
@@ -71,15 +80,15 @@ def buffer_finding(
         location,
         level=rule.level if touch.is_certain else "warning",
         related=[*related, *creation(touch.argument, made)],
-        evidence=evidence_of(kernel, touch),
+        evidence=touch_evidence(kernel, touch),
         help=advice,
     )
 
 
 def outside_buffer(rule: Rule, kernel: KernelContext, touch: BadTouch, advice: str) -> Finding:
+    """The finding for an access outside a buffer."""
     size = touch.argument and touch.argument.buffer and touch.argument.buffer.size
-    side = "before the start" if touch.offset < 0 else "past the end"
-    message = f"{actor(kernel, touch)} {verb(touch)} {element(touch)}, {side} of a buffer of {size} bytes"
+    message = outside(kernel, touch, f"a buffer of {size} bytes")
     return buffer_finding(rule, kernel, touch, message, f"{size} bytes", advice)
 
 

@@ -17,10 +17,10 @@ from ._spots import Spot, fresh_name, spots_between
 _MOST_SPOTS = 3
 
 
-def waits_for(rule: Rule, kernel: KernelContext, copy: ir.Expr, use: ir.Node | None) -> Iterator[Fix | None]:
+def new_waits(rule: Rule, kernel: KernelContext, copy: ir.Expr, use: ir.Node | None) -> Iterator[Fix | None]:
     """The ways to wait for a copy: before the statement `use` if there is one, or else soon after it."""
     outline = kernel.outline
-    statement = next(above for above in outline.ancestors(copy) if isinstance(above, ir.Stmt))
+    statement = _statement_of(kernel, copy)
     block = outline.parent[statement]
     if type(copy) is not ir.BuiltinCall or not copy.arguments or not (event := _event_of(statement, copy)):
         return
@@ -42,19 +42,20 @@ def waits_for(rule: Rule, kernel: KernelContext, copy: ir.Expr, use: ir.Node | N
 def _event_of(statement: ir.Stmt, copy: ir.BuiltinCall) -> ir.Expr | ir.Declare | None:
     """What holds the copy's event: a declaration, a place, or the copy itself if the event is dropped."""
     if type(statement) is ir.Declare:
-        return statement if _bare(statement.initializer) is copy else None
-    whole = _bare(statement.expression) if type(statement) is ir.Evaluate else None
-    if type(whole) is ir.Assign and _bare(whole.value) is copy:
+        return statement if _without_casts(statement.initializer) is copy else None
+    whole = _without_casts(statement.expression) if type(statement) is ir.Evaluate else None
+    if type(whole) is ir.Assign and _without_casts(whole.value) is copy:
         return whole.target
     if whole is not copy:
         return None
-    shared = _bare(copy.arguments[-1])
+    shared = _without_casts(copy.arguments[-1])
     return copy if type(shared) is ir.IntLiteral else shared
 
 
 def _wait_at(
     rule: Rule, kernel: KernelContext, copy: ir.BuiltinCall, event: ir.Expr | ir.Declare, spot: Spot
 ) -> Fix | None:
+    """The fix that waits for the event at a spot, by a new wait or by moving a later one up."""
     title, is_safe = "add wait_group_events", spot.is_certain(kernel)
     if event is copy:
         if copy.span.macro or kernel.outline.parent[copy].span != copy.span:
@@ -64,7 +65,12 @@ def _wait_at(
         return rule.fix(title, kept, spot.insert(kernel, f"wait_group_events(1, &{name});"), is_safe=is_safe)
     variable = _variable_of(event)
     text = event.variable.name if isinstance(event, ir.Declare) else event.span.text
-    if variable is None or variable.is_parameter or event.span.macro or not _stays_put(kernel, event, spot):
+    if (
+        variable is None
+        or variable.is_parameter
+        or event.span.macro
+        or not _means_the_same_at(kernel, event, spot)
+    ):
         return None
     # An event is released by its wait, so it must not be used again until it has been set anew.
     following = _next_use(kernel, variable, event, spot)
@@ -90,7 +96,7 @@ def _next_use(
     for use in ordered:
         above = outline.parent[use]
         place = above if type(above) is ir.Index else use
-        statement = next(each for each in outline.ancestors(use) if isinstance(each, ir.Stmt))
+        statement = _statement_of(kernel, use)
         assign = outline.parent[place]
         is_set = type(assign) is ir.Assign and assign.target is place
         if _are_apart(place, event) and (is_set or _waits_for_one(statement)):
@@ -105,15 +111,14 @@ def _next_use(
 def _can_move(kernel: KernelContext, wait: ir.Stmt, spot: Spot) -> bool:
     """Whether this is a later wait in the same block, with nothing on the way that changes its arguments."""
     outline = kernel.outline
-    call = wait.expression if type(wait) is ir.Evaluate else None
-    if type(call) is not ir.BuiltinCall or call.builtin.kind is not Kind.WAIT or "/" in wait.span.text:
+    if (call := _wait_call(wait)) is None or "/" in wait.span.text:
         return False
     start, end = _position(kernel, spot), outline.position[wait]
     is_beside = outline.parent[wait] is outline.parent[spot.statement]
     return is_beside and start < end and not _changes(outline.nodes[start:end], call)
 
 
-def _stays_put(kernel: KernelContext, event: ir.Expr | ir.Declare, spot: Spot) -> bool:
+def _means_the_same_at(kernel: KernelContext, event: ir.Expr | ir.Declare, spot: Spot) -> bool:
     """Whether the event's text means the same at the spot as at the copy."""
     if type(event) is not ir.Index:
         return True
@@ -135,27 +140,37 @@ def _changes(nodes: list[ir.Node], expression: ir.Expr) -> bool:
 
 
 def _position(kernel: KernelContext, spot: Spot) -> int:
-    """That of the first node after a spot."""
+    """The outline's position of the first node after a spot."""
     return (
         kernel.outline.end(spot.statement) + 1 if spot.is_after else kernel.outline.position[spot.statement]
     )
 
 
 def _is_chained(copy: ir.BuiltinCall, event: ir.Expr | ir.Declare) -> bool:
-    shared = _bare(copy.arguments[-1])
+    """Whether a copy is passed the same event that it returns into, as in a loop of copies."""
+    shared = _without_casts(copy.arguments[-1])
     return type(shared) is ir.VarRef and shared.variable is _variable_of(event)
 
 
 def _are_apart(one: ir.Node, other: ir.Node) -> bool:
     """Whether these are two elements of an array at different constant indices."""
-    indices = [_bare(each.index) for each in (one, other) if type(each) is ir.Index]
+    indices = [_without_casts(each.index) for each in (one, other) if type(each) is ir.Index]
     return len({index.value for index in indices if type(index) is ir.IntLiteral}) == 2
 
 
 def _waits_for_one(statement: ir.Stmt) -> bool:
+    """Whether a statement is `wait_group_events(1, ...)`."""
+    call = _wait_call(statement)
+    return call is not None and [argument.span.text for argument in call.arguments[:1]] == ["1"]
+
+
+def _wait_call(statement: ir.Stmt) -> ir.BuiltinCall | None:
     call = statement.expression if type(statement) is ir.Evaluate else None
-    is_wait = type(call) is ir.BuiltinCall and call.builtin.kind is Kind.WAIT
-    return is_wait and [argument.span.text for argument in call.children()[:1]] == ["1"] if call else False
+    return call if type(call) is ir.BuiltinCall and call.builtin.kind is Kind.WAIT else None
+
+
+def _statement_of(kernel: KernelContext, node: ir.Node) -> ir.Stmt:
+    return next(above for above in kernel.outline.ancestors(node) if isinstance(above, ir.Stmt))
 
 
 def _variable_of(place: ir.Node) -> ir.Variable | None:
@@ -164,7 +179,7 @@ def _variable_of(place: ir.Node) -> ir.Variable | None:
     return place.variable if isinstance(place, ir.VarRef | ir.Declare) else None
 
 
-def _bare(expression: ir.Expr | None) -> ir.Expr | None:
+def _without_casts(expression: ir.Expr | None) -> ir.Expr | None:
     while type(expression) is ir.Cast:
         expression = expression.operand
     return expression

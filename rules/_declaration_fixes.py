@@ -33,14 +33,14 @@ def declared_size(rule: Rule, kernel: KernelContext, size: Sequence[int]) -> Fix
     )
 
 
-def clearings(rule: Rule, kernel: KernelContext, variable: ir.Variable) -> Iterator[Fix | None]:
+def zero_fills(rule: Rule, kernel: KernelContext, variable: ir.Variable) -> Iterator[Fix | None]:
     """The fix that has the group fill a `__local` variable with zeros, soon after it is declared."""
     statements = kernel.function.body.statements
     declared = (
         at for at, each in enumerate(statements) if type(each) is ir.Declare and each.variable is variable
     )
     at = next(declared, -1 if variable in kernel.function.parameters else None)
-    if at is None or not (lines := _clearing(kernel, variable)):
+    if at is None or not (lines := _zeroing_lines(kernel, variable)):
         return
     last = at
     while last + 1 < len(statements) and type(statements[last + 1]) is ir.Declare:
@@ -54,8 +54,8 @@ def clearings(rule: Rule, kernel: KernelContext, variable: ir.Variable) -> Itera
             )
 
 
-def _clearing(kernel: KernelContext, variable: ir.Variable) -> list[str]:
-    """The lines that clear it. The size of an argument is not known, so each item clears one element."""
+def _zeroing_lines(kernel: KernelContext, variable: ir.Variable) -> list[str]:
+    """The lines that clear a variable. An argument's size is unknown, so each item clears one element."""
     item, items = "get_local_id(0)", "get_local_size(0)"
     for dimension in range(1, _dimensions(kernel)):
         item += f" + get_local_id({dimension}) * {items}"

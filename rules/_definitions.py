@@ -6,16 +6,18 @@ import shlex
 from collections.abc import Sequence
 
 from clwglint.build import setting_line
+from clwglint.devices.wording import join_words
 from clwglint.ir.program import Problem
 
 _MOST_NAMED = 6
 
 
 def listed(names: Sequence[str]) -> str:
+    """The first few names, in backquotes, and how many more there are."""
     quoted = [f"`{name}`" for name in names[:_MOST_NAMED]]
     if len(names) > _MOST_NAMED:
         quoted.append(f"{len(names) - _MOST_NAMED} more")
-    return " and ".join(filter(None, (", ".join(quoted[:-1]), quoted[-1])))
+    return join_words(quoted)
 
 
 def define_options(names: Sequence[str]) -> str:

@@ -5,14 +5,15 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
+from clwglint.devices.wording import join_words
 from clwglint.findings import Location
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.walk import walk
 from clwglint.launch import format_size
 
-from ._lines import line_of
-from ._uniformity import calls, chain, distinct, members, quote
+from ._lines import distinct, line_of, quote
+from ._uniformity import calls, chain, members
 from ._witness import assignments, item_name, launch_evidence
 
 if TYPE_CHECKING:
@@ -41,12 +42,14 @@ def _noun(call: ir.BuiltinCall) -> str:
 
 
 def _repeats_unequally(branch: DivergentBranch) -> bool:
+    """Whether items make different numbers of passes through a loop, rather than skip the call."""
     if branch.jump is None:
         return type(branch.branch) is ir.Loop
     return type(branch.jump) is ir.Break and type(branch.branch) is not ir.Switch
 
 
 def _is_in_both_arms(branch: DivergentBranch) -> bool:
+    """Whether each arm of an `if` has a converging call of its own."""
     if type(branch.branch) is not ir.If or branch.branch.otherwise is None:
         return False
     anchors = {
@@ -58,6 +61,7 @@ def _is_in_both_arms(branch: DivergentBranch) -> bool:
 
 
 def fault(branch: DivergentBranch) -> str:
+    """The start of the message: how the items come to miss each other."""
     call = branch.sites[0].call
     items = "work-items of a sub-group" if members(call) == "sub-group" else "work-items"
     if _repeats_unequally(branch):
@@ -69,11 +73,8 @@ def fault(branch: DivergentBranch) -> str:
     return f"only some {items} reach this {_noun(call)}"
 
 
-def _listed(words: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
 def _harmless_if(comparisons: tuple[Comparison, ...], group: str) -> list[str]:
+    """The conditions, as clauses, under which none of these comparisons divides a group."""
     bounds: dict[str, list[str]] = {"TAIL": [], "EDGE": []}
     clauses = []
     for each in comparisons:
@@ -89,7 +90,7 @@ def _harmless_if(comparisons: tuple[Comparison, ...], group: str) -> list[str]:
         ("EDGE", f"falls between two {group}s", f"fall between {group}s"),
     ):
         if names := list(dict.fromkeys(bounds[split])):
-            clauses.append(f"{_listed(names)} {plural if len(names) > 1 else singular}")
+            clauses.append(f"{join_words(names)} {plural if len(names) > 1 else singular}")
     return list(dict.fromkeys(clauses))
 
 
@@ -112,7 +113,7 @@ def _parting(branch: DivergentBranch, label: str) -> list[Location]:
 
 
 def places(branch: DivergentBranch, others: list[DivergentBranch], launch_site: Location | None) -> Places:
-    """The flow tells the story of one branch. The related places also name each of the others."""
+    """Where a finding points. Its flow follows one branch; its related places name the others too."""
     first = branch.sites[0]
     location = first.call.span.at(f"needs the whole {members(first.call)}")
     parting = _parting(branch, "work-items part here")
@@ -134,6 +135,7 @@ def places(branch: DivergentBranch, others: list[DivergentBranch], launch_site: 
 def evidence(
     kernel: KernelContext, causes: list[DivergentBranch], witness: Divergence | None
 ) -> dict[str, str]:
+    """The witness and its launch, and what the host shows of the bounds."""
     evidence = {}
     if witness is not None:
         present, absent = (item_name(item, witness.scenario) for item in (witness.present, witness.absent))
@@ -153,6 +155,7 @@ def evidence(
 
 
 def remedy(branch: DivergentBranch) -> str:
+    """The help: the edit that lets all items reach the call, for this kind of branch."""
     call = branch.sites[0].call
     noun, condition = _noun(call), quote(branch.condition, "the condition")
     if call.builtin.kind is Kind.ASYNC_COPY:
@@ -174,8 +177,8 @@ def remedy(branch: DivergentBranch) -> str:
 
 
 def further_causes(others: list[DivergentBranch], location: Location) -> str:
-    """What follows the remedy, which cures one cause only."""
+    """The end of the help, which names the other branches, since the remedy cures only one."""
     names = list(dict.fromkeys(line_of(branch.condition.span, location) for branch in others))
     if len(names) > _MOST_NAMED:
         names[_MOST_NAMED:] = [f"{len(names) - _MOST_NAMED} more"]
-    return f"; items also part at {_listed(names)}, which must be cured too" if names else ""
+    return f"; items also part at {join_words(names)}, which must be cured too" if names else ""

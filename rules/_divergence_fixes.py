@@ -37,7 +37,7 @@ def cures_for(rule: Rule, kernel: KernelContext, divergent: DivergentBranch) -> 
 
 
 def _hoisted(kernel: KernelContext, branch: ir.If) -> Edits:
-    """For barriers that all end, or all start, the arms that they are in: one barrier beside the branch."""
+    """Put one barrier beside the branch, in place of barriers that all end, or all start, their arms."""
     calls = [node for node in walk(branch) if type(node) is ir.BuiltinCall and node.builtin.converges]
     barriers = [node for node in walk(branch) if _is_barrier(node)]
     if len(barriers) != len(calls) or len({barrier.span.text for barrier in barriers}) != 1:
@@ -136,6 +136,7 @@ def _header(branch: ir.If) -> Span | None:
 
 
 def _is_barrier(node: ir.Node) -> bool:
+    """Whether a node is a barrier as a statement of its own, with no comment in it."""
     call = node.expression if type(node) is ir.Evaluate else None
     return type(call) is ir.BuiltinCall and call.builtin.kind is Kind.BARRIER and "/" not in call.span.text
 

@@ -29,7 +29,10 @@ def touches_memory(root: ir.Node) -> bool:
 
 
 class Guard:
-    """With `stores_zero`, idle items go on working in local memory, and take 0 for what they would load."""
+    """Makes the edits that keep idle items from the work.
+
+    With `stores_zero`, they go on working in local memory, and take 0 for what they would load.
+    """
 
     def __init__(self, kernel: KernelContext, condition: str, stores_zero: bool) -> None:
         self._kernel, self._condition, self._stores_zero = kernel, condition, stores_zero
@@ -51,6 +54,7 @@ class Guard:
         return not self._stores_zero or (self._is_risky(statement) and not self._stored_value(statement))
 
     def _for_all_items(self, statement: ir.Stmt) -> Iterator[Edits]:
+        """The changes that make a statement safe for idle items, which must run it too."""
         if type(statement) is ir.Declare:
             if statement.initializer and self._is_risky(statement.initializer):
                 yield self._or_zero(statement.initializer)
@@ -85,18 +89,19 @@ class Guard:
         return None
 
     def _or_zero(self, value: ir.Expr) -> Edits:
+        """Turn the value of an assignment or an initialiser into `condition ? value : 0`."""
         source, start, end, _ = value.span
         layout = Layout(source)
         # The span leaves out the parentheses around the value.
         start = len(layout.code[:start].rstrip("( \t\n"))
         end += len(layout.code[end:]) - len(layout.code[end:].lstrip(") \t\n"))
-        if not isinstance(value.type, Scalar | Vector) or layout.code[start - 1] + layout.code[
-            end : end + 1
-        ] not in ("=;", "=,"):
+        delimiters = layout.code[start - 1] + layout.code[end : end + 1]
+        if not isinstance(value.type, Scalar | Vector) or delimiters not in ("=;", "=,"):
             return ()
         return together(insert_code(source, start, f" {self._condition} ?"), insert_code(source, end, " : 0"))
 
     def _wrapped(self, run: Sequence[ir.Stmt]) -> Edits:
+        """Put `if (condition) { ... }` around consecutive statements."""
         first, last = extent(self._kernel, run[0]), extent(self._kernel, run[-1])
         if not (first and last) or first.source is not last.source:
             return ()

@@ -34,26 +34,24 @@ _DOES = {
 
 
 def is_one_store(race: Race) -> bool:
-    """True if both items store to one element by the same statement."""
+    """Whether both items store to one element by the same statement."""
     return race.is_contended and race.first.action != "read"
 
 
 def is_update(race: Race) -> bool:
-    """True if both items read one element and then write it, as `+=` does."""
+    """Whether both items read one element and then write it, as `+=` does."""
     return race.is_contended and race.first.action == "read"
 
 
 def collision(race: Race) -> str:
-    """Who does what to which element."""
+    """The message of a race: who does what to which element."""
+
+    apart = race.fault is Fault.CROSS_GROUP
 
     def actor(access: WitnessAccess) -> str:
         if access.action.startswith("copy"):
-            return "an async copy" + (
-                f" of group {group_name(access.item, race.scenario)}"
-                if race.fault is Fault.CROSS_GROUP
-                else ""
-            )
-        return f"work-item {item_name(access.item, race.scenario, race.fault is Fault.CROSS_GROUP)}"
+            return "an async copy" + (f" of group {group_name(access.item, race.scenario)}" if apart else "")
+        return f"work-item {item_name(access.item, race.scenario, apart)}"
 
     first, second = race.first, race.second
     if first.action == second.action == "write":
@@ -66,10 +64,8 @@ def collision(race: Race) -> str:
 def accesses(race: Race, remark: str = "") -> list[Location]:
     """Both accesses, then the calls that lead to them, then the other accesses of the same cause."""
     apart = race.fault is Fault.CROSS_GROUP
-    first, second = (
-        access_at(race.first, race.scenario, apart),
-        access_at(race.second, race.scenario, apart, remark),
-    )
+    first = access_at(race.first, race.scenario, apart)
+    second = access_at(race.second, race.scenario, apart, remark)
     others = [access.node.span.at("this access collides too") for access in race.others]
     return [first, second, *calls_to(race.first, race.second), *others]
 
@@ -110,6 +106,7 @@ def _finding(rule: Rule, kernel: KernelContext, race: Race, at: Location, relate
 
 
 def _advice(race: Race, at: Location) -> str:
+    """The help for a race within a group, whose finding is `at`."""
     barrier, place = f"barrier({fence_flag(race)})", race.place
     if race.first.action == race.second.action == "atomic":
         scope = "work_group" if race.space is Space.LOCAL else "device"
@@ -142,6 +139,7 @@ def _advice(race: Race, at: Location) -> str:
 
 
 def _where(place: BarrierPlace, at: Location) -> str:
+    """The phrase that says where a barrier goes."""
     if loop := place.back_edge:
         may_skip_end = any(type(node) is Continue for node in walk(loop.body))
         return f"at the {'start' if may_skip_end else 'end'} of the loop on {line_of(loop.span, at)}"

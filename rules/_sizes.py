@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import prod
 
 from clwglint.analysis.fit.local_memory import LocalMemory
+from clwglint.analysis.fit.results import Excess
 from clwglint.devices.profile import Device
 from clwglint.devices.wording import format_bytes, format_new_size
 from clwglint.findings import Location
@@ -41,7 +42,8 @@ def describe_group(size: Shape) -> str:
     return f"{shown} ({prod(size)} items)" if "x" in shown else f"{shown} items"
 
 
-def launch_evidence(context: KernelContext | LaunchContext) -> dict[str, str]:
+def local_size_evidence(context: KernelContext | LaunchContext) -> dict[str, str]:
+    """The local size and where it comes from, if it is known."""
     size = context.local_size
     return {"launch": f"local size {format_size(size)}, from {context.local_size_origin}"} if size else {}
 
@@ -54,6 +56,16 @@ def part_locations(memory: LocalMemory) -> list[Location]:
 def refused_by(refusing: list[Device], asked: list[Device]) -> str:
     examples = ", ".join(device.name for device in refusing[:_EXAMPLES])
     return f"{len(refusing)} of the {len(asked)} catalogued GPUs refuse it, such as {examples}"
+
+
+def tightest(excesses: Iterable[Excess]) -> Excess:
+    """The lowest of the limits that are broken. One on the whole group comes before one on a side."""
+    return min(excesses, key=lambda excess: (excess.dimension is not None, excess.limit))
+
+
+def in_dimension(excess: Excess) -> str:
+    """What follows a limit that is on one side only."""
+    return "" if excess.dimension is None else f" in dimension {excess.dimension}"
 
 
 def new_size(launch: Launch, size: Shape) -> str:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from clwglint.findings import Location
 from clwglint.ir.builtins import Kind, Scope
-from clwglint.ir.nodes import BuiltinCall, Call, Cast, Declare, Node, VarRef
+from clwglint.ir.nodes import BuiltinCall, Call, Declare, Node
 from clwglint.source import Span
 
 if TYPE_CHECKING:
     from clwglint.analysis.uniformity.causes import Cause
 
-_LONGEST_QUOTE = 48
+
 _STEPS = {
     "STORED": "so {name} differs",
     "LOADED": "so each item reads its own value here",
@@ -23,19 +23,8 @@ _STEPS = {
 }
 
 
-def quote(node: Node, otherwise: str) -> str:
-    """The code as written, if that is short and is not just the macro that produced it."""
-    while isinstance(node, Cast) and node.implicit:
-        node = node.operand
-    if isinstance(node, VarRef):
-        return f"`{node.variable.name}`"
-    text = node.span.text
-    from_macro = node.span.macro not in (None, text)
-    return otherwise if from_macro or not text or len(text) > _LONGEST_QUOTE else f"`{text}`"
-
-
 def members(call: BuiltinCall) -> str:
-    """Those who must all make the call."""
+    """ "group" or "sub-group": those who must all make the call."""
     return "sub-group" if "sub_group" in call.builtin.name else "group"
 
 
@@ -61,12 +50,5 @@ def chain(cause: Cause) -> Iterator[Location]:
 
 
 def calls(path: Iterable[Call]) -> Iterator[Location]:
+    """The place of each call on the way to a helper."""
     return (call.span.at(f"through this call of {call.function.name}()") for call in path)
-
-
-def distinct(locations: Iterable[Location], *shown: Location) -> list[Location]:
-    """The first label for each place, without those already shown. A macro puts many in one place."""
-    places = {(each.path, each.line, each.column, each.end_column): each for each in shown}
-    for each in locations:
-        places.setdefault((each.path, each.line, each.column, each.end_column), each)
-    return [each for each in places.values() if each not in shown]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from clwglint.analysis.tracing.facts import Item, Scenario, WitnessAccess
+from clwglint.devices.wording import join_words
 from clwglint.findings import Level, Location
 from clwglint.launch import Shape, as_shape, format_size
 from clwglint.plugin import KernelContext
@@ -20,6 +21,7 @@ _DONE = {
 
 
 def level_of(scenario: Scenario) -> Level:
+    """An error if the scenario rests on no guess, and otherwise a warning."""
     return "error" if scenario.certain else "warning"
 
 
@@ -28,12 +30,12 @@ def unless_full_groups(scenario: Scenario) -> str:
     if not scenario.ragged:
         return ""
     names = [name for name, _ in scenario.ragged[:_MOST_ARGUMENTS]]
-    if len(names) == 1:
-        return f", unless {names[0]} is a multiple of the group size"
-    return f", unless {', '.join(names[:-1])} and {names[-1]} are multiples of the group size"
+    are_multiples = "is a multiple" if len(names) == 1 else "are multiples"
+    return f", unless {join_words(names)} {are_multiples} of the group size"
 
 
 def _coordinates(ids: Shape, extent: Shape) -> str:
+    """`3` or `(3, 1)`: an id in as many dimensions as the extent uses."""
     rank = max((d + 1 for d in range(3) if extent[d] > 1), default=1)
     return str(ids[0]) if rank == 1 else f"({', '.join(map(str, ids[:rank]))})"
 
@@ -52,6 +54,7 @@ def group_name(item: Item, scenario: Scenario) -> str:
 
 
 def assignments(values: Iterable[tuple[str, float]]) -> str:
+    """`n = 4, i = 1`, for the first few values."""
     shown = [
         f"{name} = {value:g}" if isinstance(value, float) else f"{name} = {value}" for name, value in values
     ]
@@ -61,6 +64,7 @@ def assignments(values: Iterable[tuple[str, float]]) -> str:
 def access_at(
     access: WitnessAccess, scenario: Scenario, with_group: bool = False, remark: str = ""
 ) -> Location:
+    """The place of an access, labelled with who makes it and in which pass."""
     who = f"item {item_name(access.item, scenario, with_group)}"
     if access.action.startswith("copy"):
         who = "this copy"
@@ -82,9 +86,8 @@ def launch_evidence(kernel: KernelContext, scenario: Scenario) -> dict[str, str]
     else:
         guessed.append(local)
     if scenario.global_size:
-        (known if kernel.launch.global_size else guessed).append(
-            f"global size {format_size(scenario.global_size)}"
-        )
+        parts = known if kernel.launch.global_size else guessed
+        parts.append(f"global size {format_size(scenario.global_size)}")
     if scenario.given:
         known.append(assignments(scenario.given))
     known += (f"{later.name} is the same buffer as {first.name}" for later, first in kernel.aliases.items())

@@ -11,7 +11,7 @@ from clwglint.findings import Finding
 from clwglint.ir.types import Pointer, Space
 from clwglint.plugin import KernelContext, Rule
 
-from ._contract import creation
+from ._contract import creation, origin_evidence
 
 _KINDS = {
     "buffer": "a buffer",
@@ -40,7 +40,7 @@ class ArgumentTypeMismatch(Rule):
                     *([declared] if argument.site else []),
                     *creation(argument, "the buffer is made here"),
                 ],
-                evidence={"launch": f"from {kernel.launch.origin}"} if kernel.launch.origin else {},
+                evidence=origin_evidence(kernel),
                 help=advice,
             )
 

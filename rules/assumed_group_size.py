@@ -1,3 +1,5 @@
+"""A kernel that works at only some group sizes, and does not say so."""
+
 from collections.abc import Iterator
 from math import prod
 
@@ -31,6 +33,7 @@ class AssumedGroupSize(Rule):
         )
 
     def _assumption(self, kernel: KernelContext, assumption: SizeAssumption) -> Finding:
+        """A note on the size that a kernel is tied to, or an alarm if its launch has or may get another."""
         places = [
             trial.span.at(f"at local size {format_size(trial.local_size)} this {trial.problem}")
             for trial in assumption.trials

@@ -1,10 +1,12 @@
+"""An async copy that is used before it is waited for, or is never waited for."""
+
 from collections.abc import Iterator
 
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
-from ._copy_fixes import waits_for
+from ._copy_fixes import new_waits
 from ._lines import line_of
 from ._races import accesses, collision
 from ._verdicts import dismissals
@@ -28,7 +30,7 @@ class AsyncCopyWait(Rule):
                 evidence=launch_evidence(kernel, race.scenario),
                 help="pass the copy's event to wait_group_events before "
                 f"{line_of(race.place.after.span, use)}; a barrier does not wait for a copy",
-                fixes=waits_for(self, kernel, race.first.node, race.place.after),
+                fixes=new_waits(self, kernel, race.first.node, race.place.after),
             )
         for wait in kernel.trace.miscounted_waits:
             yield self.finding(
@@ -48,5 +50,5 @@ class AsyncCopyWait(Rule):
                     level=level_of(scenario),
                     evidence=launch_evidence(kernel, scenario),
                     help="keep the copy's event, and pass it to wait_group_events on every path",
-                    fixes=waits_for(self, kernel, call, None),
+                    fixes=new_waits(self, kernel, call, None),
                 )

@@ -8,7 +8,7 @@ from clwglint.analysis.uniformity.facts import ContendedAtomic
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
-from ._uniformity import distinct
+from ._lines import distinct
 
 
 class AtomicContention(Rule):

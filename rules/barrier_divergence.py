@@ -15,7 +15,7 @@ from clwglint.ir.nodes import BuiltinCall, Switch
 from clwglint.plugin import KernelContext, Rule
 
 from . import _divergence as wording
-from ._declaration_fixes import declared_size
+from ._declaration_fixes import declared_size, size_attribute
 from ._divergence_fixes import cures_for
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ class BarrierDivergence(Rule):
         """One finding for a call, with every branch at which items part before it."""
         witness = kernel.trace.divergences.get(call)
         direct = [branch for branch in causes if branch.sites[0].call is call]
-        first = min(direct, key=lambda branch: _doubt(kernel, branch, witness))
+        first = min(direct, key=lambda branch: _witness_rank(kernel, branch, witness))
         others = [branch for branch in causes if branch is not first]
         size_is_known = kernel.local_size is not None
         level: Level = "warning"
@@ -72,12 +72,13 @@ class BarrierDivergence(Rule):
     def _assumption(
         self, kernel: KernelContext, branch: DivergentBranch, declared: Sizes, likely: Sizes
     ) -> Finding:
+        """The note for a branch that divides no group of the size that the code suggests."""
         changed = [d for d in range(3) if likely[d] != declared[d]]
         tested = [
             d for d in changed if any(each.bound and each.dimension == d for each in branch.comparisons)
         ]
         sizes = " and ".join(f"{likely[d]} in dimension {d}" for d in tested or changed)
-        shape = ", ".join(str(size or ("X", 1, 1)[d]) for d, size in enumerate(likely))
+        attribute = size_attribute([size or ("X", 1, 1)[d] for d, size in enumerate(likely)])
         meaning = "" if likely[0] else ", where X is the size in dimension 0"
         places = wording.places(branch, branch.others, None)
         return self.finding(
@@ -86,8 +87,7 @@ class BarrierDivergence(Rule):
             level="note",
             related=places.related,
             flow=places.flow,
-            help="the code suggests that it is; declare it: "
-            f"__attribute__((reqd_work_group_size({shape}))){meaning}",
+            help=f"the code suggests that it is; declare it: {attribute}{meaning}",
             fixes=[] if meaning else [declared_size(self, kernel, [size or 1 for size in likely])],
         )
 
@@ -103,7 +103,7 @@ def _uncleared(kernel: KernelContext, blamed: DivergentBranch) -> list[Divergent
     return [branch for branch in branches if branch.sites]
 
 
-def _doubt(kernel: KernelContext, branch: DivergentBranch, witness: Divergence | None) -> int:
+def _witness_rank(kernel: KernelContext, branch: DivergentBranch, witness: Divergence | None) -> int:
     """0 if the two items of the witness part at a branch, 2 if they do not, and 1 if that is unknown."""
     if witness is None:
         return 1

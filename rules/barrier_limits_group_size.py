@@ -12,7 +12,7 @@ from clwglint.findings import Finding, Location
 from clwglint.ir.nodes import Conditional, If, Loop, Stmt, Switch
 from clwglint.plugin import KernelContext, Rule
 
-from ._sizes import launch_evidence
+from ._sizes import local_size_evidence
 
 
 class BarrierLimitsGroupSize(Rule):
@@ -45,7 +45,7 @@ class BarrierLimitsGroupSize(Rule):
         if exceeded:
             needs = "the launch has" if kernel.local_size else "it needs"
             message += f", but {needs} {items}: that gives {INVALID_WORK_GROUP_SIZE}"
-        evidence = launch_evidence(kernel) | _grounds(limit)
+        evidence = local_size_evidence(kernel) | _grounds(limit)
         if others := [f"{device.name} ({other.size})" for device, other in limits.items() if other != limit]:
             evidence["also limited on"] = ", ".join(others)
 
@@ -67,6 +67,7 @@ class BarrierLimitsGroupSize(Rule):
 
 
 def _grounds(limit: BarrierLimit) -> dict[str, str]:
+    """The evidence that says how well a limit is known."""
     if limit.certainty == "exact":
         grounds = {"certainty": "documented by the vendor"}
     elif limit.needs_branches:
@@ -90,9 +91,8 @@ def _advice(kernel: KernelContext, limit: BarrierLimit, branches: list[Stmt]) ->
     verb = "require and launch" if kernel.function.required_size else "launch"
     advice = f"{ASK_THE_DRIVER}, make the kernel work at that size, and {verb} no more"
     replaceable = kernel.resources.selectable_branches if branches else []
-    if replaceable and len(replaceable) == sum(
-        isinstance(n, If | Loop | Switch | Conditional) for n in kernel.nodes
-    ):
+    branch_count = sum(isinstance(node, If | Loop | Switch | Conditional) for node in kernel.nodes)
+    if replaceable and len(replaceable) == branch_count:
         return f"replace the branches that only assign with select(); or {advice}"
     return (
         f"{advice}; fewer branches and loops beside the barriers may avoid the limit" if branches else advice

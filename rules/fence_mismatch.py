@@ -1,3 +1,5 @@
+"""A barrier whose flags or scope leave out the memory that two work-items share across it."""
+
 from collections.abc import Iterator
 
 from clwglint.analysis.tracing.facts import Fault

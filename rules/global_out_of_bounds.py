@@ -10,7 +10,7 @@ from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
 from ._contract import outside_buffer
-from ._host import sizes_in
+from ._host import reach_of
 
 if TYPE_CHECKING:
     from clwglint.analysis.contract.facts import BadTouch
@@ -27,12 +27,13 @@ class GlobalOutOfBounds(Rule):
     level = "error"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
+        """Judge a launch from the settings or a recording."""
         if kernel.launch.site is None:
             faults = kernel.access_faults.outside_buffers
             yield from (self._report(kernel, touch) for touch in faults if not touch.is_padding)
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
-        """A host's launches are judged here, where it shows which of them are rounded up."""
+        """Judge a host's launches, leaving the overruns of rounded-up ones to unguarded-global-id."""
         reported = {overrun.launch for overrun in host.buffer_overruns}
         for launch, kernel in host.kernels.items():
             faults = kernel.access_faults.outside_buffers
@@ -48,15 +49,13 @@ class GlobalOutOfBounds(Rule):
         return replace(outside_buffer(self, kernel, touch, advice), kernel=kernel.function.name)
 
     def _sampled(self, overrun: Overrun) -> Finding:
+        """The warning for an overrun at sizes that are not constants."""
         launch, world, name = overrun.launch, overrun.world, overrun.parameter.name
-        verb, made = "writes" if overrun.writes else "reads", getattr(overrun.argument.value, "span", None)
+        verb, made = "writes" if overrun.writes else "reads", overrun.argument.sized_at
         if overrun.is_before:
             where = f"{-overrun.needed[world]} bytes before the start of {name}"
         else:
-            where = (
-                f"past the end of {name}: for example, global size {sizes_in(launch.globals, world)} reaches "
-                f"byte {overrun.needed[world] - 1} of a buffer of {overrun.capacity[world]} bytes"
-            )
+            where = f"past the end of {name}: for example, {reach_of(overrun)}"
         return self.finding(
             f"{launch.kernel_name} {verb} {where}",
             launch.site.span.at("launched here"),

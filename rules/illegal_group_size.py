@@ -15,7 +15,16 @@ from clwglint.launch import Shape, format_size
 from clwglint.plugin import Rule
 from clwglint.plugin.launch_context import LaunchContext
 
-from ._sizes import at_launch, describe_group, launch_evidence, new_size, refused_by, size_source
+from ._sizes import (
+    at_launch,
+    describe_group,
+    in_dimension,
+    local_size_evidence,
+    new_size,
+    refused_by,
+    size_source,
+    tightest,
+)
 
 
 class IllegalGroupSize(Rule):
@@ -36,6 +45,7 @@ class IllegalGroupSize(Rule):
             yield self._on_any_gpu(sizes, size)
 
     def _from_input(self, sizes: LaunchContext, size: Shape) -> Iterator[Finding]:
+        """The warning for a local size that the program's input can take above a limit."""
         devices = sizes.devices or catalogued_gpus()
         if refusing := [device for device in devices if sizes.excess_on(device)]:
             where = f"on {join_names(refusing)}" if sizes.devices else "of GPUs"
@@ -59,7 +69,7 @@ class IllegalGroupSize(Rule):
         broken = {device: excess for device in sizes.devices if (excess := sizes.excess_on(device))}
         if not broken:
             return
-        worst = min(broken.values(), key=lambda excess: (excess.dimension is not None, excess.limit))
+        worst = tightest(broken.values())
         names = join_names(device for device, excess in broken.items() if excess == worst)
         if worst.dimension is None:
             message = f"a group of {describe_group(size)} is above the limit of {worst.limit} on {names}"
@@ -73,6 +83,7 @@ class IllegalGroupSize(Rule):
         yield self._report(sizes, f"{message}: expect {error}", advice, evidence=evidence)
 
     def _on_any_gpu(self, sizes: LaunchContext, size: Shape) -> Finding:
+        """The finding for a large group when no target is named."""
         gpus = [gpu for gpu in catalogued_gpus() if gpu.max_work_group_size]
         refusing = [gpu for gpu in gpus if sizes.excess_on(gpu)]
         advice = f"{_use_smaller(sizes, size, PORTABLE_GROUP_SIZE)}, or name your target with --device"
@@ -95,12 +106,12 @@ class IllegalGroupSize(Rule):
     ) -> Finding:
         label = f"launches {sizes.kernel_name or 'the kernel'}"
         location, related = at_launch(sizes, label, *size_source(sizes))
-        evidence = launch_evidence(sizes) | (evidence or {})
+        evidence = local_size_evidence(sizes) | (evidence or {})
         return self.finding(message, location, level=level, related=related, evidence=evidence, help=advice)
 
 
 def _limit(excess: Excess) -> str:
-    return str(excess.limit) + ("" if excess.dimension is None else f" in dimension {excess.dimension}")
+    return f"{excess.limit}{in_dimension(excess)}"
 
 
 def _use_smaller(sizes: LaunchContext, size: Shape, most: int, *devices: Device) -> str:

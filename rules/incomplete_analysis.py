@@ -1,3 +1,5 @@
+"""Code that was not checked, or was checked only in part, with the reason."""
+
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator

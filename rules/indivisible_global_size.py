@@ -12,7 +12,7 @@ from clwglint.plugin import Rule
 from clwglint.plugin.launch_context import LaunchContext
 
 from ._size_fixes import sizes_rounded_up
-from ._sizes import at_launch, launch_evidence, size_source
+from ._sizes import at_launch, local_size_evidence, size_source
 
 
 class IndivisibleGlobalSize(Rule):
@@ -30,7 +30,7 @@ class IndivisibleGlobalSize(Rule):
         location, related = at_launch(sizes, f"global size {format_size(whole)}", *size_source(sizes))
         remainders = join_words(f"{whole[d]} % {size[d]} = {whole[d] % size[d]}" for d in dimensions)
         outcome = "expect" if level == "error" else "some drivers give"
-        evidence, lead = launch_evidence(sizes) | {"groups": reason}, ""
+        evidence, lead = local_size_evidence(sizes) | {"groups": reason}, ""
         padded = format_size(round_up(whole, size))
         if sizes.launch.is_example:
             padded = "a multiple of the local size"

@@ -8,7 +8,7 @@ from clwglint.analysis.affine.facts import IdleGuard
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
-from ._uniformity import distinct, quote
+from ._lines import distinct, quote
 
 
 class IneffectiveIdGuard(Rule):
@@ -29,11 +29,9 @@ def _outcome(guard: IdleGuard) -> str:
 
 
 def _wording(guard: IdleGuard) -> tuple[str, str]:
-    test, id_, bound = (
-        quote(guard.test, "this test"),
-        quote(guard.id, "the id"),
-        quote(guard.bound, "the size"),
-    )
+    """The message and the help."""
+    test = quote(guard.test, "this test")
+    id_, bound = quote(guard.id, "the id"), quote(guard.bound, "the size")
     if guard.flaw == "admits the end":
         op = "<" if guard.holds else ">="
         return (

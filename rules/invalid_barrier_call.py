@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from clwglint.findings import Finding
 from clwglint.ir import nodes as ir
@@ -18,6 +19,9 @@ _PASS_FLAGS = "pass CLK_LOCAL_MEM_FENCE, CLK_GLOBAL_MEM_FENCE, or both joined wi
 _SCOPES = {value for name, value in ENUMERATORS.items() if name.startswith("memory_scope")}
 
 
+_Fault: TypeAlias = tuple[str, str]  # the message and the help
+
+
 class InvalidBarrierCall(Rule):
     name = "invalid-barrier-call"
     level = "error"
@@ -27,21 +31,18 @@ class InvalidBarrierCall(Rule):
             for call in function.builtin_calls:
                 if call.builtin.kind not in (Kind.BARRIER, Kind.FENCE):
                     continue
-                if (
-                    fault := _wrong_count(call)
-                    or _impossible_flags(call, file)
-                    or _impossible_scope(call, file)
-                ):
-                    yield self.finding(fault[0], call.span.at(), help=fault[1])
-                elif fault := _likely_slip(call.arguments[0]):
-                    yield self.finding(fault[0], call.span.at(), level="warning", help=fault[1])
+                error = _wrong_count(call) or _impossible_flags(call, file) or _impossible_scope(call, file)
+                if fault := error or _likely_slip(call.arguments[0]):
+                    message, advice = fault
+                    level = self.level if error else "warning"
+                    yield self.finding(message, call.span.at(), level=level, help=advice)
 
 
 def _is_undefined(argument: ir.Expr) -> bool:
     return any(isinstance(node, ir.UnknownName | ir.UnknownCall) for node in walk(argument))
 
 
-def _wrong_count(call: ir.BuiltinCall) -> tuple[str, str] | None:
+def _wrong_count(call: ir.BuiltinCall) -> _Fault | None:
     name, given = call.builtin.name, len(call.arguments)
     if given == 0:
         return f"`{name}` is called with no flags", _PASS_FLAGS
@@ -61,7 +62,7 @@ def _wrong_count(call: ir.BuiltinCall) -> tuple[str, str] | None:
     return f"`{name}` takes {takes}, but is given {given} arguments", advice
 
 
-def _impossible_flags(call: ir.BuiltinCall, file: FileContext) -> tuple[str, str] | None:
+def _impossible_flags(call: ir.BuiltinCall, file: FileContext) -> _Fault | None:
     name, flags = call.builtin.name, call.arguments[0]
     if isinstance(flags.type, UnknownType) or _is_undefined(flags):
         return None
@@ -79,7 +80,7 @@ def _impossible_flags(call: ir.BuiltinCall, file: FileContext) -> tuple[str, str
     return None
 
 
-def _impossible_scope(call: ir.BuiltinCall, file: FileContext) -> tuple[str, str] | None:
+def _impossible_scope(call: ir.BuiltinCall, file: FileContext) -> _Fault | None:
     if len(call.arguments) != 2:
         return None
     flags, scope = (constant_value(argument, file.program.constants) for argument in call.arguments)
@@ -92,7 +93,7 @@ def _impossible_scope(call: ir.BuiltinCall, file: FileContext) -> tuple[str, str
     return None
 
 
-def _likely_slip(flags: ir.Expr) -> tuple[str, str] | None:
+def _likely_slip(flags: ir.Expr) -> _Fault | None:
     """Flags that compile, or may with some -D, but can hardly be what was meant."""
     if isinstance(flags, ir.IntLiteral) and (joined := flags.folded_from):
         names = {joined.left.span.macro, joined.right.span.macro}

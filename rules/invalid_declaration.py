@@ -137,6 +137,7 @@ def _banned_type(kind: Type, is_1_x: bool, seen: set[Struct]) -> Type | None:
 
 
 def _variable_fault(variable: ir.Variable) -> _Fault | None:
+    """The fault of a variable that would be one wherever it was declared."""
     if variable.runtime_length is None:
         return _image_fault(variable) or _access_fault(variable)
     advice = "use a constant, or one given with -D"
@@ -148,6 +149,7 @@ def _variable_fault(variable: ir.Variable) -> _Fault | None:
 
 
 def _program_fault(variable: ir.Variable, is_1_x: bool) -> _Fault | None:
+    """The fault of a variable at program scope."""
     if variable.space is Space.LOCAL:
         return _Fault(f"`__local` variable `{variable.name}` is declared outside any kernel", _MOVE_LOCAL)
     if variable.space is Space.GLOBAL and is_1_x:
@@ -164,7 +166,7 @@ def _constant_fault(variable: ir.Variable, initializer: ir.Expr | None) -> _Faul
 
 
 def _body_fault(variable: ir.Variable, function: ir.Function, outermost: ir.Declare | None) -> _Fault | None:
-    """`outermost` is the declaration, unless that is in a nested block."""
+    """The fault of a variable in a function. `outermost` is its declaration, unless that is nested."""
     if variable.space is Space.GLOBAL and variable.qualifiers.isdisjoint(("static", "extern")):
         message = f"`__global` variable `{variable.name}` is declared inside a function"
         return _Fault(message, "remove `__global`, or pass a buffer to the kernel")

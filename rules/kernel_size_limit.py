@@ -14,7 +14,7 @@ from clwglint.findings import Finding, Location
 from clwglint.launch import Shape, format_size
 from clwglint.plugin import KernelContext, Rule
 
-from ._sizes import at_launch, describe_group, launch_evidence
+from ._sizes import at_launch, describe_group, in_dimension, local_size_evidence, tightest
 
 _VARIABLES_SHOWN = 3
 _CERTAINTY = {
@@ -50,11 +50,10 @@ class KernelSizeLimit(Rule):
     def _needs_too_much(
         self, kernel: KernelContext, assumption: SizeAssumption, refusing: dict[Device, Excess]
     ) -> Finding:
+        """The finding for a kernel that works only in groups which these devices refuse."""
         size = assumption.size
-        excess = min(refusing.values(), key=lambda excess: (excess.dimension is not None, excess.limit))
-        limit = format_items(excess.limit) + (
-            "" if excess.dimension is None else f" in dimension {excess.dimension}"
-        )
+        excess = tightest(refusing.values())
+        limit = format_items(excess.limit) + in_dimension(excess)
         names = join_names(device for device in refusing if refusing[device] == excess)
         advice = (
             f"make the kernel work in a group of at most {limit}: shrink its tile, or follow get_local_size"
@@ -75,6 +74,7 @@ class KernelSizeLimit(Rule):
         )
 
     def _report(self, kernel: KernelContext, caps: dict[Device, Cap], size: Shape | None) -> Finding:
+        """The finding for the firmest and lowest of the caps that the kernel's contents suggest."""
         items = prod(size) if size else None
         cap = min(caps.values(), key=lambda cap: (cap.certainty == "estimated", cap.size))
         names = join_names(device for device in caps if caps[device] == cap)
@@ -87,7 +87,7 @@ class KernelSizeLimit(Rule):
                 f"{format_items(cap.size)} on {names}"
             )
             errors, causes = f"{INVALID_WORK_GROUP_SIZE} or {OUT_OF_RESOURCES}", _live_values(kernel)
-        evidence = launch_evidence(kernel) | {"certainty": _CERTAINTY[cap.certainty]}
+        evidence = local_size_evidence(kernel) | {"certainty": _CERTAINTY[cap.certainty]}
         if others := [f"{device.name} ({other.size})" for device, other in caps.items() if other != cap]:
             evidence["also at risk on"] = ", ".join(others)
         location, related = at_launch(
@@ -112,6 +112,7 @@ def _own_cap(kernel: KernelContext, device: Device) -> Cap | None:
 
 
 def _features(kernel: KernelContext, cap: Cap) -> list[Location]:
+    """A place for each feature that makes the kernel resemble a users' report."""
     resources = kernel.resources
     spans = {
         "local-memory": [

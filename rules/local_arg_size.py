@@ -9,7 +9,7 @@ from clwglint.findings import Finding
 from clwglint.ir.types import Pointer
 from clwglint.plugin import Rule
 
-from ._host import example, sizes_in
+from ._host import example_lead, sizes_in
 
 if TYPE_CHECKING:
     from clwglint.host.facts import Overrun
@@ -28,10 +28,10 @@ class LocalArgSize(Rule):
         given, needed = overrun.capacity[world], overrun.needed[world]
         element = parameter.type.target if isinstance(parameter.type, Pointer) else parameter.type
         counts_elements = element.size > 1 and needed <= given * element.size < needed * 2
-        lead = example(overrun.capacity, overrun.needed)
+        lead = example_lead(overrun.capacity, overrun.needed)
         at_size = f" in groups of {sizes_in(launch.locals, world)}" if launch.locals else ""
         site = overrun.argument.site
-        sized = getattr(overrun.argument.value, "span", site.span)
+        sized = overrun.argument.sized_at or site.span
         if counts_elements:
             advice = f"the size is in bytes, not elements: multiply it by the size of {element}"
         else:

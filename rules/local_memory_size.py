@@ -12,7 +12,7 @@ from clwglint.devices.wording import format_bytes, join_names, join_words
 from clwglint.findings import Finding, Level
 from clwglint.plugin import KernelContext, Rule
 
-from ._sizes import at_launch, launch_evidence, part_locations, refused_by
+from ._sizes import at_launch, local_size_evidence, part_locations, refused_by
 
 _OUTCOME = f"that can fail the build, or give {OUT_OF_RESOURCES}"
 
@@ -30,7 +30,7 @@ class LocalMemorySize(Rule):
             yield finding
 
     def _as_traced(self, kernel: KernelContext) -> Finding | None:
-        """Size the arguments that the launch leaves open by how far the kernel reaches into them."""
+        """The warning if the arguments that the launch leaves open cannot fit what the kernel touches."""
         sized = kernel.launch.local_arguments
         if not kernel.local_size or all(
             argument.name in sized for argument in kernel.resources.local_arguments
@@ -59,6 +59,7 @@ class LocalMemorySize(Rule):
         return self._report(kernel, memory, message, level, _advice(kernel, memory, needed - limit), evidence)
 
     def _on_any_gpu(self, kernel: KernelContext, memory: LocalMemory) -> Finding:
+        """The finding for a lot of local memory when no target is named."""
         gpus = [gpu for gpu in catalogued_gpus() if gpu.local_mem_size]
         refusing = [gpu for gpu in gpus if memory.overflows(gpu)]
         total = memory.bytes
@@ -88,7 +89,7 @@ class LocalMemorySize(Rule):
         if given := [name for name in arguments if name in kernel.launch.local_arguments]:
             evidence["arguments"] = f"the size of {join_words(given)} is from {kernel.launch.origin}"
         if traced := [name for name in arguments if name not in given]:
-            evidence |= launch_evidence(kernel)
+            evidence |= local_size_evidence(kernel)
             evidence["traced"] = f"the size of {join_words(traced)} is what the kernel touches of it"
         inside = *part_locations(memory), *kernel.launch.local_argument_sites
         location, related = at_launch(kernel, f"launches {kernel.function.name}", *inside)

@@ -1,3 +1,5 @@
+"""An access outside a `__local` variable or argument."""
+
 from collections.abc import Iterator
 
 from clwglint.analysis.tracing.facts import Fault

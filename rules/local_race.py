@@ -1,3 +1,5 @@
+"""Work-items of one group that collide in local memory."""
+
 from collections.abc import Iterator
 
 from clwglint.analysis.tracing.facts import Fault

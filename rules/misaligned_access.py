@@ -8,7 +8,7 @@ from clwglint.findings import Finding
 from clwglint.ir.types import Pointer, Vector
 from clwglint.plugin import KernelContext, Rule
 
-from ._contract import actor, evidence_of, guessed_sizes, verb
+from ._contract import actor, guessed_sizes, touch_evidence, verb
 
 
 class MisalignedAccess(Rule):
@@ -27,19 +27,18 @@ class MisalignedAccess(Rule):
             if reason := guessed_sizes(kernel):
                 yield self.dismissal("excused", message, reason, access)
                 continue
-            evidence = evidence_of(kernel, touch)
+            evidence = touch_evidence(kernel, touch)
             is_placed = variable.is_parameter or (variable.align or variable.type.align) >= touch.size
             if not is_placed:
                 evidence["assumed"] = f"{variable.name} itself starts at an aligned address"
-            load, store = (
-                f"{op}{kind.count if isinstance(kind, Vector) else 'n'}" for op in ("vload", "vstore")
-            )
+            lanes = kind.count if isinstance(kind, Vector) else "n"
+            builtin = f"vstore{lanes}" if touch.writes else f"vload{lanes}"
             yield self.finding(
                 message,
                 access,
                 level="error" if touch.is_certain and is_placed else "warning",
                 related=[cast] if cast.line != access.line else [],
                 evidence=evidence,
-                help=f"use {store if touch.writes else load} on the pointer as it was before the cast, which "
+                help=f"use {builtin} on the pointer as it was before the cast, which "
                 f"needs only its element's alignment; or pad the data to a multiple of {kind.align} bytes",
             )

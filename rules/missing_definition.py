@@ -77,6 +77,7 @@ def _what_was_supplied(supply: Supply) -> str:
 
 
 def _how_to_state(supplies: Sequence[Supply]) -> str:
+    """The help that says how to give what was supplied on a guess."""
     options = reduce(BuildOptions.merged, (supply.options for supply in supplies))
     keys = {"include-dirs": options.include_dirs, "include": options.includes, "defines": options.defines}
     lines = " and ".join(f"`{setting_line(key, values)}`" for key, values in keys.items() if values)
@@ -90,7 +91,7 @@ def _label(problem: Problem) -> str:
 
 
 def _order(problem: Problem, file: FileContext) -> tuple[bool, bool, bool, int]:
-    """The user's own file first, and causes before what follows from them."""
+    """The key that sorts the user's own file first, and causes before what follows from them."""
     return (
         problem.span.source is not file.program.source,
         problem.kind is not Trouble.MISSING_HEADER,

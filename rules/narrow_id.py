@@ -12,7 +12,7 @@ from clwglint.ir.types import Vector
 from clwglint.launch import format_size
 from clwglint.plugin import KernelContext, Rule
 
-from ._uniformity import distinct
+from ._lines import distinct
 
 _LARGEST_INT = 2**31 - 1
 

@@ -10,7 +10,8 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.nodes import BuiltinCall
 from clwglint.plugin import KernelContext, Rule
 
-from ._uniformity import calls, chain, distinct, members, quote
+from ._lines import distinct, quote
+from ._uniformity import calls, chain, members
 
 if TYPE_CHECKING:
     from clwglint.analysis.uniformity.facts import VaryingArgument

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
-from ._contract import actor, element, evidence_of, guessed_sizes, verb
+from ._contract import guessed_sizes, outside, touch_evidence
 
 
 class PrivateOutOfBounds(Rule):
@@ -17,8 +17,7 @@ class PrivateOutOfBounds(Rule):
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
         for touch in kernel.access_faults.outside_arrays:
             variable = touch.variable
-            side = "before the start" if touch.offset < 0 else "past the end"
-            message = f"{actor(kernel, touch)} {verb(touch)} {element(touch)}, {side} of {variable.name}"
+            message = outside(kernel, touch, variable.name)
             places = touch.node.span.at("out of bounds"), variable.span.at(f"is a {variable.type}")
             if reason := guessed_sizes(kernel):
                 yield self.dismissal("excused", message, reason, *places)
@@ -28,7 +27,7 @@ class PrivateOutOfBounds(Rule):
                 places[0],
                 level="error" if touch.is_certain else "warning",
                 related=places[1:],
-                evidence=evidence_of(kernel, touch),
+                evidence=touch_evidence(kernel, touch),
                 help="correct the index or the loop's bound (sizeof counts bytes, not elements)"
                 + ("" if touch.offset < 0 else f"; if they are right, make {variable.name} larger"),
             )

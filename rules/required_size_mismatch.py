@@ -52,7 +52,7 @@ def _advice(launch: Launch, required: Shape | None) -> str:
 
 
 def _without_size(kernel: KernelContext) -> tuple[Level, str]:
-    """OpenCL 1.x refuses a NULL local size here. Later drivers disagree."""
+    """The level and outcome for a NULL local size. OpenCL 1.x refuses it, and later drivers disagree."""
     devices = kernel.file.devices
     if refusing := [device for device in devices if device.accepts_null_with_required_size is False]:
         return "error", f"expect {INVALID_WORK_GROUP_SIZE} on {join_names(refusing)}"

@@ -10,7 +10,7 @@ from clwglint.ir.nodes import Call
 from clwglint.ir.types import Space
 from clwglint.plugin import KernelContext, Rule
 
-from ._uniformity import distinct
+from ._lines import distinct
 
 
 class SpinWait(Rule):
@@ -37,6 +37,7 @@ def _callers(kernel: KernelContext, wait: Wait) -> Iterator[Location]:
 
 
 def _wording(wait: Wait) -> tuple[str, str]:
+    """The message and the help."""
     if wait.is_lock:
         return (
             "this loop spins on a lock, and can hang: its holder may not run while others spin",

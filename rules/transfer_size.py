@@ -9,7 +9,7 @@ from clwglint.devices.error_codes import INVALID_VALUE
 from clwglint.findings import Finding
 from clwglint.plugin import Rule
 
-from ._host import example
+from ._host import example_lead
 
 if TYPE_CHECKING:
     from clwglint.host.facts import BadTransfer
@@ -24,7 +24,7 @@ class TransferSize(Rule):
         return map(self._report, host.bad_transfers)
 
     def _report(self, fault: BadTransfer) -> Finding:
-        transfer, lead = fault.transfer, example(fault.moved, fault.capacity)
+        transfer, lead = fault.transfer, example_lead(fault.moved, fault.capacity)
         moved, capacity = fault.moved[fault.world], fault.capacity[fault.world]
         buffer, array = transfer.use.buffer, transfer.memory.name or "the host's array"
         subject = "the new buffer" if transfer.kind == "creation" else f"this {transfer.kind}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from clwglint.findings import Finding
 from clwglint.plugin import Rule
 
-from ._host import example
+from ._host import example_lead
 from ._size_fixes import division_rounded_up
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ class TruncatedGlobalSize(Rule):
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         for launch, dimension, division, world, covered, is_guarded in host.truncations:
             size, count = launch.globals[dimension], division.dividend
+            lead = example_lead(size, count)
             where = f" in dimension {dimension}" if len(launch.globals) > 1 else ""
             if covered is not size:
                 advice = "round the division up, and have each work-item skip the elements past the end"
@@ -32,7 +33,7 @@ class TruncatedGlobalSize(Rule):
                 )
                 advice = f"round up, as (n + local - 1) / local * local{guard}"
             yield self.finding(
-                f"the global size is rounded down{where}: {example(size, count)}{size[world]} work-items "
+                f"the global size is rounded down{where}: {lead}{size[world]} work-items "
                 f"for {count[world]} elements leave the last {count[world] - covered[world]} unprocessed",
                 launch.site.span.at("launched here"),
                 related=[division.span.at("drops the remainder"), *launch.site.caller_locations()],

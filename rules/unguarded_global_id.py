@@ -10,7 +10,7 @@ from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
 from ._contract import outside_buffer
-from ._host import example, sizes_in
+from ._host import example_lead, reach_of
 
 if TYPE_CHECKING:
     from clwglint.host.facts import Overrun
@@ -27,7 +27,7 @@ class UnguardedGlobalId(Rule):
     name = "unguarded-global-id"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        """For a launch from the settings or a recording."""
+        """Judge a launch from the settings or a recording."""
         advice = "guard the access with id < count, or make the buffer as long as the launch"
         for touch in kernel.access_faults.outside_buffers if kernel.launch.site is None else ():
             if touch.is_padding:
@@ -35,14 +35,13 @@ class UnguardedGlobalId(Rule):
 
     def check_host(self, host: HostContext) -> Iterator[Finding]:
         for overrun in host.buffer_overruns:
-            launch, world, name = overrun.launch, overrun.world, overrun.parameter.name
-            lead = example(overrun.needed, overrun.capacity)
-            made = getattr(overrun.argument.value, "span", None)
+            launch, name = overrun.launch, overrun.parameter.name
+            lead = example_lead(overrun.needed, overrun.capacity)
+            made = overrun.argument.sized_at
             at_launch, at_access = _LABELS[overrun.cause or "no guard"]
             yield self.finding(
                 f"the last work-items of {launch.kernel_name} {'write' if overrun.writes else 'read'} "
-                f"past the end of {name}: {lead}global size {sizes_in(launch.globals, world)} reaches byte "
-                f"{overrun.needed[world] - 1} of a buffer of {overrun.capacity[world]} bytes",
+                f"past the end of {name}: {lead}{reach_of(overrun)}",
                 launch.site.span.at(at_launch),
                 level="warning" if lead else "error",
                 related=[

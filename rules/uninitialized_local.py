@@ -1,10 +1,12 @@
+"""A read of local memory that no work-item has written."""
+
 from collections.abc import Iterator
 
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
-from ._declaration_fixes import clearings
+from ._declaration_fixes import zero_fills
 from ._verdicts import dismissals
 from ._witness import access_at, calls_to, item_name, launch_evidence, level_of, unless_full_groups
 
@@ -30,5 +32,5 @@ class UninitializedLocal(Rule):
                 evidence=launch_evidence(kernel, scenario),
                 help=f"write every element of {unset.variable.name} that is read, with a neutral value where "
                 "there is no data, and put a barrier before other items read it",
-                fixes=clearings(self, kernel, unset.variable),
+                fixes=zero_fills(self, kernel, unset.variable),
             )

@@ -22,7 +22,7 @@ class UnorderedCommands(Rule):
     name = "unordered-commands"
 
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
-        """For a launch that no host shows, so that only the buffer's state is known."""
+        """Judge a launch that no host shows, of which only the state of each buffer is known."""
         for touch in kernel.access_faults.mapped_writes if kernel.launch.site is None else ():
             message = f"{kernel.function.name} writes {touch.variable.name} while the host has it mapped"
             yield buffer_finding(self, kernel, touch, message, "", _UNMAP)
@@ -46,16 +46,13 @@ class UnorderedCommands(Rule):
                 other_cure = "finish the first queue in between; a flush does not wait"
             again = earlier.site == later.site
             first = "its previous round" if again else command_name(earlier)
+            other_use = earlier.site.span.at(f"{'writes' if earlier_writes else 'reads'} {name}")
             yield self.finding(
                 f"{command_name(later)} may {'write' if later_writes else 'read'} {name} before {first} has "
                 f"finished {'writing' if earlier_writes else 'reading'} it: {cause}, and nothing orders them",
                 later.site.span.at("does not wait for it"),
                 related=[
-                    *(
-                        []
-                        if again
-                        else [earlier.site.span.at(f"{'writes' if earlier_writes else 'reads'} {name}")]
-                    ),
+                    *([] if again else [other_use]),
                     *(queue.span.at(label) for queue, label in queues if queue.span),
                     *later.site.caller_locations(),
                 ],

@@ -10,6 +10,7 @@ from clwglint.devices.wording import join_words
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule
 
+from ._contract import origin_evidence
 from ._sizes import at_launch
 
 
@@ -20,7 +21,7 @@ class UnsetKernelArgument(Rule):
     def check_kernel(self, kernel: KernelContext) -> Iterator[Finding]:
         function, (unset, surplus) = kernel.function, kernel.miscount
         count = len(function.parameters)
-        evidence = {"launch": f"from {kernel.launch.origin}"} if kernel.launch.origin else {}
+        evidence = origin_evidence(kernel)
         if unset:
             names = join_words(f"{position} ({parameter.name})" for position, parameter in unset)
             subject = f"argument {names} is" if len(unset) == 1 else f"arguments {names} are"

@@ -37,20 +37,22 @@ def check_document(request: Request) -> Answer:
             notices = list(check.notices())
         except SettingsError as error:
             notices = [check.settings_failure(str(error))]
-    is_slow = check.can_go_alone and time.process_time() - spent > _SLOW_SECONDS
+    is_slow = check.can_be_checked_alone and time.process_time() - spent > _SLOW_SECONDS
     real = {os.path.realpath(path) for path in check.read if "\0" not in path}
     return Answer(notices, stamps_of(real - {request.path}, started), is_slow)
 
 
 class _Check:
+    """One check of one document. `read` gathers the files that its notices rest on."""
+
     def __init__(self, request: Request) -> None:
         self._request, self._path = request, _from_root(request.path)
         self._notices = Notices(request)
         self.read = {str(folder / FILE_NAME) for folder in Path(request.path).parents}  # or looked for
-        self.can_go_alone = False  # it has neighbours, and kernels of its own
+        self.can_be_checked_alone = False  # it has neighbours, and kernels of its own
 
     def notices(self) -> Iterator[Notice]:
-        """Raises `SettingsError`."""
+        """Check the document with its neighbours, and yield what it shows. Raises `SettingsError`."""
         request, path, catalogue = self._request, self._path, load_catalogue()
         settings = Settings(Layer(), catalogue.rules)
         if not self._is_ours(settings):
@@ -69,7 +71,9 @@ class _Check:
         fixes = request.with_fixes
         report = run_checks(found, settings, catalogue, offers_fixes=fixes, fixes_notes=fixes)
         self.read.update(report.dependencies, settings.paths_read())
-        self.can_go_alone = bool(others) and not is_host and any(k.path == path for k in report.coverage)
+        self.can_be_checked_alone = (
+            bool(others) and not is_host and any(k.path == path for k in report.coverage)
+        )
         if (file := settings.file_for(path)) and file.baseline:
             self.read.add(file.baseline)
             report = Baseline(file.baseline).apply(report)
@@ -89,6 +93,7 @@ class _Check:
         return self._notices.failure(f"this file was not checked: {message}")._replace(related=related)
 
     def _is_ours(self, settings: Settings) -> bool:
+        """Whether the document may be a source of ours, and the settings do not exclude it."""
         path = self._path
         has_suffix = path.lower().endswith((*SOURCE_SUFFIXES, *TEMPLATE_SUFFIXES)) and not is_notebook(path)
         is_source = self._request.is_opencl or has_suffix or settings.is_kernel_file(path)

@@ -26,6 +26,8 @@ _MENTION = re.compile(r"""(?<![\w.-])([\w.-]++)\\?["'>]|\.(\w+)""")
 
 
 class _Names(NamedTuple):
+    """The functions that a file defines, and the files and kernels that it may name."""
+
     defined: frozenset[str] = frozenset()
     mentioned: frozenset[str] = frozenset()
 
@@ -77,5 +79,6 @@ def _names_in(path: str) -> _Names:
 
 @lru_cache(maxsize=1 << 13)
 def _scan(path: str, version: int) -> _Names:
+    """The names in a file. `version` only keeps the cache from answering for an older text."""
     text = load_source(path).text
     return _Names(frozenset(_FUNCTION.findall(text)), frozenset(map("".join, _MENTION.findall(text))))

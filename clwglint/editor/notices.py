@@ -20,7 +20,7 @@ _BOM = "\ufeff"
 
 
 def lines_of(text: str) -> list[str]:
-    """Not `splitlines`: a form feed or U+2028 ends no line, for C or for an editor."""
+    """The lines of a text. Unlike in `splitlines`, a form feed or U+2028 ends none, as for an editor."""
     return re.split(r"\r\n?|\n", text)
 
 
@@ -31,6 +31,8 @@ def width(text: str, encoding: str) -> int:
 
 
 class Notices:
+    """Makes the notices of one document, and reads each file that they lead to once."""
+
     def __init__(self, request: Request) -> None:
         self._path, self._encoding = request.path, request.encoding
         self._real = cache(os.path.realpath)
@@ -53,9 +55,11 @@ class Notices:
             yield self.failure(error.message)._replace(level="error" if is_own else "warning")
 
     def failure(self, message: str) -> Notice:
+        """An error on the first line, for what could not be checked."""
         return Notice(self._whole_line(0), "error", message)
 
     def _notice(self, finding: Finding, place: Place) -> Notice:
+        """The notice for a finding, shown at `place`, with its fix and its suppression as actions."""
         at, message = finding.location, finding.message
         related = [*finding.related, *(step for step in finding.flow if step.place != at.place)]
         actions = []
@@ -94,9 +98,11 @@ class Notices:
         yield Action(f"Suppress {rule} on this line", [edit])
 
     def _edit(self, place: Place, text: str) -> tuple[Place, str]:
+        """An edit whose line endings are those of its file."""
         return place, text.replace("\n", "\r\n") if "\r\n" in self._text(place.path) else text
 
     def _include_of(self, path: str) -> Place | None:
+        """The line of the document that includes a file of this name, if there is one."""
         names = re.compile(rf'\s*#\s*include.*["</]{re.escape(os.path.basename(path))}[">]').match
         return next(
             (self._whole_line(at) for at, line in enumerate(self._lines(self._path)) if names(line)), None
@@ -114,6 +120,7 @@ class Notices:
         return Place(path, start, end)
 
     def _position(self, path: str, line: int, column: int) -> Position:
+        """A finding's line and column, which count from 1, as the editor counts them."""
         text = "".join(self._lines(path)[line - 1 : line])
         column += text.startswith(_BOM) and line == 1  # findings do not count it
         return line - 1, width(text[: column - 1], self._encoding) + max(column - 1 - len(text), 0)

@@ -15,12 +15,16 @@ _NO_STAMPS: Stamps = {}
 
 
 class Place(NamedTuple):
+    """A range in a file, as the editor counts it."""
+
     path: str
     start: Position = (0, 0)
     end: Position = (0, 0)
 
 
 class Action(NamedTuple):
+    """A fix or a suppression that the editor offers: each place with its new text."""
+
     title: str
     edits: Sequence[tuple[Place, str]]
     is_preferred: bool = False
@@ -48,6 +52,8 @@ class Survey(NamedTuple):
 
 
 class Request(NamedTuple):
+    """All that the worker needs to check one document."""
+
     path: str
     root: str
     is_opencl: bool  # the editor says so, whatever the file's name
@@ -59,13 +65,15 @@ class Request(NamedTuple):
 
 
 class Answer(NamedTuple):
+    """The result of checking one document."""
+
     notices: Sequence[Notice] = ()
     stamps: Stamps = _NO_STAMPS  # of all that the notices rest on
     has_slow_neighbours: bool = False  # and it makes sense to check it without them first
 
 
 def stamps_of(paths: Iterable[str], read_since: int) -> Stamps:
-    """The state of each file. One that changed after the time `read_since` may have been read in another."""
+    """The state of each file; None for one that changed since the time `read_since`, as it was read."""
     stamps, now = {path: _stamp(path) for path in paths}, time.time_ns()
     return {
         path: None if stamp and read_since <= stamp[0] <= now else stamp for path, stamp in stamps.items()

@@ -23,6 +23,8 @@ _PAUSE_SECONDS = 0.4  # in typing, before a slow check starts
 
 @dataclass(eq=False, kw_only=True)
 class Document:
+    """An open file, with its text and the state of its checks."""
+
     uri: str
     path: str
     root: str
@@ -37,6 +39,8 @@ class Document:
 
 
 class Schedule:
+    """Runs the checks of the open documents, the latest changed first, and publishes their answers."""
+
     def __init__(self, publish: Callable[[Document], None], warn: Callable[[str], None]) -> None:
         self.documents: dict[str, Document] = {}  # by URI
         self.encoding = "utf-16"
@@ -95,6 +99,7 @@ class Schedule:
             await asyncio.gather(self._worker.stop(), self._slow_worker.stop())
 
     async def _step(self) -> None:
+        """Do the most urgent piece of work, or wait for some."""
         if self._waiting and (root := self._waiting[0].root) not in self._surveys:
             self._surveys[root] = await self._survey(root, lambda: False)
         elif self._waiting:
@@ -110,6 +115,7 @@ class Schedule:
                 self.look_at_disk()
 
     def _recheck(self, document: Document) -> None:
+        """Put a document at the front of the queue, and make any work on it stale."""
         document.is_checked.clear()
         document.fixing = None
         document.state += 1
@@ -124,6 +130,7 @@ class Schedule:
                 self._recheck(other)
 
     async def _check_at_once(self, document: Document) -> None:
+        """Check a document and publish the answer. Slow neighbours are left for a second check."""
         state, changes, is_alone = document.state, self._changes, document.answer.has_slow_neighbours
         request = self._request(document)._replace(is_alone=is_alone)
         answer = await self._check(self._worker, request, lambda: self._changes != changes)
@@ -132,7 +139,7 @@ class Schedule:
         if answer is None:
             self._waiting.append(document)
         elif is_alone:
-            likely = [notice for notice in answer.notices if _gist(notice) not in document.ruled_out]
+            likely = [notice for notice in answer.notices if _identity(notice) not in document.ruled_out]
             document.answer = document.answer._replace(notices=likely)
             self._publish(document)
             self._tasks.create_task(self._check_with_neighbours(document, state, answer))
@@ -140,6 +147,8 @@ class Schedule:
             self._settle(document, answer)
 
     async def _check_with_neighbours(self, document: Document, state: int, alone: Answer) -> None:
+        """After a pause, make the full check of a document that was checked `alone`."""
+
         def is_stale() -> bool:
             return document.state != state
 
@@ -148,7 +157,7 @@ class Schedule:
             None if is_stale() else await self._check(self._slow_worker, self._request(document), is_stale)
         )
         if answer and not is_stale():
-            document.ruled_out = {*map(_gist, alone.notices)} - {*map(_gist, answer.notices)}
+            document.ruled_out = {*map(_identity, alone.notices)} - {*map(_identity, answer.notices)}
             self._settle(document, answer)
 
     async def _fix(self, document: Document) -> Answer:
@@ -176,7 +185,7 @@ class Schedule:
     async def _check(
         self, worker: Worker, request: Request, is_overtaken: Callable[[], bool]
     ) -> Answer | None:
-        """None if it was given up for newer work."""
+        """Have a worker check a document. Returns None if that was given up for newer work."""
         try:
             answer: Answer = await worker.call("check", request, _CHECK_SECONDS, is_overtaken)
         except Overtaken:
@@ -186,6 +195,7 @@ class Schedule:
         return answer
 
     async def _survey(self, root: str, is_overtaken: Callable[[], bool]) -> Survey:
+        """Have the worker list a project's files. The user is warned once of each failure."""
         try:
             survey: Survey = await self._worker.call("survey", root, _SURVEY_SECONDS, is_overtaken)
         except WorkFailed as error:
@@ -195,6 +205,7 @@ class Schedule:
         return survey
 
     async def _survey_again(self, root: str) -> None:
+        """List a project's files anew, and if they differ, check its documents again."""
         with suppress(Overtaken):  # its stamps bring it back
             old, new = self._surveys[root], await self._survey(root, lambda: bool(self._waiting))
             self._surveys[root] = new
@@ -204,6 +215,6 @@ class Schedule:
                         self._recheck(document)
 
 
-def _gist(notice: Notice) -> object:
+def _identity(notice: Notice) -> object:
     """What stays the same of a notice while the code around it is edited."""
     return notice.rule, notice.message.partition("\n")[0]

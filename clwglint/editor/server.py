@@ -27,9 +27,12 @@ _SEVERITIES = {
     "note": types.DiagnosticSeverity.Information,
 }
 _QUICK_FIX = types.CodeActionKind.QuickFix
+_LAST_COLUMN = (1 << 31) - 1  # that the protocol can express
 
 
 class Server(LanguageServer):
+    """Turns the schedule's notices into the protocol's records. The handlers below feed the schedule."""
+
     def __init__(self) -> None:
         # Whole texts, since pygls applies a partial change wrongly after a form feed.
         super().__init__("clwglint", VERSION, text_document_sync_kind=types.TextDocumentSyncKind.Full)
@@ -75,7 +78,7 @@ class Server(LanguageServer):
         )
 
     def _uri(self, place: Place) -> str:
-        """As the editor spells it, if it has the file open."""
+        """The URI of a place's file, as the editor spells it if it has the file open."""
         opened = (each.uri for each in self.schedule.documents.values() if each.path == place.path)
         return next(opened, None) or Path(place.path).as_uri()
 
@@ -169,10 +172,8 @@ async def _code_actions(params: types.CodeActionParams) -> list[types.CodeAction
     document, kinds = server.schedule.documents.get(params.text_document.uri), params.context.only
     if document is None or (kinds and _QUICK_FIX not in kinds):
         return []
-    start, end = (
-        types.Position(params.range.start.line, 0),
-        types.Position(params.range.end.line, (1 << 31) - 1),
-    )
+    start = types.Position(params.range.start.line, 0)
+    end = types.Position(params.range.end.line, _LAST_COLUMN)
     notices = await server.schedule.notices(document, lambda notice: _touches(notice, start, end))
     pairs = [(notice, action) for notice in notices for action in notice.actions]
     return [server.code_action(*pair) for pair in sorted(pairs, key=lambda pair: not pair[1].is_preferred)]
@@ -192,11 +193,9 @@ def _hover(params: types.HoverParams) -> types.Hover | None:
             names.append(word[0])
     rules = server.catalogue().rules
     pages = [rules[name].page() for name in dict.fromkeys(names) if name in rules]
-    return (
-        types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n---\n\n".join(pages)))
-        if pages
-        else None
-    )
+    if not pages:
+        return None
+    return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, "\n---\n\n".join(pages)))
 
 
 def serve() -> int:

@@ -20,7 +20,7 @@ _GLANCE_SECONDS = 0.05
 
 
 class WorkFailed(Exception):
-    """The argument says why."""
+    """The worker gave no result: it crashed, or took too long. The message says why."""
 
 
 class Overtaken(Exception):
@@ -58,6 +58,7 @@ class Worker:
     async def _exchange(
         self, job: str, argument: object, seconds: float, is_overtaken: Callable[[], bool]
     ) -> Any:
+        """Send a job, starting the process if need be, and wait for whether it worked and its result."""
         if self._process is None or self._process.returncode is not None:
             # -P, or a module in the user's project could be imported in place of ours.
             self._process = await asyncio.create_subprocess_exec(
@@ -84,6 +85,7 @@ class Worker:
 
 
 def _frame(value: object) -> bytes:
+    """A value as it goes through the pipe: its length, and then its pickle."""
     data = pickle.dumps(value)
     return len(data).to_bytes(_HEAD_BYTES) + data
 
@@ -108,9 +110,8 @@ def _serve() -> None:
     while True:
         answers.write(_frame(answer))
         answers.flush()
-        job, argument = pickle.loads(
-            sys.stdin.buffer.read(int.from_bytes(sys.stdin.buffer.read(_HEAD_BYTES)))
-        )
+        size = int.from_bytes(sys.stdin.buffer.read(_HEAD_BYTES))
+        job, argument = pickle.loads(sys.stdin.buffer.read(size))
         try:
             answer = True, jobs[job](argument)
         except Exception as error:

@@ -26,6 +26,7 @@ _MOST_MARKS = 24
 Sample: TypeAlias = int | float
 LimitKind: TypeAlias = Literal["group", "item", "kernel", "multiple", "local memory"]
 
+GROUP_LIMITS: tuple[LimitKind, ...] = ("group", "item", "kernel")  # those on the size of a group
 # What real devices answer. A kernel's limit is never above its device's.
 _LIMIT_SAMPLES: dict[LimitKind, tuple[int, ...]] = {
     "group": (256, 1024, 512, 1024, 128, 256, 1024, 512) * 2,

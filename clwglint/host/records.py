@@ -68,6 +68,15 @@ class BufferState:
     maps: tuple[Command, ...]  # those that have not been undone
     element: HostType | None = None  # in the host's array that it was filled from, or is next read into
 
+    @property
+    def summary(self) -> Literal["unset", "mapped", "pending", "filled"]:
+        """The first of these that holds."""
+        if self.is_unset:
+            return "unset"
+        if self.maps:
+            return "mapped"
+        return "pending" if self.is_pending else "filled"
+
 
 class HostMemory(NamedTuple):
     """The host's side of a transfer."""
@@ -92,6 +101,11 @@ class Argument(NamedTuple):
     size: int | None = None  # the bytes that were passed
     type: HostType | None = None
     may_be_array: bool = False  # `np.float32(x)` is one if `x` is
+
+    @property
+    def sized_at(self) -> Span | None:
+        """Where its buffer is made, or the size of its local memory is given."""
+        return self.value.span if isinstance(self.value, Buffer | LocalBytes) else None
 
     @property
     def may_be_buffer(self) -> bool:
@@ -128,9 +142,8 @@ class HostLaunch:
     is_example: bool = False  # its local size stands for one that follows a limit
     input_size: Literal["global", "local"] | None = None  # or: this size stands for the program's input
     has_every_argument: bool = False  # one that `arguments` lacks was never set
-    buffers: dict[Buffer, BufferState] = field(
-        default_factory=dict
-    )  # those that are certainly the ones given
+    # Those of `given_buffers` that no other code can have replaced.
+    buffers: dict[Buffer, BufferState] = field(default_factory=dict)
 
     @property
     def globals(self) -> tuple[Number, ...]:
@@ -152,6 +165,11 @@ class HostLaunch:
     def scalars(self) -> list[Number]:
         """The kernel's arguments that are numbers."""
         return [a.value for a in self.arguments.values() if isinstance(a.value, Number)]
+
+    @property
+    def given_buffers(self) -> dict[int, Buffer]:
+        """The kernel's arguments that are buffers or images, by position."""
+        return {at: a.value for at, a in self.arguments.items() if isinstance(a.value, Buffer)}
 
     def buffer_size(self, position: int) -> Number | None:
         """The bytes of the buffer that is given for a parameter, if it is one and they are known."""

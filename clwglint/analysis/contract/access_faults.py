@@ -9,7 +9,7 @@ from clwglint.analysis.contract.arguments import matched_arguments
 from clwglint.analysis.contract.facts import AccessFaults, BadTouch
 from clwglint.analysis.contract.items import items_to_follow
 from clwglint.analysis.contract.plan import Plan, is_own_array
-from clwglint.analysis.contract.values import CLAMP, GUESS, IDS, MODE, PICK, Number
+from clwglint.analysis.contract.values import CLAMPED, GUESSED_ID, IDS, PICKING_TEST, SHARED_TEST, Number
 from clwglint.analysis.contract.walker import Touch, Walker
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.structure.places import holder
@@ -25,10 +25,13 @@ _LOWERED_ALIGNMENT = re.compile(r"\btypedef\b[^;{}]*\b_*(?:aligned|packed)_*\b")
 
 
 def find_access_faults(kernel: LaunchedKernel) -> AccessFaults:
-    return _Judge(kernel).faults()
+    """The faults of a few chosen work-items, at most one of each kind for each variable."""
+    return _AccessCheck(kernel).faults()
 
 
-class _Judge:
+class _AccessCheck:
+    """Follows each chosen item through one kernel, and collects the touches that its memory forbids."""
+
     def __init__(self, kernel: LaunchedKernel) -> None:
         self._kernel = kernel
         self._given = {
@@ -54,16 +57,16 @@ class _Judge:
                         written.add(storage)
                 elif not address.is_buffer and is_own_array(address.variable):
                     self._check_bounds(touch, item, address.variable.type.size, None)
-            if not self._given and not self._may_differ(touches):
+            if not self._given and not self._may_show_more(touches):
                 break
-        return AccessFaults(**{kind: _one_each(found) for kind, found in vars(faults).items()})
+        return AccessFaults(**{kind: _surest_of_each(found) for kind, found in vars(faults).items()})
 
-    def _may_differ(self, touches: list[Touch]) -> bool:
+    def _may_show_more(self, touches: list[Touch]) -> bool:
         """Whether another item may show more than the one that made these touches."""
         if self._plan.uses_ids and len({touch.node for touch in touches}) < len(self._plan.sites):
             return True
         for address in (touch.address for touch in touches if touch.address.sources & IDS):
-            is_bounded = not (address.is_buffer or address.offset.step or address.sources & GUESS)
+            is_bounded = not (address.is_buffer or address.offset.step or address.sources & GUESSED_ID)
             if is_bounded or (address.cast and address.offset.step != 1):
                 return True
         return False
@@ -85,16 +88,17 @@ class _Judge:
             global_id if offset.sources & IDS else None,
             argument,
             touch.path.assumed,
-            is_clamped=bool(offset.sources & CLAMP),
-            is_guessed=bool(offset.sources & GUESS),
+            is_clamped=bool(offset.sources & CLAMPED),
+            is_guessed=bool(offset.sources & GUESSED_ID),
         )
 
     def _check_buffer(self, touch: Touch, item: Shape, argument: PassedArgument, is_written: bool) -> None:
+        """Check a touch against its buffer's size, flags and state. `is_written`: by this item, earlier."""
         faults, buffer = self._faults, argument.buffer
         assert buffer
         if buffer.size is not None and not touch.path.doubts:
             self._check_bounds(touch, item, buffer.size, argument)
-        if touch.path.doubts & MODE:
+        if touch.path.doubts & SHARED_TEST:
             return
         forbidden = "read-only" if touch.writes else "write-only"
         if buffer.access == forbidden:
@@ -111,19 +115,20 @@ class _Judge:
     def _check_bounds(
         self, touch: Touch, item: Shape, capacity: int, argument: PassedArgument | None
     ) -> None:
+        """Note a touch outside `capacity` bytes, if its offset is exact and no open test rules it out."""
         offset = touch.address.offset
-        if offset.step or offset.sources & (GUESS | touch.path.doubts & ~(MODE | PICK)):
+        if offset.step or offset.sources & (GUESSED_ID | touch.path.doubts & ~(SHARED_TEST | PICKING_TEST)):
             return
         start = wrap(int(offset.value), LONG)
         if 0 <= start <= capacity - touch.size:
             return
         # Data may well keep far from its bound, but a bound that is one too high is a slip.
-        if offset.sources & CLAMP and start != capacity:
+        if offset.sources & CLAMPED and start != capacity:
             return
         fault = self._fault(touch, item, offset, argument)
         if argument is None:
             # Code that takes a pointer may serve arrays of several lengths, with a switch to tell which.
-            if not touch.path.doubts & MODE or holder(touch.node):
+            if not touch.path.doubts & SHARED_TEST or holder(touch.node):
                 self._faults.outside_arrays.append(fault)
         elif not any(known.node is touch.node for known in self._faults.outside_buffers):
             is_padding = start > 0 and fault.is_certain and self._is_padding(touch, item, capacity)
@@ -142,31 +147,36 @@ class _Judge:
         return first[:1] == [0] and max(inner, default=0) + touch.size <= capacity
 
     def _check_alignment(self, touch: Touch, item: Shape) -> None:
-        """Every buffer and every array is taken to start at an address that suits any type."""
-        if touch.whole is None or touch.whole.cast is None:
+        """Note a touch through a widening cast at an offset that does not suit the wider type.
+
+        Every buffer and every array is taken to start at an address that suits any type.
+        """
+        if touch.element is None or touch.element.cast is None:
             return
-        offset, doubts = touch.whole.offset, touch.path.doubts
-        if not offset.value % gcd(offset.step, touch.align) or offset.sources & CLAMP:
+        offset, doubts = touch.element.offset, touch.path.doubts
+        period = gcd(offset.step, touch.align)
+        if not offset.value % period or offset.sources & CLAMPED:
             return
-        if doubts & PICK and (offset.sources & doubts or self._tests_addresses()):
+        if doubts & PICKING_TEST and (offset.sources & doubts or self._tests_addresses()):
             return
-        argument = self._given.get(touch.whole.variable)
+        argument = self._given.get(touch.element.variable)
         is_shifted = argument and argument.buffer and argument.buffer.offset % touch.align
         program = self._kernel.program
         if is_shifted or any(_LOWERED_ALIGNMENT.search(s.text) for s in (program.source, *program.headers)):
             return
         fault = self._fault(touch, item, offset, argument)
-        remainder = fault.offset % gcd(offset.step, touch.align)
+
         self._faults.misaligned.append(
-            fault._replace(offset=remainder, size=gcd(offset.step, touch.align), cast=touch.whole.cast)
+            fault._replace(offset=fault.offset % period, size=period, cast=touch.element.cast)
         )
 
     def _tests_addresses(self) -> bool:
+        """Whether the kernel turns a pointer into a number, as it must to test alignment for itself."""
         casts = self._kernel.outline.of(ir.Cast)
         return any(type(cast.operand.type) is Pointer and type(cast.type) is not Pointer for cast in casts)
 
 
-def _one_each(faults: list[BadTouch]) -> list[BadTouch]:
+def _surest_of_each(faults: list[BadTouch]) -> list[BadTouch]:
     """For each variable or cast, the first of its surest faults; a write before a read."""
     best: dict[object, BadTouch] = {}
     for fault in sorted(faults, key=lambda fault: (not fault.is_certain, not fault.writes)):

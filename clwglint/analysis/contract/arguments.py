@@ -8,6 +8,7 @@ from clwglint.analysis.contract.facts import Miscount, Mismatch, MismatchCause
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
+from clwglint.ir.conversions import element_of
 from clwglint.ir.program import Trouble
 from clwglint.ir.types import Array, Pointer, Scalar, Space, Struct, Type, Vector
 from clwglint.launch import HostType, PassedArgument
@@ -17,10 +18,11 @@ _BIT_OPERATORS = ("<<", ">>", "&", "|", "^")
 
 
 def find_miscount(kernel: LaunchedKernel) -> Miscount:
+    """The parameters that a launch certainly leaves unset, and the arguments that have no parameter."""
     launch, parameters = kernel.launch, kernel.function.parameters
     if (not launch.passed and not launch.has_every_argument) or _may_hide_parameters(kernel):
         return Miscount([], [])
-    unset = [each for each in enumerate(parameters) if each[0] not in launch.passed]
+    unset = [(at, parameter) for at, parameter in enumerate(parameters) if at not in launch.passed]
     surplus = [
         (at, given) for at, given in launch.passed.items() if type(at) is int and at >= len(parameters)
     ]
@@ -48,6 +50,7 @@ def matched_arguments(kernel: LaunchedKernel) -> list[tuple[ir.Variable, PassedA
 
 
 def find_mismatches(kernel: LaunchedKernel) -> Iterator[Mismatch]:
+    """Each argument whose kind, size or type is not that of its parameter."""
     for parameter, argument in matched_arguments(kernel):
         kind, given = parameter.type, argument.type
         if type(kind) is Pointer:
@@ -62,6 +65,7 @@ def find_mismatches(kernel: LaunchedKernel) -> Iterator[Mismatch]:
 
 
 def _pointer_fault(kind: Pointer, argument: PassedArgument) -> MismatchCause | None:
+    """Why an argument cannot be given for a pointer, if it cannot. Its elements are not compared."""
     if kind.space is Space.LOCAL:
         return "kind" if argument.kind in ("buffer", "value", "object") else None
     if kind.space is Space.GENERIC:
@@ -77,6 +81,7 @@ def _pointer_fault(kind: Pointer, argument: PassedArgument) -> MismatchCause | N
 
 
 def _value_fault(kind: Type, argument: PassedArgument) -> MismatchCause | None:
+    """Why an argument cannot be given for a number, a vector or a struct, if it cannot."""
     given = argument.type
     if argument.kind in ("buffer", "local", "object"):
         return "kind"
@@ -84,7 +89,7 @@ def _value_fault(kind: Type, argument: PassedArgument) -> MismatchCause | None:
         return "layout"
     if argument.size is not None and argument.size != kind.size:
         return "size"
-    scalar = _scalar_of(kind)
+    scalar = element_of(kind)
     if scalar is None or given is None or given.kind == "struct":
         return None
     # The low bytes of a wider integer are the same number, on the machines that are in use.
@@ -93,6 +98,7 @@ def _value_fault(kind: Type, argument: PassedArgument) -> MismatchCause | None:
 
 
 def _element_fault(kernel: LaunchedKernel, kind: Type, given: HostType) -> MismatchCause | None:
+    """How the elements of a host's array differ from those that the kernel reads, if they do."""
     if given.kind == "struct":
         if type(kind) is Struct:
             return "layout" if _is_laid_out_otherwise(kind, given) else None
@@ -100,7 +106,7 @@ def _element_fault(kernel: LaunchedKernel, kind: Type, given: HostType) -> Misma
         if len(parts) != 1 or (part := parts.pop()).kind == "struct":
             return None
         given = part._replace(size=given.size, lanes=part.lanes * len(given.members))
-    scalar, width = _scalar_of(kind), given.size // given.lanes
+    scalar, width = element_of(kind), given.size // given.lanes
     if scalar is None:
         return None
     if _is_alike(scalar, given):
@@ -113,10 +119,6 @@ def _element_fault(kernel: LaunchedKernel, kind: Type, given: HostType) -> Misma
         if is_split or (moves_bits and (given.kind == "float" or width < scalar.size)):
             return None
     return "elements"
-
-
-def _scalar_of(kind: Type) -> Scalar | None:
-    return kind.element if type(kind) is Vector else kind if type(kind) is Scalar else None
 
 
 def _is_alike(scalar: Scalar, given: HostType) -> bool:
@@ -135,7 +137,7 @@ def _moved_member(kind: Type, given: HostType) -> tuple[str, int, int] | None:
     for field in kind.fields if type(kind) is Struct else ():
         if field.name in hosts and "pad" not in field.name.lower():
             offset, member = hosts[field.name]
-            scalar = _scalar_of(field.type.element if type(field.type) is Array else field.type)
+            scalar = element_of(field.type.element if type(field.type) is Array else field.type)
             if offset != field.offset or (
                 scalar and member.kind != "struct" and not _is_alike(scalar, member)
             ):

@@ -35,7 +35,7 @@ class BadTouch(NamedTuple):
 
 @dataclass
 class AccessFaults:
-    """Of each kind, at most one fault for each variable."""
+    """The bad touches of one launch, by kind. Each list has at most one for each variable."""
 
     outside_buffers: list[BadTouch] = field(default_factory=list)
     outside_arrays: list[BadTouch] = field(default_factory=list)

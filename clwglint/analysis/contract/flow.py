@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from clwglint.analysis.contract.plan import Plan
 from clwglint.analysis.contract.values import (
-    CLAMP,
+    CLAMPED,
     FIRST_LOOP,
     IDS,
-    MODE,
     ONE,
-    PICK,
+    PICKING_TEST,
+    SHARED_TEST,
     UNKNOWN,
     Number,
     Value,
@@ -39,7 +39,9 @@ class LostError(Exception):
 class Path(NamedTuple):
     """How sure it is that the item gets to a place."""
 
-    doubts: int = 0  # the sources whose values an undecided test may rule out, with MODE and PICK
+    doubts: int = (
+        0  # the sources whose values an undecided test may rule out, with SHARED_TEST and PICKING_TEST
+    )
     assumed: ir.Expr | None = None  # the first such test
 
 
@@ -53,6 +55,8 @@ class _State(NamedTuple):
 
 
 class Flow(ABC):
+    """Runs the statements that a `Plan` keeps, within a budget of steps. `Walker` adds the expressions."""
+
     def __init__(self, plan: Plan, steps: int, loop_steps: int) -> None:
         self.plan = plan
         self.steps_left = steps
@@ -70,6 +74,7 @@ class Flow(ABC):
     def test(self, node: ir.Expr) -> Number: ...
 
     def run(self, node: ir.Node | None) -> Value:
+        """Run a node, if the plan keeps it. Returns `UNKNOWN`, so that it can be an arm of `branch`."""
         if self.path is None or node not in self.plan.kept:
             return UNKNOWN
         match node:
@@ -102,9 +107,10 @@ class Flow(ABC):
         """Note that what a branch or a loop may assign comes from these sources too."""
         for variable in self.plan.assigned_in(node) if sources else ():
             if variable in self.values:
-                self.values[variable] = self.values[variable].from_also(sources)
+                self.values[variable] = self.values[variable].with_sources(sources)
 
     def _jump(self, label: type | None, result: Value) -> Value:
+        """End the present path, and keep its state for the `region` that this kind of jump leaves."""
         if self.path is not None:
             self._jumps.append(_State(label, self.path, self.values, result))
         self.path = None
@@ -133,14 +139,15 @@ class Flow(ABC):
     def branch(
         self, condition: ir.Expr, test: Number, then: Callable[[], Value], otherwise: Callable[[], Value]
     ) -> Value:
+        """Run the arm that the test decides on, or else both. Returns their merged result."""
         if not test.step:
-            return (then() if test.value else otherwise()).from_also(test.sources)
-        return self._any_of((then, otherwise), condition, test.sources).from_also(test.sources)
+            return (then() if test.value else otherwise()).with_sources(test.sources)
+        return self._any_of((then, otherwise), condition, test.sources).with_sources(test.sources)
 
     def _any_of(self, arms: Iterable[Callable[[], Value]], condition: ir.Expr, sources: int) -> Value:
-        """Run each arm from the present state, in doubt."""
+        """Run each arm from the present state, with `condition` as an undecided test, and join them."""
         entry, values = self.path or Path(), self.values
-        doubts = entry.doubts | IDS | CLAMP | self._loops | sources & (MODE | PICK)
+        doubts = entry.doubts | IDS | CLAMPED | self._loops | sources & (SHARED_TEST | PICKING_TEST)
 
         def run_all() -> None:
             for arm in arms:
@@ -157,9 +164,9 @@ class Flow(ABC):
 
         value, cases = as_number(self.value(node.value)), list(enumerate(node.cases))
         default = next((at for at, case in cases if case.is_default), len(cases))
-        if value.step or value.sources & CLAMP or any(None in case.ranges for case in node.cases):
+        if value.step or value.sources & CLAMPED or any(None in case.ranges for case in node.cases):
             starts = dict.fromkeys((*range(len(cases)), default))
-            self._any_of((partial(run_from, at) for at in starts), node.value, MODE | PICK)
+            self._any_of((partial(run_from, at) for at in starts), node.value, SHARED_TEST | PICKING_TEST)
         else:
             labels = ((at, ends) for at, case in cases for ends in case.ranges)
             run_from(next((at for at, ends in labels if ends and ends[0] <= value.value <= ends[1]), default))
@@ -176,6 +183,8 @@ class Flow(ABC):
         self._loops = outer
 
     def _rounds(self, loop: ir.Loop, bit: int) -> None:
+        """Run a loop round by round, until it ends or the rest must be skipped. `bit` is its source."""
+
         def one_round() -> Value:
             self.region(ir.Continue, partial(self.run, loop.body))
             return self.run(loop.step)
@@ -185,10 +194,10 @@ class Flow(ABC):
             self.steps_left -= 1
             self._note_choice(loop, bit)
             test = self.test(loop.condition) if loop.condition and (loop.tests_first or rounds) else ONE
-            self._note_choice(loop, test.sources & ~(MODE | PICK))
+            self._note_choice(loop, test.sources & ~(SHARED_TEST | PICKING_TEST))
             if test.step and loop.condition:
                 # A loop is there to be run, so its test is no switch.
-                self._any_of((one_round, lambda: UNKNOWN), loop.condition, test.sources & PICK)
+                self._any_of((one_round, lambda: UNKNOWN), loop.condition, test.sources & PICKING_TEST)
                 return self._skip_rounds(loop)
             if not test.value:
                 return None
@@ -199,7 +208,8 @@ class Flow(ABC):
             if is_spent or (last and not self.plan.has_buffers):
                 self._skip_rounds(loop)
                 if last:
-                    self.values[last[0]] = last[1]
+                    counter, value = last
+                    self.values[counter] = value
                     one_round()
                 return None
             one_round()
@@ -207,7 +217,7 @@ class Flow(ABC):
         return None
 
     def _skip_rounds(self, loop: ir.Loop) -> None:
-        """Stand for any number of further rounds."""
+        """Forget what further rounds of a loop may change, and allow for a `return` in them."""
         self.has_missed_stores = True
         for variable in self.plan.assigned_in(loop):
             self.values[variable] = forgotten(self.values.get(variable, UNKNOWN))
@@ -215,7 +225,11 @@ class Flow(ABC):
             return
         if loop.condition is None:
             raise LostError
-        self._any_of((partial(self._jump, ir.Return, UNKNOWN), lambda: UNKNOWN), loop.condition, MODE | PICK)
+        self._any_of(
+            (partial(self._jump, ir.Return, UNKNOWN), lambda: UNKNOWN),
+            loop.condition,
+            SHARED_TEST | PICKING_TEST,
+        )
 
     def _last_round(self, loop: ir.Loop) -> tuple[ir.Variable, Number] | None:
         """The counter and its value in the last round, for a loop such as `for (; i < n; i += k)`."""

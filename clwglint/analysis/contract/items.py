@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clwglint.analysis.contract.values import GUESS, IDS, UNKNOWN, Number
+from clwglint.analysis.contract.values import GUESSED_ID, IDS, UNKNOWN, Number
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.ir.types import Pointer
 from clwglint.launch import Shape, as_shape
@@ -42,14 +42,16 @@ def _counts(kernel: LaunchedKernel) -> set[int]:
         buffer = launch.passed_for(position, parameter.name).buffer
         if buffer and buffer.size is not None and isinstance(parameter.type, Pointer):
             counts.add(buffer.size // max(parameter.type.target.size, 1))
-    return counts and counts | {n for n in launch.arguments.values() if isinstance(n, int) and n > 1}
+    if counts:
+        counts |= {n for n in launch.arguments.values() if isinstance(n, int) and n > 1}
+    return counts
 
 
-def query(kernel: LaunchedKernel, item: Shape, name: str, dimension: int | None) -> Number:
+def work_item_value(kernel: LaunchedKernel, item: Shape, name: str, dimension: int | None) -> Number:
     """What a work-item function returns. `dimension` is None if it has none, or that is unknown."""
-    launch, is_id = kernel.launch, name.endswith("_id")
+    launch, sources = kernel.launch, IDS if name.endswith("_id") else 0
     if dimension not in (0, 1, 2):
-        return UNKNOWN.from_also(IDS * is_id)
+        return UNKNOWN.with_sources(sources)
     at = item[dimension]
     size = launch.global_size and as_shape(launch.global_size)[dimension]
     side = kernel.local_size and kernel.local_size[dimension]
@@ -65,6 +67,7 @@ def query(kernel: LaunchedKernel, item: Shape, name: str, dimension: int | None)
     if size and side:
         answers["get_num_groups"] = -(-size // side)
     if name not in answers:
-        return UNKNOWN.from_also(IDS * is_id)
-    is_guess = not size and (name == "get_global_id" or not side)
-    return Number(answers[name], 0, IDS * is_id | GUESS * is_guess)
+        return UNKNOWN.with_sources(sources)
+    if not size and (name == "get_global_id" or not side):
+        sources |= GUESSED_ID
+    return Number(answers[name], 0, sources)

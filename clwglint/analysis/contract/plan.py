@@ -76,6 +76,7 @@ class Plan:
         return breaks or self.has_return(loop)
 
     def _find_sites(self) -> Iterator[ir.Expr]:
+        """The places and built-in calls that may touch a watched buffer or an array of known size."""
         parent = self._outline.parent
         for index in filter(self._may_go_wrong, self._outline.of(ir.Index)):
             place: ir.Expr = index
@@ -90,6 +91,7 @@ class Plan:
                 yield call
 
     def _may_go_wrong(self, index: ir.Index) -> bool:
+        """Whether an index goes into watched memory, and is not a literal within its array."""
         base = index.base.type
         if type(base) is not Array:
             return type(base) is Pointer and self._leads_to_watched(index.base)
@@ -123,6 +125,7 @@ class Plan:
                 self.uses_ids |= node.builtin.name.endswith("_id")
 
     def _follow(self, variable: ir.Variable) -> None:
+        """Have a private scalar, vector or pointer followed, with all that gives it a value."""
         outline = self._outline
         is_in_memory = type(variable.type) in (Array, Struct) or variable.space is not Space.PRIVATE
         if not (is_in_memory or variable in self.variables or variable in outline.addressed):

@@ -11,21 +11,22 @@ from clwglint.ir.types import BOOL, Scalar, Type
 
 # What a value comes from, as bits.
 IDS = 1
-GUESS = 2  # an id of a launch that is not known
-CLAMP = 4  # data, taken to be at the bound that it is clamped to
-MODE = 8  # an undecided test that all items share, so it may switch code off altogether
-PICK = 16  # an undecided test that is no mere bound, so it may pick out any items
+GUESSED_ID = 2  # an id of a launch that is not known
+CLAMPED = 4  # data, taken to be at the bound that it is clamped to
+SHARED_TEST = 8  # an undecided test that all items share, so it may switch code off altogether
+PICKING_TEST = 16  # an undecided test that is no mere bound, so it may pick out any items
 FIRST_LOOP = 32  # each loop further in has the next bit
 
 
 class Number(NamedTuple):
-    """`value` plus some multiple of `step`. So a step of 0 is exact, and one of 1 is unknown."""
+    """A number that is `value` plus some multiple of `step`: exact for a step of 0, and unknown for 1."""
 
     value: int | float
     step: int = 0
     sources: int = 0
 
-    def from_also(self, sources: int) -> Number:
+    def with_sources(self, sources: int) -> Number:
+        """The same number, noted as coming from these sources too."""
         return Number(self.value, self.step, self.sources | sources)
 
 
@@ -41,8 +42,8 @@ class Address(NamedTuple):
     def sources(self) -> int:
         return self.offset.sources
 
-    def from_also(self, sources: int) -> Address:
-        return self._replace(offset=self.offset.from_also(sources))
+    def with_sources(self, sources: int) -> Address:
+        return self._replace(offset=self.offset.with_sources(sources))
 
     def moved(self, count: Number, size: int) -> Address:
         """The address `count` elements of `size` bytes further on."""
@@ -99,6 +100,7 @@ def operate(op: str, left: Number, right: Number, kind: Type) -> Number:
 
 
 def convert(number: Number, origin: Type, kind: Type) -> Number:
+    """The number after a cast from type `origin` to type `kind`."""
     if type(kind) is not Scalar or type(origin) is not Scalar:
         return unknown(number)
     if number.step:

@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 from clwglint.analysis.contract import values
 from clwglint.analysis.contract.flow import Flow, LostError, Path
-from clwglint.analysis.contract.items import query
+from clwglint.analysis.contract.items import work_item_value
 from clwglint.analysis.contract.plan import Plan, is_widening
 from clwglint.analysis.contract.values import (
-    CLAMP,
+    CLAMPED,
     IDS,
-    MODE,
     ONE,
-    PICK,
+    PICKING_TEST,
+    SHARED_TEST,
     UNKNOWN,
     ZERO,
     Address,
@@ -44,12 +44,14 @@ class Touch(NamedTuple):
     size: int
     writes: bool
     path: Path
-    whole: Address | None  # of the element behind the pointer, where that has to be aligned
+    element: Address | None  # of the whole element behind the pointer, where that has to be aligned
     align: int
     has_missed_stores: bool
 
 
 class Walker(Flow):
+    """Follows one work-item, once. `touches` gives the result."""
+
     def __init__(self, kernel: LaunchedKernel, plan: Plan, item: Shape, steps: int, loop_steps: int) -> None:
         super().__init__(plan, steps, loop_steps)
         self._kernel = kernel
@@ -57,7 +59,7 @@ class Walker(Flow):
         self._running: list[ir.Function] = []
         self._touches: list[Touch] = []
         # The latest element that was reached through a pointer, and its alignment.
-        self._element: tuple[Address | None, int] = None, 1
+        self._last_element: tuple[Address | None, int] = None, 1
 
     def touches(self) -> list[Touch]:
         """What the item touches at the plan's sites, in order, for as long as it can be followed."""
@@ -65,13 +67,16 @@ class Walker(Flow):
         for parameter in self.plan.variables.intersection(function.parameters):
             is_pointer = type(parameter.type) is Pointer
             self.values[parameter] = (
-                Address(parameter, True, ZERO) if is_pointer else self._given(parameter.name, parameter.type)
+                Address(parameter, True, ZERO)
+                if is_pointer
+                else self._argument(parameter.name, parameter.type)
             )
         with suppress(LostError, RecursionError):
             self.run(function.body)
         return self._touches
 
-    def _given(self, name: str | None, kind: Type) -> Number:
+    def _argument(self, name: str | None, kind: Type) -> Number:
+        """The value that the launch gives for a scalar parameter or a field of one, if it gives any."""
         given = self._kernel.launch.arguments.get(name or "")
         number = convert_number(given, kind) if given is not None and type(kind) is Scalar else None
         return UNKNOWN if number is None else Number(number)
@@ -87,10 +92,12 @@ class Walker(Flow):
                 return as_number(self.branch(node.left, left, right, lambda: ZERO))
             return as_number(self.branch(node.left, left, lambda: ONE, right))
         value = as_number(self.value(node))
-        if not (value.step or value.sources & CLAMP):
+        if not (value.step or value.sources & CLAMPED):
             return value._replace(value=int(value.value != 0))
         is_bound = type(node) is ir.Binary and node.op in _ORDER
-        return unknown(value).from_also((0 if value.sources & IDS else MODE) | (0 if is_bound else PICK))
+        return unknown(value).with_sources(
+            (0 if value.sources & IDS else SHARED_TEST) | (0 if is_bound else PICKING_TEST)
+        )
 
     def value(self, node: ir.Expr) -> Value:
         self.steps_left -= 1
@@ -162,9 +169,9 @@ class Walker(Flow):
 
     def _address(self, place: ir.Expr) -> Value:
         if type(place) is ir.VarRef:
-            self._element = None, 1
+            self._last_element = None, 1
             return Address(
-                place.variable, False, ZERO.from_also(self.values.get(place.variable, ZERO).sources)
+                place.variable, False, ZERO.with_sources(self.values.get(place.variable, ZERO).sources)
             )
         if not isinstance(place, ir.Index | ir.Member | ir.Swizzle):
             return unknown(self.value(place))
@@ -181,32 +188,33 @@ class Walker(Flow):
         is_exact = place.type.exact and (is_pointer or place.base.type.exact)
         address = base.moved(count if is_exact else unknown(count), size)
         if is_pointer:
-            self._element = address, place.type.align
+            self._last_element = address, place.type.align
         return address
 
     def _index(self, node: ir.Expr) -> Number:
-        """An index. One that is the remainder of something unknown is taken to reach its bound."""
+        """The value of an index. The remainder of something unknown is taken to reach its bound."""
         index = as_number(self.value(node))
         match node.operand if type(node) is ir.Cast else node:
             case ir.Binary(op="%", right=ir.IntLiteral(value=bound)) if index.step:
-                return Number(bound - 1, 0, index.sources | CLAMP)
+                return Number(bound - 1, 0, index.sources | CLAMPED)
         return index
 
     def _read(self, place: ir.Index | ir.Member | ir.Swizzle) -> Value:
         if self._kernel.launch.arguments and (name := self._kernel.accesses.argument_field(place)):
-            return self._given(name, place.type)
+            return self._argument(name, place.type)
         address = self._address(place)
-        self._record(place, address, _bytes_used(place.type), False, *self._element)
+        self._record(place, address, _bytes_used(place.type), False, *self._last_element)
         return unknown(address)
 
     def _record(
-        self, node: ir.Expr, address: Value, size: int, writes: bool, whole: Address | None, align: int
+        self, node: ir.Expr, address: Value, size: int, writes: bool, element_at: Address | None, align: int
     ) -> None:
+        """Note a touch at a site. A store to an unknown address only counts as one that was missed."""
         if node not in self.plan.sites or self.path is None:
             return
         if isinstance(address, Address):
             missed = self.has_missed_stores
-            self._touches.append(Touch(node, address, size, writes, self.path, whole, align, missed))
+            self._touches.append(Touch(node, address, size, writes, self.path, element_at, align, missed))
         else:
             self.has_missed_stores |= writes
 
@@ -215,7 +223,7 @@ class Walker(Flow):
         if type(target) is not ir.VarRef:
             address = self._address(target)
             for writes in (False, True) if node.op else (True,):
-                self._record(target, address, _bytes_used(target.type), writes, *self._element)
+                self._record(target, address, _bytes_used(target.type), writes, *self._last_element)
             if (vector := holder(target)) in self.plan.variables and vector:
                 self.values[vector] = unknown(address, value)
             return unknown(address, value)
@@ -239,10 +247,10 @@ class Walker(Flow):
         numbers = list(map(as_number, given))
         if builtin.kind is Kind.WORK_ITEM:
             dimension = int(numbers[0].value) if numbers and not numbers[0].step else None
-            return query(self._kernel, self._item, builtin.name, dimension)
+            return work_item_value(self._kernel, self._item, builtin.name, dimension)
         self.has_missed_stores |= builtin.kind is Kind.BARRIER
         for pointer, writes in pointer_operands(node):
-            self._go_through(node, pointer, given[node.arguments.index(pointer)], numbers, writes)
+            self._record_operand(node, pointer, given[node.arguments.index(pointer)], numbers, writes)
         kind = node.type
         if type(kind) is Scalar and builtin.kind is Kind.PURE:
             pairs = zip(numbers, node.arguments, strict=True)
@@ -254,28 +262,28 @@ class Walker(Flow):
                 case "mul24" | "mad24", [one, other, *added]:
                     product = values.operate("*", one, other, kind)
                     return values.operate("+", product, added[0] if added else ZERO, kind)
-        return unknown(*given).from_also(IDS if builtin.result is not None else 0)
+        return unknown(*given).with_sources(IDS if builtin.result is not None else 0)
 
     def _bounded(self, is_min: bool, one: Number, other: Number) -> Number:
-        """`min` or `max`. Data is taken to reach an upper bound."""
+        """The result of `min` or `max`. Unknown data is taken to reach an upper bound."""
         exact = [number.value for number in (one, other) if not number.step]
         sources = one.sources | other.sources
         if len(exact) == 2:
             return Number(min(exact) if is_min else max(exact), 0, sources)
         if exact and is_min:
-            return Number(exact[0], 0, sources | CLAMP)
+            return Number(exact[0], 0, sources | CLAMPED)
         return unknown(one, other)
 
-    def _go_through(
+    def _record_operand(
         self, call: ir.BuiltinCall, pointer: ir.Expr, address: Value, numbers: list[Number], writes: bool
     ) -> None:
         """Record what a built-in touches behind one of its pointers."""
         builtin, element = call.builtin, pointee(pointer)
-        whole, size = None, element.size
+        element_at, size = None, element.size
         if isinstance(address, Address) and element.exact and builtin.kind is Kind.ATOMIC:
-            whole = address
+            element_at = address
             if writes and builtin.operation not in ("xchg", "store", "init"):
-                self._record(call, address, size, False, whole, element.align)
+                self._record(call, address, size, False, element_at, element.align)
         elif isinstance(address, Address) and element.exact and builtin.kind in (Kind.VLOAD, Kind.VSTORE):
             data = (call.arguments[0] if writes else call).type
             lanes = data.count if type(data) is Vector else 1
@@ -284,7 +292,7 @@ class Walker(Flow):
             size *= lanes
         else:
             address = values.forgotten(address)
-        self._record(call, address, size, writes, whole, element.align)
+        self._record(call, address, size, writes, element_at, element.align)
 
 
 def _lane_size(kind: Type) -> int:

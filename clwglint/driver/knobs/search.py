@@ -31,6 +31,8 @@ _MOST_FAILURES = 3  # values of one macro that fit but go wrong, before it is gi
 
 @dataclass(frozen=True)
 class Knob:
+    """New values of one or more macros with which a kernel fits a device."""
+
     changes: Changes  # a definition has no digits if -D sets the macro
     kernel: KernelContext  # with the new values, under the launch that goes with them
     fit: Fit
@@ -38,32 +40,32 @@ class Knob:
 
 
 class KnobSearch:
-    """The knobs of one kernel. What is read and traced for one device serves the next."""
+    """Searches for the knobs of one kernel. What is read and traced for one device serves the next."""
 
     def __init__(self, kernel: KernelContext, macros: SizeMacros) -> None:
         self._kernel = kernel
         self._macros = macros
-        self._trials: dict[tuple[Changes, Shape | None], KernelContext | None] = {}
+        self._changed_kernels: dict[tuple[Changes, Shape | None], KernelContext | None] = {}
 
     def find(self, old: Fit, short: Shortfall, answer: DriverAnswer | None) -> tuple[Knob | None, list[str]]:
         """The best knob; and if there is none, why the macros that came close will not do."""
         knobs, objections = [], []
         for group in self._groups(short.size):
-            found = self._turn(group, old, short, answer)
+            found = self._try_smaller_values(group, old, short, answer)
             if isinstance(found, Knob):
                 knobs.append(found)
             elif found and len(group) == 1:
                 objections.append(found)
 
         def merit(knob: Knob) -> tuple[bool, int, int, int]:
-            """One that sets the size is likeliest for tuning, and a square is safest left square."""
+            """A knob's rank. One that sets the size is likeliest for tuning; a square is best left square."""
             size = knob.kernel.local_size or (1, 1, 1)
             return size != (short.size or size), len(knob.changes), prod(size), -max(size)
 
         return (max(knobs, key=merit), []) if knobs else (None, objections)
 
     def _groups(self, size: Shape | None) -> Iterator[tuple[Definition, ...]]:
-        """Each macro alone; and together, those that seem to be the sides of a square or a cube."""
+        """The macros to change at once: each alone, then those that seem the sides of a square or cube."""
         yield from ((definition,) for definition in self._in_force)
         for side in set(size or ()):
             sides = (size or ()).count(side)
@@ -75,17 +77,19 @@ class KnobSearch:
 
     @cached_property
     def _in_force(self) -> list[Definition]:
+        """The definitions that affect this kernel in this build."""
         return [each for each in self._macros.of(self._kernel.function) if self._changes_kernel(each)]
 
     def _changes_kernel(self, definition: Definition, *, sizes_only: bool = False) -> bool:
-        changed = self._trial(((definition, definition.value // 2),), None)
+        """Whether halving a macro changes the kernel's code, or with `sizes_only`, its sizes."""
+        changed = self._changed_kernel(((definition, definition.value // 2),), None)
         if changed is None:
             return not sizes_only
         if sizes_only:
             return _sizes(changed) != _sizes(self._kernel)
         return _code(changed) != _code(self._kernel)
 
-    def _turn(
+    def _try_smaller_values(
         self, group: tuple[Definition, ...], old: Fit, short: Shortfall, answer: DriverAnswer | None
     ) -> Knob | str | None:
         """The largest value that fits and is clean, or an objection; None if the macro is no knob."""
@@ -115,24 +119,24 @@ class KnobSearch:
 
     def _launches(self, changes: Changes, size: Shape | None) -> Iterator[KernelContext]:
         """The changed kernel at each size that may go with the change, the likeliest first."""
-        if (unlaunched := self._trial(changes, None)) is None:
+        if (unlaunched := self._changed_kernel(changes, None)) is None:
             return
         required = unlaunched.function.required_size
         old, new = changes[0][0].value, changes[0][1]
         shapes = (
             scaled_sizes(self._kernel, unlaunched, size, old, new) if size and not required else [required]
         )
-        yield from filter(None, (self._trial(changes, shape) for shape in shapes))
+        yield from filter(None, (self._changed_kernel(changes, shape) for shape in shapes))
 
-    def _trial(self, changes: Changes, size: Shape | None) -> KernelContext | None:
+    def _changed_kernel(self, changes: Changes, size: Shape | None) -> KernelContext | None:
         """The kernel with these changes and this size; None if they keep it from being read."""
-        if (changes, size) not in self._trials:
+        if (changes, size) not in self._changed_kernels:
             file, launch = self._macros.read(changes), self._kernel.launch
             named = [kernel for kernel in file.program.kernels if kernel.name == self._kernel.function.name]
-            is_read = named and _troubles(file.program) <= _troubles(self._macros.read(()).program)
+            is_read = named and _count_unread(file.program) <= _count_unread(self._macros.read(()).program)
             launch = _resized(launch, size) if size and min(size) > 0 else launch
-            self._trials[changes, size] = KernelContext(file, named[0], launch) if is_read else None
-        return self._trials[changes, size]
+            self._changed_kernels[changes, size] = KernelContext(file, named[0], launch) if is_read else None
+        return self._changed_kernels[changes, size]
 
     def _shrunk_table(self, changed: KernelContext) -> str | None:
         """An array that the change shortens, though runs cannot show how much of it is needed."""
@@ -144,12 +148,13 @@ class KnobSearch:
         """The same changes, as -D options wherever those have the same effect."""
         for index, (definition, value) in enumerate(changes):
             tried = (*changes[:index], (definition._replace(digits=None), value), *changes[index + 1 :])
-            by_option, by_edit = self._trial(tried, None), self._trial(changes, None)
+            by_option, by_edit = self._changed_kernel(tried, None), self._changed_kernel(changes, None)
             if by_option and by_edit and _code(by_option) == _code(by_edit):
                 changes = tried
         return changes
 
     def _others_changed(self, changed: KernelContext) -> tuple[str, ...]:
+        """The names of the file's other kernels that the same changes affect."""
         before, after = (
             {kernel.name: _code_of(each.program, kernel) for kernel in each.program.kernels}
             for each in (self._kernel, changed)
@@ -166,13 +171,14 @@ def _smaller_values(old: int) -> list[int]:
 
 
 def _resized(launch: Launch, size: Shape) -> Launch:
+    """The launch with another local size, and its global size rounded up to that."""
     used = [dimension + 1 for dimension in range(3) if size[dimension] > 1]
     dimensions = max(len(launch.global_size or launch.local_size or ()), *used, 1)
     total = round_up(launch.global_size, size) if launch.global_size else None
     return replace(launch, local_size=size[:dimensions], null_local_size=False, global_size=total)
 
 
-def _troubles(program: Program) -> int:
+def _count_unread(program: Program) -> int:
     return len(program.problems) + len(program.gaps)
 
 

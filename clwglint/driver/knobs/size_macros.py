@@ -46,6 +46,7 @@ class SizeMacros:
                 self._add(match[1], match[2], source, match.start(2))
 
     def _add(self, name: str, body: str, source: Source | None, start: int) -> None:
+        """Note one definition of a macro, whose body starts at this offset. A -D option has no source."""
         if name not in self._file.program.names_looked_up:
             return
         self._mentions.setdefault(name, []).extend(_NAME.findall(body))
@@ -66,6 +67,7 @@ class SizeMacros:
         return list(dict.fromkeys(found))[:_MOST_MACROS]
 
     def _spans(self, kernel: Function) -> Iterator[Span]:
+        """The code to search for macros: the kernel's sizes, its functions, then the program's scope."""
         program = self._file.program
         used = {function.name for function in program.used_by(kernel)}
         own = [span for span, name in program.outline if name in used]

@@ -1,1 +1,1 @@
-"""Stage 3: what the recorded launches and commands imply, for rules to report."""
+"""Finds what the recorded launches and commands imply, for rules to report."""

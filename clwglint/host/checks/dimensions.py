@@ -8,19 +8,10 @@ from collections.abc import Iterator, Mapping
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.host.checks.kernel_accesses import item_accesses, last_item
 from clwglint.host.facts import MissingDimension, UnusedDimension
-from clwglint.host.numbers import (
-    ZERO,
-)
+from clwglint.host.numbers import GROUP_LIMITS, ZERO
 from clwglint.host.records import HostLaunch, HostProgram
 from clwglint.ir.builtins import Kind
-from clwglint.ir.nodes import (
-    BuiltinCall,
-    IntLiteral,
-    Loop,
-    UnknownCall,
-    UnknownName,
-    Unread,
-)
+from clwglint.ir.nodes import BuiltinCall, IntLiteral, Loop, UnknownCall, UnknownName, Unread
 from clwglint.ir.walk import walk
 
 _MOST_PIECES = 4  # launches that are compared
@@ -54,6 +45,7 @@ def find_unused_dimensions(
 def _missing_dimension(
     program: HostProgram, launch: HostLaunch, kernel: LaunchedKernel
 ) -> BuiltinCall | None:
+    """The first use of an id in a dimension that the launch lacks, unless that seems to be meant."""
     queries = kernel.calls(Kind.WORK_ITEM)
     work_dim = launch.work_dim
     if not work_dim or any(call.builtin.name == "get_work_dim" for call in queries):
@@ -67,19 +59,19 @@ def _missing_dimension(
         call.builtin.name.endswith(("_size", "_groups")) and _dimension(call) == 0 for call in queries
     )
     is_row = any(size.same(scalar) for size in launch.globals for scalar in launch.scalars)
-    covers = (
-        None if flattens and _runs_in_pieces(program, launch, kernel) else _reaches_the_end(launch, kernel)
-    )
+    has_side_of_one = any(scalar.constant == 1 for scalar in launch.scalars)
+    is_piece = flattens and _runs_in_pieces(program, launch, kernel)
+    covers = None if is_piece else _reaches_the_end(launch, kernel)
     if covers is None:
         has_more = (launch.global_size.length or 0) > work_dim
-        is_meant = any(scalar.constant == 1 for scalar in launch.scalars) or (flattens and not has_more)
+        is_meant = has_side_of_one or (flattens and not has_more)
     else:
-        is_meant = covers and (flattens or is_row or any(scalar.constant == 1 for scalar in launch.scalars))
+        is_meant = covers and (flattens or is_row or has_side_of_one)
     return None if is_meant else missing[0]
 
 
 def _runs_in_pieces(program: HostProgram, launch: HostLaunch, kernel: LaunchedKernel) -> bool:
-    """Whether another launch of the kernel starts elsewhere in the data, so that no one need cover it all."""
+    """Whether another launch of the kernel starts elsewhere in the data, so that none need cover it all."""
 
     def starts(each: HostLaunch) -> list[object]:
         accesses = item_accesses(kernel.function, each, [ZERO] * 3)
@@ -100,14 +92,9 @@ def _reaches_the_end(launch: HostLaunch, kernel: LaunchedKernel) -> bool | None:
     """Whether the launch gets to the end of a buffer. None if no buffer's size can be compared."""
     verdicts = []
     for access in item_accesses(kernel.function, launch, last_item(launch)):
-        size = launch.buffer_size(access.position)
-        if (
-            size
-            and (end := access.end)
-            and end.symbols - {*end.limits("group", "item", "kernel")} <= size.symbols
-        ):
-            verdicts.append(
-                (access.writes, all(end[world] >= size[world] for world in launch.worlds(size, end)))
-            )
+        size, end = launch.buffer_size(access.position), access.end
+        if size and end and end.symbols - {*end.limits(*GROUP_LIMITS)} <= size.symbols:
+            reaches = all(end[world] >= size[world] for world in launch.worlds(size, end))
+            verdicts.append((access.writes, reaches))
     written = [verdict for writes, verdict in verdicts if writes]
     return any(written or [verdict for _, verdict in verdicts]) if verdicts else None

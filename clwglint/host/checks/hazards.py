@@ -63,9 +63,7 @@ def find_hazards(program: HostProgram, kernels: Mapping[HostLaunch, LaunchedKern
 
 def _launch_footprints(launch: HostLaunch, kernel: LaunchedKernel | None) -> Iterator[Footprint]:
     """What the first and the last item touch, and all between. With no kernel, only flags tell of writes."""
-    buffers = {
-        i: argument.value for i, argument in launch.arguments.items() if isinstance(argument.value, Buffer)
-    }
+    buffers = launch.given_buffers
     if kernel is None:
         for buffer in buffers.values():
             yield Footprint(buffer, bool(buffer.flags & CONSTANTS["CL_MEM_WRITE_ONLY"]), start=None)
@@ -74,24 +72,19 @@ def _launch_footprints(launch: HostLaunch, kernel: LaunchedKernel | None) -> Ite
     for first, second, last in zip(
         *(kernel_accesses.item_accesses(kernel.function, launch, item) for item in items), strict=False
     ):
-        if first.position not in buffers or _is_unreached(first, second, last):
+        if first.position not in buffers or all(access.is_never_reached for access in (first, second, last)):
             continue
         footprint = Footprint(buffers[first.position], first.writes, atomic=first.atomic, width=first.size)
         if first.offset is None:
             yield footprint._replace(start=None if launch.offset else ZERO)
             continue
-        is_spanned = last.reached and all(last.reached.samples)
+        is_spanned = last.is_always_reached
         step = combine("-", second.offset, first.offset)
         yield footprint._replace(
             start=combine("min", first.offset, last.offset) if is_spanned and last.offset else first.offset,
             end=(combine("max", first.end, last.end) if is_spanned else None) or first.end,
             stride=step.integer if step and (step.integer or 0) > first.size else None,
         )
-
-
-def _is_unreached(*samples: kernel_accesses.Access) -> bool:
-    """Whether none of the items that were followed gets to an access."""
-    return all(access.reached and not any(access.reached.samples) for access in samples)
 
 
 def _collide(one: Footprint, other: Footprint) -> bool:

@@ -40,6 +40,8 @@ def _is_of_inputs(number: Number) -> bool:
 
 
 def _in_world(launch: HostLaunch, world: int) -> HostLaunch:
+    """The launch as an example, with the sizes that it has in one world as constants."""
+
     def fixed(sizes: Sequence[Number]) -> tuple[Number, ...]:
         return tuple(constant(size[world]) for size in sizes)
 

@@ -23,6 +23,8 @@ _MOST_STEPS = 3000
 
 
 class Address(NamedTuple):
+    """A place in what a pointer argument points to."""
+
     position: int  # of the kernel's parameter
     offset: Number | None  # in bytes
 
@@ -41,6 +43,14 @@ class Access(NamedTuple):
     @property
     def end(self) -> Number | None:
         return combine("+", self.offset, constant(self.size))
+
+    @property
+    def is_always_reached(self) -> bool:
+        return self.reached is not None and all(self.reached.samples)
+
+    @property
+    def is_never_reached(self) -> bool:
+        return self.reached is not None and not any(self.reached.samples)
 
 
 _Value: TypeAlias = Number | Address | None
@@ -76,9 +86,11 @@ def is_guarded_at(kernel: nodes.Function, launch: HostLaunch, dimension: int, co
         for edge in (combine("-", count, ONE), count)
     )
     pairs = zip(*(item_accesses(kernel, launch, item) for item in items), strict=False)
-    return any(
-        a.reached and b.reached and all(a.reached.samples) and not any(b.reached.samples) for a, b in pairs
-    )
+    return any(inside.is_always_reached and outside.is_never_reached for inside, outside in pairs)
+
+
+def _as_number(value: _Value) -> Number | None:
+    return value if isinstance(value, Number) else None
 
 
 def _is_integer(kind: object) -> bool:
@@ -86,13 +98,15 @@ def _is_integer(kind: object) -> bool:
 
 
 def _both(one: Number | None, other: Number | None) -> Number | None:
-    """The conjunction: false if either is false, even when the other is unknown."""
+    """`one && other`, which is false if either is false, even when the other is unknown."""
     if any(side and not any(side.samples) for side in (one, other)):
         return ZERO
     return combine("&&", one, other)
 
 
 class _ItemInterpreter:
+    """Runs a kernel for one item, taking both arms of every branch. `found` gathers its accesses."""
+
     def __init__(self, launch: HostLaunch, item: Sequence[Number | None]) -> None:
         self.launch = launch
         self.item = item
@@ -169,8 +183,7 @@ class _ItemInterpreter:
         self.values[variable] = held._replace(offset=None) if isinstance(held, Address) else None
 
     def number(self, node: nodes.Expr) -> Number | None:
-        value = self.value(node)
-        return value if isinstance(value, Number) else None
+        return _as_number(self.value(node))
 
     def value(self, node: nodes.Expr) -> _Value:
         self.steps += 1
@@ -228,14 +241,11 @@ class _ItemInterpreter:
         if isinstance(place, nodes.Index):
             is_pointer = isinstance(place.base.type, Pointer)
             base = self.value(place.base) if is_pointer else self._address(place.base)
-            step = combine(
-                "*", self.number(place.index), constant(place.type.size) if place.type.exact else None
-            )
+            stride = constant(place.type.size) if place.type.exact else None
+            step = combine("*", self.number(place.index), stride)
         elif isinstance(place, nodes.Member):
-            base, step = (
-                self._address(place.base),
-                constant(place.field.offset) if place.base.type.exact else None,
-            )
+            base = self._address(place.base)
+            step = constant(place.field.offset) if place.base.type.exact else None
         elif isinstance(place, nodes.Swizzle):
             base, step = self._address(place.base), ZERO
         else:
@@ -256,16 +266,10 @@ class _ItemInterpreter:
             return None
         old = self.values.get(target.variable)
         if node.op and isinstance(old, Address) and isinstance(target.type, Pointer):
-            step = combine(
-                "*", value if isinstance(value, Number) else None, constant(target.type.target.size)
-            )
+            step = combine("*", _as_number(value), constant(target.type.target.size))
             value = old._replace(offset=combine(node.op, old.offset, step))
         elif node.op:
-            value = (
-                combine(node.op, old, value)
-                if isinstance(old, Number) and isinstance(value, Number)
-                else None
-            )
+            value = combine(node.op, _as_number(old), _as_number(value))
         self.values[target.variable] = value
         return old if node.postfix else value
 
@@ -282,7 +286,7 @@ class _ItemInterpreter:
 
     def _builtin(self, node: nodes.BuiltinCall) -> _Value:
         builtin, values = node.builtin, [self.value(argument) for argument in node.arguments]
-        given = [value if isinstance(value, Number) else None for value in values]
+        given = list(map(_as_number, values))
         if builtin.kind is Kind.WORK_ITEM:
             dimension = given[0].integer if given and given[0] else None
             return None if dimension is None or dimension < 0 else self._work_item(builtin.name, dimension)
@@ -310,6 +314,7 @@ class _ItemInterpreter:
         return None
 
     def _work_item(self, name: str, dimension: int) -> Number | None:
+        """What a work-item function returns for this item; None if that is unknown."""
         launch = self.launch
         if launch.work_dim is not None and dimension >= launch.work_dim:
             return ZERO if name.endswith(("_id", "_offset")) else ONE
@@ -331,13 +336,13 @@ class _ItemInterpreter:
 
 
 def _merge(test: Number | None, one: _Value, other: _Value) -> _Value:
+    """`test ? one : other`, for numbers, or for addresses in the same argument."""
     if one is other:
         return one
     if test and test.constant is not None:
         return one if test.constant else other
     if isinstance(one, Address) and isinstance(other, Address) and one.position == other.position:
-        offset = _merge(test, one.offset, other.offset)
-        return one._replace(offset=offset if isinstance(offset, Number) else None)
+        return one._replace(offset=_as_number(_merge(test, one.offset, other.offset)))
     if test and isinstance(one, Number) and isinstance(other, Number):
         return numbers.choose(test, one, other)
     return None

@@ -17,24 +17,21 @@ from clwglint.launch import Extent, Launch
 
 
 def to_kernel_launch(launch: HostLaunch, kernel: Function | None) -> Launch:
-    """What is certain of a launch. Only constants pass as sizes and arguments."""
+    """The `Launch` that holds what is certain of a host's. Only constants pass as sizes and arguments."""
     scalars: dict[str, Number] = {}
     values: dict[str, int | float] = {}
     local_bytes: dict[str, int] = {}
     for position, parameter in enumerate(kernel.parameters if kernel else ()):
-        given, kind = (
-            launch.arguments[position].value if position in launch.arguments else None,
-            parameter.type,
-        )
+        given = launch.arguments[position].value if position in launch.arguments else None
+        kind = parameter.type
         if isinstance(given, Number) and isinstance(kind, Scalar):
             scalars[parameter.name] = given
             # The bytes of a float are not the integer of the same value.
             if given.constant is not None and isinstance(given.constant, float) == kind.is_float:
                 values[parameter.name] = given.constant + 0
-        elif isinstance(given, LocalBytes) and isinstance(kind, Pointer) and kind.space is Space.LOCAL:
-            local_bytes.update(
-                dict.fromkeys([parameter.name], given.size[0]) if _constants([given.size], 0) else {}
-            )
+        is_local = isinstance(kind, Pointer) and kind.space is Space.LOCAL
+        if is_local and isinstance(given, LocalBytes) and _constants([given.size], 0):
+            local_bytes[parameter.name] = given.size[0]
     site = launch.site.span.at("launched here")
     when = ", run with no arguments" if launch.is_default else ""
     offset = _constants(launch.offset.sizes or (), 0) if launch.offset else None
@@ -94,10 +91,7 @@ def _guards(launch: HostLaunch, kernel: Function, name: str, dimension: int) -> 
     narrow = replace(launch, arguments=launch.arguments | {position: Argument(ONE, launch.site)})
     item = [ONE if other == dimension else ZERO for other in range(3)]
     narrowed, whole = (
-        sum(
-            bool(a.reached and not any(a.reached.samples))
-            for a in kernel_accesses.item_accesses(kernel, each, item)
-        )
+        sum(access.is_never_reached for access in kernel_accesses.item_accesses(kernel, each, item))
         for each in (narrow, launch)
     )
     return narrowed > whole

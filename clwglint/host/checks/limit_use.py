@@ -95,6 +95,7 @@ def find_device_sized_launches(program: HostProgram) -> Iterator[DeviceSizedLaun
 
 
 def _limit_followed(program: HostProgram, launch: HostLaunch) -> Limit | None:
+    """The device's limit that a local size follows, if the host never allows for the kernel's own."""
     total = product(launch.locals)
     limits = total.limits("group", "item") if total else []
     if not total or not limits or total.limits("kernel") or program.compares_kernel_limit or program.retries:

@@ -1,4 +1,4 @@
-"""What can be said of a launch's groups when its local size is not a constant."""
+"""Finds the sizes that a launch's groups may have, when its local size is not a constant."""
 
 from __future__ import annotations
 

@@ -1,13 +1,12 @@
-"""Whether a `-D` option that is out of sight could change which launches suit a kernel."""
+"""Tells whether a `-D` option that is out of sight could change which launches suit a kernel."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from clwglint.ir.conversions import element_of
 from clwglint.ir.nodes import Assign, Call, Expr, Function, Index, IntLiteral, Node
 from clwglint.ir.program import Program
-from clwglint.ir.types import Scalar, Vector
-from clwglint.ir.walk import walk
 from clwglint.source import Span
 
 
@@ -23,13 +22,9 @@ def is_steered_by_defaults(program: Program, kernel: Function) -> bool:
     if any(_is_size(use, program, kernel) for m in defaults if m.name in deciding for use in m.uses):
         return True
     uses = {(use.source, use.start) for macro in defaults for use in macro.uses}
-    functions = [kernel] if uses else []
-    for function in functions:
-        called = dict.fromkeys(node.function for node in walk(function.body) if isinstance(node, Call))
-        functions += [helper for helper in called if helper not in functions]
-    return any(
+    return bool(uses) and any(
         (literal.span.source, literal.span.start) in uses
-        for function in functions
+        for function in program.used_by(kernel)
         for literal in _steering_integers(function.body)
     )
 
@@ -63,6 +58,5 @@ def _steering_integers(body: Node) -> Iterator[IntLiteral]:
 
 
 def _is_float(node: Node) -> bool:
-    kind = node.type if isinstance(node, Expr) else None
-    kind = kind.element if isinstance(kind, Vector) else kind
-    return isinstance(kind, Scalar) and kind.is_float
+    scalar = element_of(node.type) if isinstance(node, Expr) else None
+    return scalar is not None and scalar.is_float

@@ -26,9 +26,7 @@ from clwglint.host.numbers import (
     product,
 )
 from clwglint.host.records import HostLaunch, LocalBytes, SizeList
-from clwglint.ir.nodes import (
-    Function,
-)
+from clwglint.ir.nodes import Function
 from clwglint.ir.types import Pointer, Space
 from clwglint.launch import Shape
 
@@ -63,6 +61,7 @@ def find_sampled_overruns(kernels: Mapping[HostLaunch, LaunchedKernel]) -> Itera
 def _one_for_each_launch(
     kernels: Mapping[HostLaunch, LaunchedKernel], find: Callable[[HostLaunch, Function], Iterator[Overrun]]
 ) -> Iterator[Overrun]:
+    """One of the overruns that `find` gives for each launch; a write if there is one."""
     checked: Counter[LaunchedKernel] = Counter()
     for launch, kernel in kernels.items():
         checked[kernel] += 1
@@ -72,25 +71,17 @@ def _one_for_each_launch(
 
 
 def _sampled_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
+    """The accesses of the first and the edge items that are outside a buffer in every world."""
     sizes = [buffer.size for buffer in launch.buffers if buffer.size]
     if not launch.globals or not sizes or not any(size.symbols for size in (*sizes, *launch.globals)):
         return
-    steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
+    steps = _group_sides(launch)
     for item in ((ZERO,) * 3, *_edge_items(launch, steps)):
         for access in item_accesses(kernel, launch, item):
-            size, start, end, reached = (
-                launch.buffer_size(access.position),
-                access.offset,
-                access.end,
-                access.reached,
-            )
-            if not (
-                size
-                and start
-                and end
-                and reached
-                and launch.arguments[access.position].value in launch.buffers
-            ):
+            size = launch.buffer_size(access.position)
+            start, end, reached = access.offset, access.end, access.reached
+            is_certain = launch.given_buffers.get(access.position) in launch.buffers
+            if not (is_certain and size and start and end and reached):
                 continue
             # A test on some other unknown may be a switch that is never on.
             related = end.symbols.union(size.symbols, *(side.symbols for side in launch.globals))
@@ -107,7 +98,7 @@ def _sampled_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]
 
 def _buffer_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
     """The accesses that an item at the edge makes outside a buffer, and earlier groups make inside it."""
-    steps = launch.locals or (_USUAL_GROUP,) * len(launch.globals)
+    steps = _group_sides(launch)
     # With no groups to go by, a small launch is not all padding.
     halves = [
         combine("min", step, combine("/", combine("-", size, ONE), constant(2))) or step
@@ -119,9 +110,8 @@ def _buffer_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
     within = item_accesses(kernel, launch, inner) if inner else []
     is_measurable = any(safe.end and launch.buffer_size(safe.position) for safe in within)
     for item in _edge_items(launch, steps) if is_measurable else ():
-        for index, (access, safe) in enumerate(
-            zip(item_accesses(kernel, launch, item), within, strict=False)
-        ):
+        pairs = zip(item_accesses(kernel, launch, item), within, strict=False)
+        for index, (access, safe) in enumerate(pairs):
             size = launch.buffer_size(access.position)
             end, safe_end, reached = access.end, safe.end, access.reached
             if not (size and end and safe_end and reached and _are_comparable(size, end, launch)):
@@ -136,6 +126,11 @@ def _buffer_overruns(launch: HostLaunch, kernel: Function) -> Iterator[Overrun]:
                 overrun = _with_cause(overrun, kernel, index, item)
                 if overrun.cause != "index" or _has_spare_items(launch, steps):
                     yield overrun
+
+
+def _group_sides(launch: HostLaunch) -> tuple[Number, ...]:
+    """The local size; where there is none, what the global size may have been rounded to."""
+    return launch.locals or (_USUAL_GROUP,) * len(launch.globals)
 
 
 def _has_spare_items(launch: HostLaunch, steps: Sequence[Number]) -> bool:
@@ -167,7 +162,7 @@ def _with_cause(overrun: Overrun, kernel: Function, index: int, item: Sequence[N
     def goes_too_far(dimension: int) -> bool:
         """Whether the item's id in this dimension is above some count that the kernel is given."""
         size, place = launch.globals[dimension], item[dimension]
-        step = launch.locals[dimension] if launch.locals else _USUAL_GROUP
+        step = _group_sides(launch)[dimension]
         counts = [count[world] for count in launch.scalars if is_rounded_up(size, count, step)]
         return place is not None and place[world] >= min(counts, default=1)
 
@@ -207,10 +202,10 @@ def _edge_items(launch: HostLaunch, steps: Sequence[Number]) -> Iterator[tuple[N
 def find_local_overruns(kernels: Mapping[HostLaunch, TracedKernel]) -> Iterator[Overrun]:
     """For each `__local` argument that is too small, the access that goes furthest past its end."""
     for launch, kernel in kernels.items():
-        yield from _local_overruns(launch, kernel) or _at_runtimes_choice(launch, kernel)
+        yield from _local_overruns(launch, kernel) or _overruns_in_largest_group(launch, kernel)
 
 
-def _at_runtimes_choice(launch: HostLaunch, kernel: TracedKernel) -> list[Overrun]:
+def _overruns_in_largest_group(launch: HostLaunch, kernel: TracedKernel) -> list[Overrun]:
     """The overruns in the largest group that a runtime may choose, where the host leaves that to it."""
     is_open = launch.local_size is None and kernel.local_size is None and len(launch.globals) == 1
     has_local = any(isinstance(argument.value, LocalBytes) for argument in launch.arguments.values())
@@ -222,6 +217,7 @@ def _at_runtimes_choice(launch: HostLaunch, kernel: TracedKernel) -> list[Overru
 
 
 def _local_overruns(launch: HostLaunch, kernel: TracedKernel) -> list[Overrun]:
+    """For each `__local` argument that this launch overruns, the access that goes furthest."""
     given = {i: a.value.size for i, a in launch.arguments.items() if isinstance(a.value, LocalBytes)}
     kinds = enumerate(parameter.type for parameter in kernel.function.parameters)
     sizes = {

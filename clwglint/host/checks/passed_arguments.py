@@ -22,6 +22,7 @@ def passed_arguments(launch: HostLaunch, kernel: Function) -> dict[int | str, Pa
 def _passed(
     launch: HostLaunch, argument: Argument, kind: Type | None, identities: dict[object, int]
 ) -> PassedArgument:
+    """What is certain of one argument. `identities` numbers the buffers of the launch, and grows."""
     value, size, site = argument.value, argument.size, argument.site.span.at()
     if isinstance(value, LocalBytes):
         return PassedArgument(kind="local", size=value.size.integer, site=site)
@@ -50,13 +51,7 @@ def _buffer(launch: HostLaunch, buffer: Buffer, identity: int) -> PassedBuffer:
         size=buffer.size.integer if buffer.size else None,
         access=buffer.access,
         element=now.element,
-        state="unset"
-        if now.is_unset
-        else "mapped"
-        if now.maps
-        else "pending"
-        if now.is_pending
-        else "filled",
+        state=now.summary,
         name=buffer.name,
         created=buffer.span and buffer.span.at(),
     )

@@ -12,6 +12,7 @@ _FEWEST_ELEMENTS = 17  # a smaller number may well be a count of bytes that happ
 
 
 def find_bad_transfers(program: HostProgram) -> Iterator[BadTransfer]:
+    """Each transfer that overruns one of its two sides, or else counts in the wrong unit."""
     for transfer in program.transfers:
         if fault := _overrun(transfer) or _wrong_unit(transfer):
             yield fault

@@ -7,25 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.host.checks.kernel_accesses import is_guarded_at, item_accesses, last_item
 from clwglint.host.facts import Truncation
-from clwglint.host.numbers import (
-    ZERO,
-    Division,
-    Number,
-    combine,
-    constant,
-    product,
-)
+from clwglint.host.numbers import ZERO, Division, Number, combine, constant, product
 from clwglint.host.records import HostLaunch, HostProgram
-from clwglint.ir.nodes import (
-    Assign,
-    Call,
-    Declare,
-    If,
-    Loop,
-    Node,
-    Variable,
-    VarRef,
-)
+from clwglint.ir.nodes import Assign, Call, Declare, If, Loop, Node, Variable, VarRef
 from clwglint.ir.types import Pointer
 from clwglint.ir.walk import walk
 
@@ -40,6 +24,7 @@ def find_truncations(
 
 
 def _truncations(program: HostProgram, launch: HostLaunch, kernel: LaunchedKernel) -> Iterator[Truncation]:
+    """For each dimension of a launch, the first division that leaves elements without an item."""
     for dimension, size in enumerate(launch.globals):
         divisions = sorted((m for m in size.marks if isinstance(m, Division)), key=lambda m: m.span.start)
         for division in divisions:

@@ -14,7 +14,7 @@ from operator import le
 from clwglint.host import numbers, text
 from clwglint.host.evaluate.calls import Calls
 from clwglint.host.evaluate.expressions import PLACES
-from clwglint.host.numbers import ONE, ZERO, LimitKind, Number
+from clwglint.host.numbers import GROUP_LIMITS, ONE, ZERO, Number
 from clwglint.host.read import syntax
 from clwglint.host.records import Argument
 from clwglint.host.state.paths import HANDLES, common_start, is_null
@@ -38,7 +38,7 @@ from clwglint.host.text import Text
 _UNROLL_BUDGETS = ((4, 1000), (80, 300), (16, 4000))
 _COUNTING_STEPS = 700  # for `while (size % 64) size++`
 _LIMIT_ROUNDS = 12
-_SIZE_LIMITS: tuple[LimitKind, ...] = ("group", "item", "kernel")
+
 _MOVES = re.compile(r"\b(?:move|swap)\b")
 _DEEPEST_LOOP = 2  # further in, each loop would multiply the work
 
@@ -177,7 +177,7 @@ class Statements(Calls):
         self.loop_depth += 1
         try:
             going = self._unroll(test, one_round)
-            if self.alive and any(going.samples if going.limits(*_SIZE_LIMITS) else (going.constant != 0,)):
+            if self.alive and any(going.samples if going.limits(*GROUP_LIMITS) else (going.constant != 0,)):
                 self.branch(
                     going, partial(self._summarize_rest, test, one_round, going), lambda: None, is_loop=True
                 )
@@ -193,7 +193,7 @@ class Statements(Calls):
             if going.constant is None:
                 # Halving a size until the device takes it is followed to the end, in every world.
                 is_busy = len(self.program.commands) > commands
-                goes_on = bool(going.limits(*_SIZE_LIMITS)) and not is_busy and rounds < _LIMIT_ROUNDS
+                goes_on = bool(going.limits(*GROUP_LIMITS)) and not is_busy and rounds < _LIMIT_ROUNDS
             else:
                 allowed = _UNROLL_BUDGETS[: 3 if self.opencl_call_count > queried else 2]
                 goes_on = any(rounds < most and spent < steps for most, steps in allowed)
@@ -232,7 +232,7 @@ def _after_loop(old: Value, new: Value, going: Number, is_last: bool) -> Value:
         # A device's limit that is being brought down stays a size that follows from it.
         shrinks = (
             isinstance(old, Number)
-            and new.limits(*_SIZE_LIMITS)
+            and new.limits(*GROUP_LIMITS)
             and all(map(le, new.per_world, old.per_world))
         )
         unchanged = isinstance(old, Number) and old.same(new)
