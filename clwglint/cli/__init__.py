@@ -12,6 +12,7 @@ def main() -> None:
     if sys.argv[1:2] != ["record"]:  # the command that it runs would inherit this
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(0)  # checking a file collects when that pays, and nothing else makes much garbage
+    gc.freeze()  # forgets the collections that Python made as it started, which would count as a reason
     if sys.stderr is None:  # it is closed, and `print` would take standard output in its place
         sys.stderr = open(os.devnull, "w")  # noqa: SIM115
     try:

@@ -1,6 +1,7 @@
 """The parts of pcpp and pycparser that the front end builds on, imported without the rest.
 
-Their own lexer and command line are never used here, and would take a tenth of a short run to import.
+Their own lexers, evaluator and command line are never used here, and would take a tenth of a short run
+to import.
 """
 
 from __future__ import annotations
@@ -19,21 +20,34 @@ def _import_alone(name: str, *stand_ins: ModuleType) -> ModuleType:
     package = name.partition(".")[0]
     if package in sys.modules or not (spec := find_spec(package)):
         return import_module(name)
-    sys.modules.update({module.__name__: module for module in (module_from_spec(spec), *stand_ins)})
+    absent = [module for module in (module_from_spec(spec), *stand_ins) if module.__name__ not in sys.modules]
+    sys.modules.update({module.__name__: module for module in absent})
     try:
         return import_module(name)
     finally:
         for loaded in list(sys.modules):
-            if loaded.partition(".")[0] == package:
+            if loaded.partition(".")[0] == package or sys.modules[loaded] in absent:
                 del sys.modules[loaded]
+
+
+def _stand_in(name: str, *attributes: str) -> ModuleType:
+    """A module that has only these names, for code that imports them and will not use them."""
+    module = ModuleType(name)
+    vars(module).update(dict.fromkeys(attributes, object))
+    return module
 
 
 if TYPE_CHECKING:
     from pcpp import preprocessor as pcpp
     from pycparser import CParser, c_ast
 else:
-    _no_lexer = ModuleType("pycparser.c_lexer")
-    _no_lexer.CLexer = _no_lexer.Dialect = _no_lexer.Token = object  # only signatures name these
-    _c_parser = _import_alone("pycparser.c_parser", _no_lexer)
+    _c_parser = _import_alone(
+        "pycparser.c_parser", _stand_in("pycparser.c_lexer", "CLexer", "Dialect", "Token")
+    )
     CParser, c_ast = _c_parser.CParser, _c_parser.c_ast
-    pcpp = _import_alone("pcpp.preprocessor")
+    pcpp = _import_alone(
+        "pcpp.preprocessor",
+        _stand_in("pcpp.evaluator", "Evaluator"),
+        _stand_in("ply", "lex", "yacc"),
+        _stand_in("ply.lex", "LexToken"),
+    )

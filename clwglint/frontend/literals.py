@@ -10,11 +10,11 @@ from clwglint.ir.folding import wrap
 from clwglint.ir.types import DOUBLE, FLOAT, INT, LONG, SCALARS, UINT, ULONG, Scalar
 
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|0[0-7]*|[1-9][0-9]{0,19})(u?l{0,2}|l{1,2}u)")
-_FLOAT = re.compile(
+_FLOAT = (
     r"((?:[0-9]+\.[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?|[0-9]+e[+-]?[0-9]+"
     r"|0x(?:[0-9a-f]+(?:\.[0-9a-f]*)?|\.[0-9a-f]+)p[+-]?[0-9]+)([fhld]?)"
 )
-_ESCAPE = re.compile(r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(.))")
+_ESCAPE = r"\\(?:([0-7]{1,3})|x([0-9a-fA-F]+)|(.))"
 _ESCAPED = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
 
 
@@ -23,7 +23,7 @@ def read_number(text: str) -> tuple[int | float, Scalar]:
     """Raises `ValueError` if it is not a number of OpenCL C."""
     if match := _INTEGER.fullmatch(text.lower()):
         return _integer(*match.groups())
-    if not (match := _FLOAT.fullmatch(text.lower())):
+    if not (match := re.fullmatch(_FLOAT, text.lower())):
         raise ValueError(f"{text} is not a valid number")
     digits, suffix = match.groups()
     kind = {"f": FLOAT, "h": SCALARS["half"]}.get(suffix, DOUBLE)
@@ -43,7 +43,7 @@ def _integer(digits: str, suffix: str) -> tuple[int, Scalar]:
 
 
 def read_string(text: str) -> str:
-    return _ESCAPE.sub(_unescape, text[1:-1])
+    return re.sub(_ESCAPE, _unescape, text[1:-1])
 
 
 def _unescape(match: re.Match[str]) -> str:

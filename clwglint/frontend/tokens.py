@@ -26,7 +26,6 @@ _TOKEN = re.compile(
     r"|\.\.\.|<<=?|>>=?|->|\+\+|--|&&|\|\||\#\#|[-+*/%&|^<>=!]=|%:%:|<:|:>|<%|%>|%:"
     rf"|{QUOTED}|[\w$]+|.|\Z)"
 )
-_COMMENT_OR_QUOTED = re.compile(f"{COMMENT}|{QUOTED}")
 _BLANK = r"[^\S\n]*(?:/\*[^*]*\*+(?:[^/*][^*]*\*+)*/[^\S\n]*)*"
 _WITHIN_LINE = rf"""[^\n/"']+|{COMMENT}|{QUOTED}|/"""
 _PASSAGE = re.compile(
@@ -34,7 +33,7 @@ _PASSAGE = re.compile(
     rf"|(?:{_WITHIN_LINE}|\n(?!{_BLANK}(?:\#|%:)))+\n?|\n"
 )
 _TRIGRAPHS = dict(zip("=/'()!<>-", "#\\^[]|{}~", strict=True))
-_SPLICE_OR_TRIGRAPH = re.compile(r"\\[ \t]*\n|\?\?(?:/\n|([=/'()!<>-]))")
+_SPLICE_OR_TRIGRAPH = r"\\[ \t]*\n|\?\?(?:/\n|([=/'()!<>-]))"
 
 _SPELLINGS = {
     "LPAREN": "(", "RPAREN": ")", "LBRACKET": "[ <:", "RBRACKET": "] :>", "LBRACE": "{ <%", "RBRACE": "} %>",
@@ -68,7 +67,7 @@ KERNEL_KEYWORDS = ("kernel", "__kernel")
 new_span = partial(tuple.__new__, Span)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Token:
     """Tokens are shared between files and expansions, so nothing changes one."""
 
@@ -121,7 +120,7 @@ class Text:
         self._is_padded = is_padded
         self._cuts: list[int] = []  # the joined offsets from which each shift applies
         self._shifts = [0]
-        self.joined = _SPLICE_OR_TRIGRAPH.sub(self._join, text) if "\\" in text or "??" in text else text
+        self.joined = re.sub(_SPLICE_OR_TRIGRAPH, self._join, text) if "\\" in text or "??" in text else text
         self.passages = [Passage(self, match) for match in _PASSAGE.finditer(self.joined)]
 
     def _join(self, match: re.Match[str]) -> str:
@@ -135,12 +134,17 @@ class Text:
         """The `/*` of a comment that runs to the end of the text."""
         if not self.passages or self.joined.rfind("/*") + 2 <= self.joined.rfind("*/"):
             return None
-        for match in _COMMENT_OR_QUOTED.finditer(self.joined, self.passages[-1].start):
+        for match in re.compile(f"{COMMENT}|{QUOTED}").finditer(self.joined, self.passages[-1].start):
             if match[0].startswith("/*") and not match[0].endswith("*/", 2):
                 return Span(
                     self.source, self.written_at(match.start()), self.written_at(match.start() + 1) + 1
                 )
         return None
+
+    def forget_tokens(self) -> None:
+        """Free them now: a text and its passages form a cycle, which is slow to be collected."""
+        for passage in self.passages:
+            vars(passage).pop("tokens", None)
 
     def written_at(self, offset: int) -> int:
         """Where a character of the joined text stands in the source."""

@@ -271,9 +271,8 @@ class Sequenced(Expr):
 # Statements
 
 
-@_node
 class Stmt(Node):
-    pass
+    __slots__ = ()
 
 
 @_node
@@ -350,14 +349,12 @@ class Switch(Stmt):
         return self.value, *self.cases
 
 
-@_node
 class Break(Stmt):
-    pass
+    __slots__ = ()
 
 
-@_node
 class Continue(Stmt):
-    pass
+    __slots__ = ()
 
 
 @_node
@@ -380,9 +377,10 @@ class Label(Stmt):
     name: str
 
 
-@_node
 class Unread(Stmt):
     """A statement lost to a parse error, or an undefined macro used as one. It could do anything."""
+
+    __slots__ = ()
 
 
 @_node

@@ -62,6 +62,8 @@ class TestedMacro(NamedTuple):
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Program:
+    """One build of one source: its typed tree, and what could not be read."""
+
     source: Source
     version: int  # of the language: 120, 200, 300
     options: BuildOptions = field(default_factory=BuildOptions)  # all it was read with, a device's macros too
@@ -83,6 +85,7 @@ class Program:
     # What sizes come from: functions' heads, types, `__local` declarations and integer constants.
     size_spans: list[Span] = field(default_factory=list)
     token_count: int = 0  # those read or made in preprocessing
+    _callees: dict[Function, list[Function]] = field(default_factory=dict)  # filled on demand
 
     @property
     def kernels(self) -> list[Function]:
@@ -90,13 +93,21 @@ class Program:
 
     def used_by(self, kernel: Function) -> list[Function]:
         """A kernel, and the helpers that it calls at any depth."""
-        return _with_helpers(kernel)
+        functions, seen = [kernel], {kernel}
+        for function in functions:
+            if function not in self._callees:
+                calls = (node for node in walk(function.body) if isinstance(node, Call))
+                self._callees[function] = list(dict.fromkeys(call.function for call in calls))
+            new = [helper for helper in self._callees[function] if helper not in seen]
+            seen.update(new)
+            functions += new
+        return functions
 
     def guesses(self, kernel: Function | None = None) -> list[str]:
         """What was guessed in reading a kernel and its helpers, or with none, the whole source."""
         named = [problem for problem in self.problems if problem.reading]
         if kernel and named:
-            used = {None, *(function.name for function in _with_helpers(kernel))}
+            used = {None, *(function.name for function in self.used_by(kernel))}
             spans = [span for span, name in self.outline if name in used]
             others = [span for span, name in self.outline if name not in used]
             named = [p for p in named if _overlaps(p.span, spans) or not _overlaps(p.span, others)]
@@ -116,7 +127,7 @@ class Program:
         """
         if not self.tested_macros:
             return []
-        names = {None, *(function.name for function in _with_helpers(kernel))}
+        names = {None, *(function.name for function in self.used_by(kernel))}
         spans = [span for span, name in self.outline if name in names]
         if sizes_only:
             spans = [span for span in self.size_spans if _overlaps(span, spans)]
@@ -125,14 +136,6 @@ class Program:
             for macro in self.tested_macros
             if any(_overlaps(place, spans) for place in (*macro.arms, *macro.uses))
         ]
-
-
-def _with_helpers(kernel: Function) -> list[Function]:
-    functions = [kernel]
-    for function in functions:
-        called = dict.fromkeys(node.function for node in walk(function.body) if isinstance(node, Call))
-        functions += [helper for helper in called if helper not in functions]
-    return functions
 
 
 def _overlaps(span: Span, others: Sequence[Span]) -> bool:

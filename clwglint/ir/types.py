@@ -45,6 +45,8 @@ class Scalar(Type):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Vector(Type):
+    """Such as `float4`. One of three elements takes the room of four."""
+
     element: Scalar
     count: int
     size: int = field(init=False)
@@ -59,6 +61,8 @@ class Vector(Type):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Pointer(Type):
+    """The qualifiers of the pointer itself are those of the variable that holds it."""
+
     target: Type
     space: Space  # of the target
     const: bool = False  # of the target
@@ -72,6 +76,8 @@ class Pointer(Type):
 
 @dataclass(slots=True, unsafe_hash=True)
 class Array(Type):
+    """One dimension: the element of `int[2][3]` is `int[3]`."""
+
     element: Type
     length: int | None  # None: left out, or it uses an undefined macro
     size: int = field(init=False)

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from clwglint.findings import Level
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, repr=False)
 class FileSettings:
+    """What to check in a file, and for which builds, launches and devices."""
+
     builds: tuple[BuildOptions, ...] = (BuildOptions(),)
     is_complete: bool = False  # the builds have all the options that the host gives
     explore: bool | None = None  # None if the user left it open

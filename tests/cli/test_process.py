@@ -154,3 +154,26 @@ def test_workers_that_are_spawned_as_on_macos_and_windows(tmp_path):
     script += "from clwglint.cli import main; main()"
     command = [sys.executable, "-c", script, ".", "--jobs=2", "--format=concise"]
     assert places(subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)) == ["a.cl:4"]
+
+
+def test_a_plain_kernel_costs_no_collection_and_imports_only_what_it_needs(tmp_path):
+    write(tmp_path, {"a.cl": "kernel void k(global int *a) { a[get_global_id(0)] = 1; }"})
+    script = "import atexit, gc, sys; from clwglint.cli import main\n"
+    script += "gc.collect(0); gc.disable()\n"
+    script += "gc.callbacks.append(lambda *_: print('collection', file=sys.stderr))\n"
+    script += "atexit.register(lambda: print(*sys.modules, file=sys.stderr) or gc.callbacks.clear()); main()"
+    command = [sys.executable, "-P", "-c", script, "--no-cache", "a.cl"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    names = {name.removeprefix("clwglint.") for name in done.stderr.split()}
+    assert done.returncode == 0 and "frontend.reader" in names
+    assert not names & {
+        "collection",
+        "numpy",
+        "ply",
+        "rich",
+        "yaml",
+        "coarsen",
+        "host.records",
+        "report.json",
+    }
+    assert not names & {"frontend.preprocess.exploring", "frontend.preprocess.template_control"}

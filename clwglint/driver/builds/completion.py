@@ -13,7 +13,6 @@ from itertools import islice, takewhile
 
 from clwglint.build import BuildOptions
 from clwglint.driver.inputs.project import RUN, Project, folders_near
-from clwglint.frontend.preprocess.exploring import Explorer
 from clwglint.frontend.preprocess.headers import folders_around
 from clwglint.ir.program import Problem, Program, Trouble
 from clwglint.plugin.context import Supply
@@ -104,6 +103,8 @@ class Completion:
         self, build: BuildOptions, program: Program, names: dict[str, Problem]
     ) -> Iterator[Supply]:
         """The macros that switch on the source's own `#include` lines."""
+        from clwglint.frontend.preprocess.exploring import Explorer
+
         if opening := Explorer(program, build.merged(self.options), ()).opening_includes():
             options = replace(opening, defines=opening.defines + opening.assumed, assumed=())
             yield Supply(

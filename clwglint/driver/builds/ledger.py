@@ -7,15 +7,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import filterfalse
+from typing import TYPE_CHECKING
 
 from clwglint.driver.coverage import KernelCoverage, State
+from clwglint.frontend.preprocess.arms import Arm
 from clwglint.frontend.preprocess.conditions import ALL_REMOVED
-from clwglint.frontend.preprocess.contents import Head
-from clwglint.frontend.preprocess.exploring import Arm
 from clwglint.ir.builtins import Kind
 from clwglint.ir.program import Gap, Problem, Program, Trouble
 from clwglint.plugin.context import KernelContext
 from clwglint.source import Span
+
+if TYPE_CHECKING:
+    from clwglint.frontend.preprocess.contents import Head
 
 _MOST_NAMED = 4
 _MOST_REASONS = 30  # for one kernel

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from clwglint.findings import Finding
-from clwglint.frontend.preprocess.exploring import MOST_BUILDS, Arm, Left, MadeUpBuild
+from clwglint.frontend.preprocess.arms import MOST_BUILDS, Arm, Left, MadeUpBuild
 from clwglint.ir.nodes import Function
 from clwglint.ir.program import Gap, Program
 from clwglint.ir.walk import walk

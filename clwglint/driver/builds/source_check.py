@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clwglint.build import BuildOptions
 from clwglint.driver.builds.build_check import Checked, check_kernels, check_whole_file
@@ -26,13 +26,15 @@ from clwglint.driver.builds.made_up_builds import (
 from clwglint.driver.outcome import Outcome
 from clwglint.findings import SEVERITY, Finding
 from clwglint.frontend.limits import LimitReached
+from clwglint.frontend.preprocess.arms import MOST_BUILDS, Arm, Left, MadeUpBuild
 from clwglint.frontend.preprocess.conditions import ALL_REMOVED
-from clwglint.frontend.preprocess.contents import Head
-from clwglint.frontend.preprocess.exploring import MOST_BUILDS, Arm, Explorer, Left, MadeUpBuild
 from clwglint.ir.program import Gap, Program, Trouble
 from clwglint.plugin.context import FileContext, KernelContext
 from clwglint.plugin.rule import Rule
 from clwglint.source import Source
+
+if TYPE_CHECKING:
+    from clwglint.frontend.preprocess.contents import Head
 
 # The made-up builds of one source may together read this many tokens, which large headers soon use up.
 _MOST_TOKENS = 1_500_000
@@ -123,6 +125,8 @@ class SourceCheck:
     def _explore(
         self, file: FileContext, predefined: Predefined, completion: Completion | None
     ) -> dict[Arm, Left]:
+        from clwglint.frontend.preprocess.exploring import Explorer
+
         job, supplied = self._job, completion.options if completion else BuildOptions()
         build = predefined.under(file.build).merged(supplied)
         explorer = Explorer(file.program, build, predefined.macros, has_devices=bool(file.devices))

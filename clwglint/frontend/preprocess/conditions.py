@@ -65,7 +65,7 @@ def _arithmetic(op: str, left: tuple[int, Scalar], right: tuple[int, Scalar]) ->
     return value, LONG if op in COMPARISONS else kind
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Branch:
     """One branch of a conditional."""
 

@@ -35,7 +35,7 @@ _ONE_NAME = re.compile(r"\s*(?!void\b)([A-Za-z_]\w*)\s*\)")
 _WORD = re.compile(r"\w+")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Head:
     """The start of a kernel's definition, from the keyword to the name."""
 

@@ -20,7 +20,7 @@ class DryRun(Preprocessor):
 
     def __init__(self, main: Text, build: BuildOptions, version: int, device_macros: Sequence[str]) -> None:
         super().__init__(Program(source=main.source, version=version), build, device_macros, main)
-        self.initial_macros = dict(self.macros)
+        self.initial_bodies = {name: macro.body for name, macro in self.macros.items()}
         self.taken: set[Passage] = set()  # code, and each #define, #undef and #include
         self.errors: list[Passage] = []
         # Each text, in the order of reading, with the #include that first read it.
@@ -28,6 +28,10 @@ class DryRun(Preprocessor):
         self._includer: Passage | None = None
         with suppress(LimitReached, RecursionError):
             self.run()
+        self.function_macros = {
+            name: each for name, each in self.macros.items() if each.parameters is not None
+        }
+        del self.macros, self._expander  # they refer back to this, which would keep it from being freed
 
     def group_lines(self, text: str, path: str) -> list[list[Any]]:
         self.texts.setdefault(self._opened, None if self._opened is self._main else self._includer)

@@ -4,76 +4,26 @@ from __future__ import annotations
 
 import os
 import re
-import textwrap
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from enum import Enum, auto
 from functools import lru_cache
-from typing import NamedTuple
 
 from clwglint.build import BuildOptions, macro_name
+from clwglint.frontend.preprocess.arms import MOST_BUILDS, VERSION, Arm, Choice, Left, MadeUpBuild, as_flags
 from clwglint.frontend.preprocess.conditions import INCLUDING
 from clwglint.frontend.preprocess.contents import Contents, Head, may_hold_kernel
 from clwglint.frontend.preprocess.directives import Directives, defined_name
 from clwglint.frontend.preprocess.dry_run import DryRun
-from clwglint.frontend.preprocess.headers import cut, read_header
-from clwglint.frontend.preprocess.macro_search import VERSION, Choice, Goal, MacroSearch, State, choices
+from clwglint.frontend.preprocess.headers import cut_main, read_header
+from clwglint.frontend.preprocess.macro_search import Goal, MacroSearch, State, choices
 from clwglint.frontend.tokens import Passage, Text, spell
 from clwglint.ir.program import Program
-from clwglint.source import SourceError, Span
+from clwglint.source import SourceError
 
-MOST_BUILDS = 16
 _MOST_DRY_RUNS = 4 * MOST_BUILDS
 _MOST_STEPS = 200_000  # of all the searches for one source
 _header_contents = lru_cache(maxsize=256)(Contents)
-
-
-class Arm(NamedTuple):
-    """A passage under a conditional, with something in it to check."""
-
-    passage: Passage
-    test: Passage  # the innermost that leads to it
-    needs_truth: bool
-    heads: tuple[Head, ...]
-    makes_kernels: bool  # by a macro or an #include, if it has no heads
-    barriers: int
-    accesses: int
-    functions: frozenset[str]  # those that it stands in
-
-    @property
-    def place(self) -> str:
-        """The conditional, as a message names it."""
-        condition = textwrap.shorten(
-            f"#{self.test.directive} {spell(self.test.tokens)}", 60, placeholder=" ..."
-        )
-        return f"{'' if self.needs_truth else 'the #else of '}`{condition}` on line {self.span.line}"
-
-    @property
-    def span(self) -> Span:
-        return self.test.span
-
-
-class Left(Enum):
-    """Why no build takes an arm."""
-
-    OFF = auto()  # the options, the source or an #error rule it out, or it is not for a device
-    NEEDS_SIZE = auto()
-    NOT_FOUND = auto()
-    OVER_THE_CAP = auto()
-
-
-class MadeUpBuild(NamedTuple):
-    options: BuildOptions  # to add to those of the user
-    choices: dict[str, Choice]
-    needs: list[tuple[Arm, Collection[str]]]  # the arms that it was made for, with the macros of each
-
-    def flags(self, functions: Collection[str]) -> str:
-        """The options that the arms in these functions needed; all of them, if there are no such arms."""
-        needed = {
-            name for arm, names in self.needs if not arm.functions.isdisjoint(functions) for name in names
-        }
-        return _flags({name: how for name, how in self.choices.items() if name in needed} or self.choices)
 
 
 class Explorer:
@@ -82,7 +32,7 @@ class Explorer:
     def __init__(
         self, program: Program, build: BuildOptions, macros: Sequence[str], *, has_devices: bool = False
     ) -> None:
-        self._main = cut(program.source)
+        self._main = cut_main(program.source)
         self._build, self._version, self._macros = build, program.version, macros
         self._used = {function.name for kernel in program.kernels for function in program.used_by(kernel)}
         self._base = DryRun(self._main, build, program.version, macros)
@@ -130,7 +80,7 @@ class Explorer:
         needs = (self._needs.get(arm, {}) for arm in arms)
         # A macro that the code uses needs its real value.
         known = (own for own in needs if all(how.is_exact or not is_used(name) for name, how in own.items()))
-        return list(dict.fromkeys(map(_flags, filter(None, known))))[: 4 * MOST_BUILDS]
+        return list(dict.fromkeys(map(as_flags, filter(None, known))))[: 4 * MOST_BUILDS]
 
     def opening_includes(self) -> BuildOptions | None:
         """The options that take the first #include of the source that is left off and can be taken."""
@@ -297,14 +247,3 @@ def _options(chosen: dict[str, Choice]) -> BuildOptions:
         undefines=tuple(name for name in macros if name not in values),
         version=chosen[VERSION].value if VERSION in chosen else None,
     )
-
-
-def _flags(chosen: dict[str, Choice]) -> str:
-    def flag(name: str, choice: Choice) -> str:
-        if name == VERSION:
-            return f"-cl-std=CL{(choice.value or 0) / 100}"
-        if not choice.is_defined:
-            return f"-U{name}"
-        return f"-D{name}" if choice.value is None else f"-D{name}={choice.value}"
-
-    return " ".join(flag(name, choice) for name, choice in chosen.items())

@@ -1,4 +1,4 @@
-"""Headers on disk: reading each once for many files, and looking around for a missing one."""
+"""Cuts a source once for all its builds and a header once for many files, and looks for missing headers."""
 
 from __future__ import annotations
 
@@ -14,10 +14,20 @@ from clwglint.source import Source, SourceError, load_source, unsaved_content
 
 _LEVELS_UP = 6
 _MOST_NEIGHBOURS = 200
+_latest: list[Text] = []  # at most one
 
 
 def cut(source: Source) -> Text:
     return read_template(source, unwrap(source.text))
+
+
+def cut_main(source: Source) -> Text:
+    """As `cut`, but builds of one source that follow each other share the text, and so its tokens."""
+    if not _latest or _latest[0].source is not source:
+        while _latest:
+            _latest.pop().forget_tokens()
+        _latest.append(cut(source))
+    return _latest[0]
 
 
 def read_header(path: str) -> Text:

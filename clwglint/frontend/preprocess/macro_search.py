@@ -10,7 +10,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import LimitReached
@@ -18,6 +18,7 @@ from clwglint.frontend.literals import read_character, read_number
 from clwglint.frontend.macros import Expander
 from clwglint.frontend.parse.cursor import Unreadable
 from clwglint.frontend.parse.expressions import ExpressionParser
+from clwglint.frontend.preprocess.arms import VERSION, Choice
 from clwglint.frontend.preprocess.directives import Directives
 from clwglint.frontend.preprocess.dry_run import DryRun, Position
 from clwglint.frontend.preprocess.predefined import EXTENSIONS
@@ -25,7 +26,6 @@ from clwglint.frontend.tokens import Passage, Token, is_name
 from clwglint.ir.folding import COMPARISONS, fold_binary, fold_unary
 from clwglint.ir.types import LONG
 
-VERSION = "__OPENCL_C_VERSION__"
 _MOST_STEPS = 3_000  # for one search
 # Macros that mean another compiler, a tool, or a build for debugging.
 _NOT_FOR_A_DEVICE = re.compile(
@@ -33,15 +33,6 @@ _NOT_FOR_A_DEVICE = re.compile(
     r"|(?:^|_)(?:hip|hipcc|hcc|metal|glsl|hlsl|vulkan|ispc|msc|win32|win64|gnuc|stdc|openmp|dbg)(?:_|$)"
     r"|(?:^|_)host(?:_code|_only|_side|_build|_compiler?)?_*$"
 )
-
-
-class Choice(NamedTuple):
-    """What an open macro is set to."""
-
-    value: int | None = None  # None while any will do
-    is_exact: bool = False  # the condition names this very value, so the code may see it too
-    is_size: bool = False  # one of many values that would do
-    is_defined: bool = True
 
 
 # By macro, its choice, or None if it must stay as it is; and by test, its outcome.
@@ -69,8 +60,7 @@ class MacroSearch:
         self._base = base
         self._fixed = fixed
         self._has_devices = has_devices
-        functions = {name: m for name, m in base.macros.items() if m.parameters is not None}
-        self._expander = Expander(functions, lambda *_: None)
+        self._expander = Expander(base.function_macros, lambda *_: None)
         self._trees: dict[object, c_ast.Node | None] = {}
         self._open: dict[str, bool] = {}
         self._steps_left = 0
@@ -224,7 +214,7 @@ class MacroSearch:
 
     def _is_defined(self, name: str, at: Position, state: State) -> _Values:
         for definition, known in self._definitions_at(name, at, state):
-            was_defined = name in self._base.initial_macros
+            was_defined = name in self._base.initial_bodies
             if definition:
                 yield int(definition.directive == "define"), known
             elif name in known or not self._is_open(name):
@@ -258,8 +248,8 @@ class MacroSearch:
             return
         if choice is None:
             kept = {**state, name: None} if is_open else state
-            if macro := self._base.initial_macros.get(name):
-                yield from self._values(self._tree(name, macro.body), (), kept, tries)
+            if (body := self._base.initial_bodies.get(name)) is not None:
+                yield from self._values(self._tree(name, body), (), kept, tries)
             else:
                 yield int(name == "true"), kept
         if choice or (is_open and name not in state):
@@ -277,7 +267,7 @@ class MacroSearch:
                 or name in ("true", "false")
                 or _NOT_FOR_A_DEVICE.search(name)
                 or (self._has_devices and name.startswith(("cl_", "__")))
-                or (name in self._base.initial_macros and name not in EXTENSIONS)
+                or (name in self._base.initial_bodies and name not in EXTENSIONS)
                 or (defines and not any(self._directives.is_default(name, each) for each in defines))
             )
         return self._open[name]

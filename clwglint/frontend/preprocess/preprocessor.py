@@ -21,7 +21,7 @@ from clwglint.frontend.libraries import pcpp
 from clwglint.frontend.limits import MAX_INCLUDE_DEPTH, MAX_TOKENS, LimitReached, too_large
 from clwglint.frontend.macros import Expander, Macro, parse_definition, pop_arguments
 from clwglint.frontend.preprocess import conditions
-from clwglint.frontend.preprocess.headers import cut, folder_holding, read_header
+from clwglint.frontend.preprocess.headers import cut, cut_main, folder_holding, read_header
 from clwglint.frontend.preprocess.packing import Packing
 from clwglint.frontend.preprocess.predefined import predefined_macros
 from clwglint.frontend.preprocess.tested_macros import TestLog
@@ -30,6 +30,8 @@ from clwglint.ir.builtins import find_builtin
 from clwglint.ir.program import Gap, Problem, Program, Trouble
 from clwglint.source import Source, SourceError, Span
 
+_LONGEST_KEPT = 500_000  # in characters; the tokens of a longer source are not kept for its next build
+_NOWHERE = Span(Source("<command line>", ""), 0, 0)
 _IGNORED_DIRECTIVES = ("", "pragma", "warning", "ident")
 _FEATURE_TESTS = ("__has_builtin", "__has_attribute", "__has_feature", "__has_extension")
 # What pcpp is told that a directive is. Every test goes through `evalexpr`.
@@ -68,7 +70,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         """`main` is the program's source, if that has been cut into passages already."""
         self._program = program
         self._build = build
-        self._main = self._opened = main or cut(program.source)
+        self._main = self._opened = main or cut_main(program.source)
         self._folder = os.path.dirname((program.source.host or program.source).path)
         self._output: list[Token] = []
         self._unfinished: list[Token] = []  # the use of a macro whose arguments go on past a directive
@@ -120,7 +122,8 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     def close(self) -> None:
         """Break the cycles that hold the tokens, which the garbage collector is slow to find."""
-        self._main.passages.clear()
+        if len(self._main.joined) > _LONGEST_KEPT:
+            self._main.forget_tokens()
         self.macros.clear()
         self.__dict__.clear()
 
@@ -363,8 +366,7 @@ def _shared(passage: Passage) -> tuple[str, Macro]:
 @lru_cache(maxsize=1 << 12)
 def _option_macro(option: str) -> tuple[str, Macro]:
     name, equals, value = option.partition("=")
-    nowhere = Span(Source("<command line>", ""), 0, 0)
-    return parse_definition(tokenize(f"{name} {value if equals else 1}", nowhere))
+    return parse_definition(tokenize(f"{name} {value if equals else 1}", _NOWHERE))
 
 
 @lru_cache

@@ -9,13 +9,15 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence, Set
 from contextlib import suppress
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clwglint.frontend.limits import LimitReached
-from clwglint.frontend.preprocess.template_control import Control
 from clwglint.frontend.preprocess.unwrap import unwrap
 from clwglint.frontend.tokens import COMMENT, QUOTED, Text
 from clwglint.source import Source
+
+if TYPE_CHECKING:
+    from clwglint.frontend.preprocess.template_control import Control
 
 _LONGEST_NAME = 40
 _HINT = re.compile(r"\$\{|\{[{%#]|%[ \t]*(?:if|for)\b|%[A-Z(]|<%d|@\w+@")
@@ -51,9 +53,11 @@ _NUMBER_AROUND = r"(?<![\w$.])\d[\w.]*+(?=\$)|(?<=\$)\.(?:\d\w*|f\b)"
 
 def readings(source: Source) -> list[Source]:
     """The source under each choice of its template's conditions that is to be checked; else itself alone."""
+    if not _HINT.search(source.text):
+        return [source]
     with suppress(LimitReached):  # reading it says so
         text = unwrap(source.text)
-        if (markup := _markup_of(text).control) and any(found := Control(source, text, markup).readings()):
+        if (markup := _markup_of(text).control) and any(found := _control(source, text, markup).readings()):
             return [source.under(choices) for choices in found]
     return [source]
 
@@ -64,7 +68,7 @@ def read_template(source: Source, text: str) -> Text:
     if not any(markup):
         return Text(source, text)
     if markup.control:
-        control = Control(source, text, markup.control)
+        control = _control(source, text, markup.control)
         found = control.readings()
         text = control.text_under(source.choices or found[0])
         gaps = control.gaps(found if source.choices else found[:1], names_conditions=not source.choices)
@@ -79,6 +83,12 @@ def read_template(source: Source, text: str) -> Text:
         )
     text = re.sub(_NUMBER_AROUND, lambda match: "$" * len(match[0]), text)
     return Text(source, text, gaps, is_padded=True)
+
+
+def _control(source: Source, text: str, markup: re.Pattern[str]) -> Control:
+    from clwglint.frontend.preprocess.template_control import Control
+
+    return Control(source, text, markup)
 
 
 class _Markup(NamedTuple):

@@ -13,7 +13,7 @@ from clwglint.ir.program import TestedMacro
 from clwglint.source import Span
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class _Conditional:
     """What the arms of one `#if` hold, at any depth."""
 

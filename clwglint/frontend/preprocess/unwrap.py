@@ -10,19 +10,22 @@ from collections.abc import Iterator
 
 from clwglint.frontend.tokens import COMMENT, QUOTED
 
-_RAW_OPENER = re.compile(rf'{COMMENT}|\bR"(?P<delimiter>[^\s()"\\]{{0,16}})\(|{QUOTED}')
-_MACRO_OPENER = re.compile(r"^(?:[\w \t*:&\[\]]+=)?[ \t]*(\w+)[ \t]*\((?=\s*(?:$|/|_*kernel\b))", re.M)
-_OPEN_STRING = re.compile(r'(?:static\s+)?(?:const\s+)?char\b[\w \t*\[\]]+=[ \t]*"[ \t]*\n')
-_OPEN_STRING_END = re.compile(r'^[^"\n]*?((?:\\n)?"[ \t]*;)', re.M)
-_BRACKETS = re.compile(rf"{COMMENT}|{QUOTED}|[();#]|\\n")
-_ASSIGNED_TO = re.compile(r"[\w \t*:&\[\]]+=\s*")
-_TERMINATOR = re.compile(r"(?:\s*[;,])?")
+_MACRO_OPENER = re.compile(r"^(?:[\w \t*:&\[\]]++=)?[ \t]*+(\w++)[ \t]*+\((?=\s*(?:$|/|_*kernel\b))", re.M)
+# The patterns that few files need are compiled on first use.
+_RAW_OPENER = rf'{COMMENT}|\bR"(?P<delimiter>[^\s()"\\]{{0,16}})\(|{QUOTED}'
+_OPENING_QUOTE = r'=[ \t]*"[ \t]*\n'
+_OPEN_STRING = rf"(?:static\s+)?(?:const\s+)?char\b[\w \t*\[\]]+{_OPENING_QUOTE}"
+_OPEN_STRING_END = r'(?m)^[^"\n]*?((?:\\n)?"[ \t]*;)'
+_BRACKETS = rf"{COMMENT}|{QUOTED}|[();#]|\\n"
+_ASSIGNED_TO = r"[\w \t*:&\[\]]+=\s*"
+_TERMINATOR = r"(?:\s*[;,])?"
 
 
 def unwrap(text: str) -> str:
     pieces, done = [], 0
     raw_strings = list(_raw_string_wrapping(text)) if 'R"' in text else []
-    for start, end in raw_strings or list(_open_string_wrapping(text)) or _macro_wrapping(text):
+    open_strings = list(_open_string_wrapping(text)) if re.search(_OPENING_QUOTE, text) else []
+    for start, end in raw_strings or open_strings or _macro_wrapping(text):
         pieces += [text[done:start], re.sub(r".", " ", text[start:end])]
         done = end
     return "".join([*pieces, text[done:]])
@@ -30,7 +33,7 @@ def unwrap(text: str) -> str:
 
 def _raw_string_wrapping(text: str) -> Iterator[tuple[int, int]]:
     position = done = 0
-    while opener := _RAW_OPENER.search(text, position):
+    while opener := re.compile(_RAW_OPENER).search(text, position):
         position = opener.end()
         if opener["delimiter"] is None:
             continue
@@ -46,8 +49,8 @@ def _raw_string_wrapping(text: str) -> Iterator[tuple[int, int]]:
 def _open_string_wrapping(text: str) -> Iterator[tuple[int, int]]:
     """A plain string that runs over many lines, which the project's build turns into a valid one."""
     position = 0
-    while opener := _OPEN_STRING.search(text, position):
-        closer = _OPEN_STRING_END.search(text, opener.end())
+    while opener := re.compile(_OPEN_STRING).search(text, position):
+        closer = re.compile(_OPEN_STRING_END).search(text, opener.end())
         if closer is None:
             return
         yield opener.span()
@@ -74,7 +77,7 @@ def _enclosed(text: str, start: int) -> tuple[list[tuple[int, int]], bool]:
     """Each literal `\\n` and then the closing parenthesis, and whether there was code before it."""
     marks: list[tuple[int, int]] = []
     depth, holds_code = 1, False
-    for match in _BRACKETS.finditer(text, start):
+    for match in re.compile(_BRACKETS).finditer(text, start):
         depth += (match[0] == "(") - (match[0] == ")")
         holds_code |= match[0] in (";", "#")
         if depth == 0:
@@ -97,9 +100,9 @@ def _declaration_start(text: str, earliest: int, opener: int) -> int:
     """Where `const char *source =` starts, if the string is assigned so; else where the string does."""
     before = text[earliest:opener].rstrip()
     line = earliest + before.rfind("\n") + 1
-    return line if _ASSIGNED_TO.fullmatch(text, line, opener) else opener
+    return line if re.compile(_ASSIGNED_TO).fullmatch(text, line, opener) else opener
 
 
 def _past_terminator(text: str, position: int) -> int:
-    match = _TERMINATOR.match(text, position)
+    match = re.compile(_TERMINATOR).match(text, position)
     return match.end() if match else position

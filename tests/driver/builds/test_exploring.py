@@ -6,7 +6,7 @@ import pytest
 from linting import invoke, lint
 from projects import CLEAN, FAULTY, write
 
-from clwglint.frontend.preprocess.exploring import MOST_BUILDS
+from clwglint.frontend.preprocess.arms import MOST_BUILDS
 
 SPLIT = "if (get_local_id(0) == 0) barrier(CLK_LOCAL_MEM_FENCE);"
 
