@@ -15,6 +15,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, Literal, TypeAlias
 
+from clwglint.ir.folding import COMPARISONS
 from clwglint.launch import HostType
 from clwglint.source import Span
 
@@ -153,7 +154,7 @@ def symbol(serial: int, name: str = "", marks: Iterable[Mark] = ()) -> Number:
 
 
 def as_input(unknown: Number) -> Number:
-    """A new unknown, as one that the program's user gives."""
+    """The same samples as a new unknown, marked as the user's input."""
     return Number(unknown.samples, frozenset((Input(),)), unknown.name)
 
 
@@ -174,14 +175,6 @@ def _power(base: Sample, exponent: Sample) -> Sample:
     return int(result) if isinstance(base, int) and isinstance(exponent, int) and exponent >= 0 else result
 
 
-COMPARISONS: dict[str, Callable[[Any, Any], Sample]] = {
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-    "==": operator.eq,
-    "!=": operator.ne,
-}
 OPERATORS: dict[str, Callable[[Any, Any], Sample]] = {
     **COMPARISONS,
     "+": operator.add,

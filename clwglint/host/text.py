@@ -51,14 +51,18 @@ class Text(NamedTuple):
     @property
     def ends_in_kernel(self) -> bool:
         """Whether it starts a kernel that it does not finish."""
-        is_open = "{" not in self.value or self.value.count("{") > self.value.count("}")
-        return is_open and KERNEL_START.search(self.value) is not None
+        return is_unclosed(self.value) and KERNEL_START.search(self.value) is not None
 
     def part(self, start: int, end: int | None = None) -> Text:
         return Text(self.value[start:end], self.places[start:end])
 
 
 EMPTY = Text("", ())
+
+
+def is_unclosed(code: str) -> bool:
+    """Whether some code has not come to a body yet, or leaves one open."""
+    return "{" not in code or code.count("{") > code.count("}")
 
 
 def written(value: str, start: int) -> Text:

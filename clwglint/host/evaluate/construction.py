@@ -35,6 +35,8 @@ _MOST_INITIALIZERS = 256
 
 
 class Construction(Machine):
+    """Makes, copies and converts values by their declared types."""
+
     @contextmanager
     def inner_scope(self, scope: Scope | None = None) -> Iterator[None]:
         frame = self.frames[-1]
@@ -143,6 +145,7 @@ class Construction(Machine):
         return array
 
     def _container(self, declared: CType, initializer: syntax.ItemList | None, at: syntax.Range) -> Value:
+        """A new `std::vector` or the like, from braces or from a constructor's arguments."""
         first, *rest = declared.arguments or (None,)
         element = first.type if isinstance(first, syntax.TypeName) else CType("auto")
         array = self._empty(Array("vector"), element, at)
@@ -227,6 +230,7 @@ class Construction(Machine):
         return self.copy(value)
 
     def _number(self, value: Number, declared: CType) -> Value:
+        """A number once it is converted to a declared type."""
         if declared.name == "cl::NDRange":
             return Array("NDRange", [value])
         known = scalar_type(declared)
@@ -237,6 +241,7 @@ class Construction(Machine):
         return Number(converted.samples, value.marks, value.name) if converted else Unknown()
 
     def _from_braces(self, value: Array, items: list[Value], declared: CType, at: syntax.Range) -> Value:
+        """The value of a braced list that is passed or assigned as a declared type."""
         if api_cpp.is_binding(declared):
             return self.call(UNSET, Invocation(self, declared.name, at, items))
         if isinstance(made := self.lookup(declared.name), Class):

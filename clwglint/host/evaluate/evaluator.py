@@ -14,7 +14,7 @@ from functools import partial
 from clwglint.host.detect import KERNEL_SUFFIXES, is_khronos_header, is_python
 from clwglint.host.evaluate.statements import Statements
 from clwglint.host.evaluate.unbuilt import add_unbuilt_kernels
-from clwglint.host.models import command_line, opencl
+from clwglint.host.models import command_line, unseen
 from clwglint.host.numbers import ONE
 from clwglint.host.read import syntax
 from clwglint.host.read.c_macros import ExpansionError
@@ -102,6 +102,8 @@ def _evaluate(unit: syntax.Unit) -> HostProgram:
 
 
 class _Evaluator(Statements):
+    """Chooses where to start in one file, and keeps the whole evaluation within its limits."""
+
     def __init__(self, unit: syntax.Unit) -> None:
         super().__init__(unit)
         self._mentions: dict[syntax.Function, set[str]] = {}
@@ -175,7 +177,7 @@ class _Evaluator(Statements):
 
     def _names_in(self, function: syntax.Function) -> set[str]:
         if function not in self._mentions:
-            self._mentions[function] = set(re.findall(r"\w+", self.unit.text[slice(*function.at)]))
+            self._mentions[function] = set(re.findall(r"\w+", self.unit.spelling(function.at)))
         return self._mentions[function]
 
     def uses_opencl(self, function: syntax.Function) -> bool:
@@ -203,6 +205,7 @@ class _Evaluator(Statements):
                     yield root
 
     def _rank(self, called: set[str], root: Closure) -> tuple[bool, bool, bool]:
+        """The key that sorts `main` first, then the uncalled, then those that make kernels."""
         function = root.overloads[0]
         is_constructor = function.name in (root.scope.name, "__init__")
         creates = is_constructor or _CREATES_KERNELS.search(self.unit.text, *function.at)
@@ -234,5 +237,5 @@ class _Evaluator(Statements):
     def _forget_mutable_state(self, scope: Scope) -> None:
         """Make unknown whatever in a scope another function may have changed."""
         self.spend(len(scope.slots) >> 4)
-        opencl.may_wait(self, list(scope.slots.values()))
+        unseen.may_wait(self, list(scope.slots.values()))
         self.forget_variables(scope)

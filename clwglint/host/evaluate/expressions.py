@@ -8,8 +8,8 @@ from typing import Any
 from clwglint.host import numbers
 from clwglint.host.evaluate import operators
 from clwglint.host.evaluate.construction import Construction
-from clwglint.host.models import api_cpp, api_python, command_line, library_python
-from clwglint.host.models.library_c import push
+from clwglint.host.models import api_cpp, api_python, command_line, library_numpy, library_python
+from clwglint.host.models.library import push
 from clwglint.host.models.opencl import CONSTANTS
 from clwglint.host.numbers import ZERO, Number, constant
 from clwglint.host.read import syntax
@@ -28,14 +28,16 @@ from clwglint.host.state.values import (
     Store,
     Unknown,
     Value,
+    pointer_to,
 )
 from clwglint.host.text import Text, generated
 
 PLACES = (syntax.Name, syntax.Member, syntax.Index)
+_LONGEST_COMPREHENSION = 16
 
 
 class Expressions(Construction):
-    """The method for a node of class `C` is `_C`."""
+    """Evaluates expressions. The method for a node of class `C` is `_C`."""
 
     def evaluate(self, node: syntax.Expr) -> Value:
         self.spend()
@@ -68,9 +70,7 @@ class Expressions(Construction):
                 return self._field(self.pointee(self.evaluate(base)), name)
             case syntax.Index(base=base, index=index):
                 return self.element(self.evaluate(base), self.evaluate(index))
-        holder = Record(None)
-        holder.slots["value"] = self.evaluate(node)
-        return Pointer(holder, "value")
+        return pointer_to(self.evaluate(node))
 
     def _field(self, base: Value, name: str) -> Pointer:
         if isinstance(base, Array) and name in ("first", "second"):
@@ -81,6 +81,7 @@ class Expressions(Construction):
         return Pointer(base if isinstance(base, Store) else Unknown(), name)
 
     def assign(self, target: syntax.Expr, value: Value, at: syntax.Range) -> Value:
+        """Store a value in a place, a slice or several targets, and return it as it was stored."""
         if isinstance(target, syntax.ItemList):
             items = self.items(value)
             for index, part in enumerate(target.items):
@@ -144,10 +145,11 @@ class Expressions(Construction):
         return self.member(self.pointee(self.evaluate(node.base)), node)
 
     def member(self, base: Value, node: syntax.Member) -> Value:
+        """The value of `base.name`."""
         if self.is_python:
             if (special := api_python.attribute(self, base, node.name, node.at)) is not None:
                 return special
-            if node.name == "itemsize" and (size := library_python.item_size(base)):
+            if node.name == "itemsize" and (size := library_numpy.item_size(base)):
                 return size
         owner = base.parent if isinstance(base, Record) and node.name not in base.slots else None
         if isinstance(owner, Class) and node.name in owner.slots:
@@ -170,11 +172,7 @@ class Expressions(Construction):
         base, index = self.evaluate(node.base), self.evaluate(node.index)
         if isinstance(base, External):
             return Unknown()
-        if (
-            isinstance(base, Array)
-            and base.kind == "numpy"
-            and len(self.items(base.slots.get("shape")) or ()) > 1
-        ):
+        if isinstance(base, Array) and base.kind == "numpy" and self._rank_of(base) > 1:
             if not isinstance(index, Array) or not all(
                 isinstance(i, Number) for i in self.items(index) or ()
             ):
@@ -194,16 +192,20 @@ class Expressions(Construction):
             return Unknown()
         return Array(base.kind if isinstance(base, Array) else "list", items[slice(*ends)])
 
+    def _rank_of(self, array: Array) -> int:
+        """How many dimensions a NumPy array has; 0 if that is unknown."""
+        return len(self.items(array.slots.get("shape")) or ())
+
     def _view(self, array: Value, node: syntax.Slice | None) -> Array:
         """Part of a NumPy array. Its length is followed when it is cut from one dimension."""
         whole = array if isinstance(array, Array) else Array("numpy")
         start, stop, step = [self.evaluate(bound) for bound in node.bounds] if node else [None] * 3
         first, last = self.number(start or ZERO), self.number(stop or self.length(whole))
         self.note_remainder(first)
-        is_flat = node and step is None and len(self.items(whole.slots.get("shape")) or ()) == 1
+        is_flat = node and step is None and self._rank_of(whole) == 1
         count = numbers.combine("-", numbers.combine("min", last, self.length(whole)), first)
         is_plain = is_flat and first and last and min(first[0], last[0]) >= 0
-        view = library_python.new_array(self, count if is_plain else Unknown(), whole.slots.get("dtype"))
+        view = library_numpy.new_array(self, count if is_plain else Unknown(), whole.slots.get("dtype"))
         view.whole, view.name = whole, whole.name
         return view
 
@@ -285,6 +287,7 @@ class Expressions(Construction):
         return Unknown() if is_variable else self.convert(value, node.type, node.at)
 
     def _declared(self) -> set[str]:
+        """The names of all the variables in scope that have a declared type."""
         names: set[str] = set()
         scope: Scope | None = self.scope
         while scope:
@@ -327,9 +330,7 @@ class Expressions(Construction):
         if isinstance(made, Array) and node.type.lengths:
             made.kind = "heap"
             return made
-        cell = Record(None)
-        cell.slots["value"] = made
-        return Pointer(cell, "value")
+        return pointer_to(made)
 
     def _ItemList(self, node: syntax.ItemList) -> Value:
         items, whole = self.values(node.items)
@@ -345,14 +346,15 @@ class Expressions(Construction):
         iterable = self.evaluate(node.iterable)
         self.use_memory(iterable, "read", node.at)
         items = self.items(iterable)
+        is_followed = items is not None and len(items) <= _LONGEST_COMPREHENSION
         results = []
         with self.inner_scope():
             if isinstance(node.target, syntax.Name):
                 self.scope.slots[node.target.name] = UNSET
-            for item in [Unknown()] if items is None or len(items) > 16 else items:
+            for item in items if items is not None and is_followed else [Unknown()]:
                 self.assign(node.target, item, node.at)
                 results.append(self.evaluate(node.element))
-        return Array("list", results) if items is not None and len(items) <= 16 else Unknown()
+        return Array("list", results) if is_followed else Unknown()
 
     def _Interpolation(self, node: syntax.Interpolation) -> Value:
         parts: list[Value] = []

@@ -6,9 +6,10 @@ from dataclasses import replace
 
 from clwglint.host import numbers, text
 from clwglint.host.models import formatting
-from clwglint.host.models.library_python import named_values, same_shape
+from clwglint.host.models.library_numpy import same_shape
+from clwglint.host.models.library_python import named_values
 from clwglint.host.models.opencl import CONSTANTS
-from clwglint.host.numbers import COMPARISONS, Division, LimitCheck, Mark, Number, constant
+from clwglint.host.numbers import Division, LimitCheck, Mark, Number, constant
 from clwglint.host.read import syntax
 from clwglint.host.state.machine import Machine
 from clwglint.host.state.paths import is_null
@@ -24,11 +25,13 @@ from clwglint.host.state.values import (
     Value,
 )
 from clwglint.host.text import Text
+from clwglint.ir.folding import COMPARISONS
 
 _DIVISIONS = {"/", "//", "true/", "%", ">>", "&"}
 
 
 def operate(machine: Machine, op: str, left: Value, right: Value, at: syntax.Range) -> Value:
+    """The result of a binary operator, whatever the kinds of its operands."""
     if isinstance(left, Number | Unknown) and isinstance(right, Number | Unknown):
         a, b = machine.number(left), machine.number(right)
         return (a and b and _arithmetic(machine, op, a, b, at)) or Unknown()
@@ -112,6 +115,7 @@ def _limit_checks(
 
 
 def _equal(machine: Machine, left: Value, right: Value, at: syntax.Range) -> Number:
+    """`left == right`, where they are not both numbers."""
     if is_null(left) or is_null(right):
         other = right if is_null(left) else left
         if other is None or isinstance(other, Unknown | FileContents):

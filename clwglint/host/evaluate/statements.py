@@ -44,6 +44,8 @@ _DEEPEST_LOOP = 2  # further in, each loop would multiply the work
 
 
 class Statements(Calls):
+    """Runs statements, loops, and the definitions of functions and classes."""
+
     def run(self, body: Sequence[syntax.Stmt]) -> None:
         for statement in body:
             if not self.alive:
@@ -174,6 +176,7 @@ class Statements(Calls):
         self._repeat(test, one_round)
 
     def _repeat(self, test: Callable[[], Number], one_round: Callable[[], None]) -> None:
+        """Run a loop: unrolled while that pays, and then summarized if it may go on."""
         self.loop_depth += 1
         try:
             going = self._unroll(test, one_round)

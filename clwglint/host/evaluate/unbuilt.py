@@ -26,7 +26,7 @@ _QUOTED = re.compile(r'"[^"\n]*"')
 
 
 def add_unbuilt_kernels(machine: Statements, functions: Iterable[syntax.Function]) -> None:
-    """Add first those that are put together from pieces, and then those that one string holds."""
+    """Add a program for each such kernel: first those made of pieces, then those in one string."""
     for pieces in assemblies(machine.unit, functions):
         _add(machine, pieces)
     for node in machine.unit.kernel_strings:
@@ -81,7 +81,7 @@ def _as_text(machine: Statements, piece: Piece) -> Text:
         value = machine.evaluate(piece)
     machine.alive = True
     if isinstance(value, Unknown):
-        return text.hole(piece.at[0], machine.unit.text[slice(*piece.at)][:_LONGEST_NAME])
+        return text.hole(piece.at[0], machine.unit.spelling(piece.at)[:_LONGEST_NAME])
     return machine.as_text(value, piece.at[0])
 
 

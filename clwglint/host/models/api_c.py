@@ -2,21 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
-from typing import Literal, TypeAlias
+from typing import Literal
 
-from clwglint.host.models import opencl
+from clwglint.host.models import commands, opencl
+from clwglint.host.models.commands import Ranges
 from clwglint.host.models.host_types import c_type
-from clwglint.host.models.opencl import Ranges, as_buffer, as_queue
+from clwglint.host.models.opencl import as_buffer, as_queue
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.records import BufferUse, LocalBytes, SizeList
-from clwglint.host.state.machine import Invocation
+from clwglint.host.state.machine import Handler, Invocation
 from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import is_null
 from clwglint.host.state.values import Array, Event, Pointer, Record, Unknown, Value
-
-Handler: TypeAlias = Callable[[Invocation], Value]
 
 
 def _is_c(call: Invocation) -> bool:
@@ -68,6 +66,7 @@ def _build_program(call: Invocation) -> Value:
 
 
 def set_kernel_arg(call: Invocation) -> Value:
+    """Model clSetKernelArg. A null pointer sizes local memory."""
     machine, size, pointer = call.machine, call.number(2), call.get(3)
     kind = None
     if is_null(pointer):
@@ -101,8 +100,8 @@ def _get_info(position: int, call: Invocation) -> Value:
 def wait_list(call: Invocation, position: int) -> int:
     """The commands of a wait list: in C a count and a pointer, in C++ one argument."""
     if _is_c(call):
-        return opencl.events(call.machine, call.get(position + 1), call.get(position, default=ZERO))
-    return opencl.events(call.machine, call.get(position))
+        return commands.events(call.machine, call.get(position + 1), call.get(position, default=ZERO))
+    return commands.events(call.machine, call.get(position))
 
 
 def enqueued(call: Invocation, waits_position: int, event: Event) -> Value:
@@ -114,14 +113,14 @@ def enqueued(call: Invocation, waits_position: int, event: Event) -> Value:
 def _enqueue_kernel(call: Invocation) -> Value:
     work_dim = call.integer(2)
     count = work_dim if work_dim in (1, 2, 3) else None
-    offset, size, local = (opencl.size_list(call, call.get(i), call.place_of(i), count) for i in (3, 4, 5))
+    offset, size, local = (commands.size_list(call, call.get(i), call.place_of(i), count) for i in (3, 4, 5))
     ranges = Ranges(work_dim, offset, size or SizeList(None, call.site.span), local)
-    return enqueued(call, 6, opencl.launch(call, call.get(0), call.get(1), ranges, wait_list(call, 6)))
+    return enqueued(call, 6, commands.launch(call, call.get(0), call.get(1), ranges, wait_list(call, 6)))
 
 
 def _enqueue_task(call: Invocation) -> Value:
     one = SizeList((ONE,), call.site.span)
-    event = opencl.launch(call, call.get(0), call.get(1), Ranges(1, None, one, one), wait_list(call, 2))
+    event = commands.launch(call, call.get(0), call.get(1), Ranges(1, None, one, one), wait_list(call, 2))
     return enqueued(call, 2, event)
 
 
@@ -133,11 +132,12 @@ def _transfer(kind: Literal["read", "write"], memory: int, call: Invocation) -> 
     start, size = (call.number(3), call.number(4)) if memory == 5 else (_image_start(call), None)
     use = BufferUse(as_buffer(call.get(1)), kind == "write", start, size)
     waits = wait_list(call, memory + 1)
-    event = opencl.transfer(call, kind, call.get(0), use, call.get(memory), call.get(2), waits)
+    event = commands.transfer(call, kind, call.get(0), use, call.get(memory), call.get(2), waits)
     return enqueued(call, memory + 1, event)
 
 
 def _image_start(call: Invocation) -> Number | None:
+    """0 if an image is transferred from its origin. None for any other part, which is not followed."""
     origin = call.machine.items(call.get(3)) if call.name.endswith("Image") else None
     return ZERO if origin and all(map(is_null, origin)) else None
 
@@ -145,22 +145,25 @@ def _image_start(call: Invocation) -> Number | None:
 def _map_buffer(call: Invocation) -> Value:
     memory = Array("heap", length=call.machine.unknown_number())
     memory.bytes = call.number(5)
-    use = BufferUse(as_buffer(call.get(1)), bool((call.integer(3) or 0) & 6), call.number(4), memory.bytes)
-    enqueued(call, 6, opencl.transfer(call, "map", call.get(0), use, memory, call.get(2), wait_list(call, 6)))
+    writes = opencl.is_map_for_writing(call.integer(3))
+    use = BufferUse(as_buffer(call.get(1)), writes, call.number(4), memory.bytes)
+    enqueued(
+        call, 6, commands.transfer(call, "map", call.get(0), use, memory, call.get(2), wait_list(call, 6))
+    )
     store_output(call, 9 if _is_c(call) else 8, ZERO)
     return memory
 
 
 def _copy_buffer(call: Invocation) -> Value:
     uses = [BufferUse(as_buffer(call.get(i)), i == 2, call.number(i + 2), call.number(5)) for i in (1, 2)]
-    return enqueued(call, 6, opencl.device_command(call, call.get(0), uses, wait_list(call, 6)))
+    return enqueued(call, 6, commands.device_command(call, call.get(0), uses, wait_list(call, 6)))
 
 
 def _fill_buffer(call: Invocation) -> Value:
     start = 4 if _is_c(call) else 3
     use = BufferUse(as_buffer(call.get(1)), True, call.number(start), call.number(start + 1))
     return enqueued(
-        call, start + 2, opencl.device_command(call, call.get(0), [use], wait_list(call, start + 2))
+        call, start + 2, commands.device_command(call, call.get(0), [use], wait_list(call, start + 2))
     )
 
 
@@ -177,6 +180,7 @@ def _unmap(call: Invocation) -> Value:
 
 
 def _old_marker(call: Invocation) -> Value:
+    """Model the marker of OpenCL 1.1, which has no wait list."""
     store_output(call, 1, call.machine.timeline.marker(as_queue(call.get(0)), 0, is_barrier=False))
     return ZERO
 

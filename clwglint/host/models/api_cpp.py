@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from clwglint.host import numbers
-from clwglint.host.models import opencl
+from clwglint.host.models import commands, opencl
 from clwglint.host.models.api_c import (
     COMMANDS,
-    Handler,
     enqueued,
     finish,
     set_kernel_arg,
@@ -18,12 +17,13 @@ from clwglint.host.models.api_c import (
     wait,
     wait_list,
 )
+from clwglint.host.models.commands import Ranges
 from clwglint.host.models.host_types import c_type
-from clwglint.host.models.opencl import CONSTANTS, Ranges, as_buffer
+from clwglint.host.models.opencl import CONSTANTS, as_buffer
 from clwglint.host.numbers import ONE, ZERO, Number
 from clwglint.host.read import syntax
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
-from clwglint.host.state.machine import Invocation
+from clwglint.host.state.machine import Handler, Invocation
 from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.values import Array, Event, Kernel, Pointer, Program, Record, Unknown, Value
 
@@ -38,6 +38,8 @@ _TYPED_SPELLINGS = {
 
 
 class EnqueueArgs(NamedTuple):
+    """A `cl::EnqueueArgs`: how a kernel functor is to be launched."""
+
     queue: Value
     ranges: Ranges
     waits: int
@@ -71,12 +73,12 @@ def _ranges(call: Invocation, *positions: int | None) -> Ranges:
 
 
 def _enqueue_range(call: Invocation) -> Value:
-    event = opencl.launch(call, call.get(0), call.get(1), _ranges(call, 2, 3, 4), wait_list(call, 5))
+    event = commands.launch(call, call.get(0), call.get(1), _ranges(call, 2, 3, 4), wait_list(call, 5))
     return enqueued(call, 5, event)
 
 
 def _enqueue_args(call: Invocation) -> Value:
-    """`([queue], [events], [offset], global, [local])`."""
+    """Model `cl::EnqueueArgs([queue], [events], [offset], global, [local])`."""
     arguments = call.arguments
     if len(arguments) == 1 and isinstance(arguments[0], EnqueueArgs):
         return arguments[0]
@@ -87,7 +89,7 @@ def _enqueue_args(call: Invocation) -> Value:
         listed.kind == "vector" or isinstance(listed.slots.get(0), Event)
     )
     has_events = is_list or isinstance(listed, Event)
-    waits = opencl.events(call.machine, listed) if has_events else 0
+    waits = commands.events(call.machine, listed) if has_events else 0
     first += has_events
     if isinstance(call.get(first), Unknown) and len(arguments) > first + 1:
         # An event or a size: there is no telling which argument is which.
@@ -98,12 +100,12 @@ def _enqueue_args(call: Invocation) -> Value:
 
 
 def call_functor(kernel: Value, call: Invocation) -> Value:
-    """`kernel(cl::EnqueueArgs(...), arguments...)`."""
+    """Model `kernel(cl::EnqueueArgs(...), arguments...)`."""
     how, *arguments = call.arguments
     assert isinstance(how, EnqueueArgs)
     for index, argument in enumerate(arguments):
         opencl.set_argument(call, kernel, index, argument)
-    return opencl.launch(call, how.queue, kernel, how.ranges, how.waits)
+    return commands.launch(call, how.queue, kernel, how.ranges, how.waits)
 
 
 def _declared_type(call: Invocation, position: int) -> syntax.CType:
@@ -118,7 +120,7 @@ def _wraps_handle(call: Invocation) -> bool:
         return False
     if _declared_type(call, 0).name in _HANDLE_TYPES:
         return True
-    is_flag = call.machine.unit.text[slice(*call.place_of(1))].strip() in ("true", "false")
+    is_flag = call.spelling(1) in ("true", "false")
     is_made = isinstance(first, Queue | Buffer | Kernel) or (isinstance(first, Program) and not call.get(1))
     return is_flag or is_made
 
@@ -136,7 +138,7 @@ def _new_kernel(call: Invocation) -> Value:
 
 
 def _new_program(call: Invocation) -> Value:
-    """`([context], source or sources or IL, [build])`, or `(context, devices, binaries)`."""
+    """Model `cl::Program([context], sources or IL, [build])`, or `(context, devices, binaries)`."""
     machine = call.machine
     if _is_precompiled(call):
         _store_success(call)
@@ -167,7 +169,7 @@ def _is_precompiled(call: Invocation) -> bool:
 
 
 def _link_programs(call: Invocation) -> Value:
-    """`(programs, ...)` or `(first, second, ...)`."""
+    """Model `cl::linkProgram(programs, ...)`, or `(first, second, ...)`."""
     return opencl.linked_program(call.machine.items(call.get(0)) or call.arguments[:2])
 
 
@@ -198,7 +200,7 @@ def _new_queue(call: Invocation) -> Value:
 
 
 def _new_buffer(call: Invocation) -> Value:
-    """`([context], flags, size, ...)`, or `([context or queue], begin, end, read_only)`."""
+    """Model `cl::Buffer([context], flags, size, ...)`, or `([owner], begin, end, read_only)`."""
     if len(call.arguments) == 1:
         return call.get(0)
     ends = [a for a in call.arguments[:3] if isinstance(a, Pointer | Array)]
@@ -221,27 +223,28 @@ def _new_buffer(call: Invocation) -> Value:
 
 
 def _upload(call: Invocation, buffer: Buffer, memory: Value) -> None:
-    """A buffer made from iterators is filled by a blocking copy. Given a context, that has a new queue."""
+    """Record the blocking copy that fills a buffer made from iterators, if it uses the host's queue."""
     first = call.get(0)
     uses_host_memory = call.integer(3 if first is memory else 4)
     if not (uses_host_memory or isinstance(first, Record) or _declared_type(call, 0).name == "cl::Context"):
-        opencl.transfer(call, "write", first, BufferUse(buffer, True, ZERO, None), memory, ONE, 0)
+        commands.transfer(call, "write", first, BufferUse(buffer, True, ZERO, None), memory, ONE, 0)
 
 
 def _blocking_copy(call: Invocation) -> Value:
-    """`cl::copy([queue], buffer, begin, end)`, or `cl::copy([queue], begin, end, buffer)`."""
+    """Model `cl::copy([queue], buffer, begin, end)`, or `([queue], begin, end, buffer)`."""
     queue, rest = (call.get(0), call.arguments[1:]) if len(call.arguments) == 4 else (None, call.arguments)
     if len(rest) == 3:
         writes = isinstance(rest[0], Pointer | Array)
         use = BufferUse(as_buffer(rest[2 if writes else 0]), writes, ZERO, None)
-        opencl.transfer(call, "write" if writes else "read", queue, use, rest[0 if writes else 1], ONE, 0)
+        commands.transfer(call, "write" if writes else "read", queue, use, rest[0 if writes else 1], ONE, 0)
     return ZERO
 
 
 def _set_arg(call: Invocation) -> Value:
+    """Model `setArg`, whose size is that of the value's type, if a declaration or a literal shows it."""
     if len(call.arguments) > 3:
         return set_kernel_arg(call)
-    written = call.machine.unit.text[slice(*call.place_of(2))].strip()
+    written = call.spelling(2)
     names = (name for pattern, name in _TYPED_SPELLINGS.items() if re.fullmatch(pattern, written))
     declared = syntax.CType(name) if (name := next(names, None)) else _declared_type(call, 1)
     kind = None if call.template else c_type(call.machine, declared)
@@ -250,12 +253,10 @@ def _set_arg(call: Invocation) -> Value:
 
 
 def _build(call: Invocation) -> Value:
-    """`([devices], [options])`. A lone unknown is taken for the options, unless its name says otherwise."""
+    """Model `build([devices], [options])`. A lone unknown is the options, unless named as a device."""
     first = call.get(1)
     is_device = isinstance(first, Array) and not call.text(1) and first.kind != "c"
-    is_device |= (
-        isinstance(first, Unknown) and "dev" in call.machine.unit.text[slice(*call.place_of(1))].lower()
-    )
+    is_device |= isinstance(first, Unknown) and "dev" in call.spelling(1).lower()
     opencl.build(call, call.get(0), call.get(2 if is_device or call.text(2) else 1))
     return ZERO
 
@@ -266,7 +267,7 @@ def _compile(call: Invocation) -> Value:
 
 
 def _info(call: Invocation) -> Value:
-    """`getInfo<NAME>()`, or `getInfo(NAME, &answer)`; `getWorkGroupInfo` takes the device first."""
+    """Model `getInfo<NAME>()` and `getInfo(NAME, &answer)`; `getWorkGroupInfo` takes a device first."""
     machine = call.machine
     if call.template:
         return opencl.query(machine, machine.evaluate(call.template[0]), call.at)

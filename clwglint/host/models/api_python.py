@@ -1,19 +1,20 @@
-"""PyOpenCL."""
+"""The functions, methods and attributes of PyOpenCL."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from clwglint.host.models import command_line, opencl
-from clwglint.host.models.library_python import array_bytes, new_array, transposed
-from clwglint.host.models.opencl import Ranges, as_buffer, as_queue
+from clwglint.host.models import command_line, commands, opencl
+from clwglint.host.models.commands import Ranges
+from clwglint.host.models.library_numpy import array_bytes, new_array, transposed
+from clwglint.host.models.opencl import as_buffer, as_queue
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.read import syntax
 from clwglint.host.records import Buffer, BufferUse, LocalBytes, Queue, SizeList
-from clwglint.host.state.machine import Invocation, Machine
+from clwglint.host.state.machine import Handler, Invocation, Machine
 from clwglint.host.state.ordering import ALL_COMMANDS
 from clwglint.host.state.paths import is_null
 from clwglint.host.state.values import (
@@ -97,7 +98,7 @@ def _launch(call: Invocation, kernel: Value, ranges: Ranges, waits: int, allows_
     queue = call.get(0, "queue")
     if not is_null(allows_empty) and any(map(is_null, ranges.global_size.sizes or ())):
         return call.machine.timeline.marker(as_queue(queue), waits, is_barrier=False)
-    return opencl.launch(call, queue, kernel, ranges, waits)
+    return commands.launch(call, queue, kernel, ranges, waits)
 
 
 def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ranges:
@@ -124,9 +125,9 @@ def _ranges(call: Invocation, first: int, offset: Value, g_times_l: Value) -> Ra
     work_dim = len(shown) if shown and len(shown) <= 3 else None
     return Ranges(
         work_dim,
-        opencl.size_list(call, offset, call.at, work_dim),
-        opencl.size_list(call, size, call.place_of(first), work_dim) or SizeList(None, call.site.span),
-        opencl.size_list(call, local, call.place_of(first + 1), work_dim),
+        commands.size_list(call, offset, call.at, work_dim),
+        commands.size_list(call, size, call.place_of(first), work_dim) or SizeList(None, call.site.span),
+        commands.size_list(call, local, call.place_of(first + 1), work_dim),
     )
 
 
@@ -149,8 +150,9 @@ def _set_arguments(call: Invocation, kernel: Value, arguments: Sequence[Value]) 
 
 
 def _waits(call: Invocation, position: int = 99) -> int:
+    """The commands of `wait_for`. With no position, it can only be given as a keyword."""
     listed = call.get(position, "wait_for", Unknown() if "**" in call.keywords else None)
-    return opencl.events(call.machine, listed)
+    return commands.events(call.machine, listed)
 
 
 def _new_buffer(call: Invocation) -> Value:
@@ -160,12 +162,9 @@ def _new_buffer(call: Invocation) -> Value:
 
 
 def _enqueue_copy(call: Invocation) -> Value:
-    machine, queue, target, origin = (
-        call.machine,
-        call.get(0, "queue"),
-        call.get(1, "dest"),
-        call.get(2, "src"),
-    )
+    """Model `enqueue_copy`, which is a read, a write or a copy by the kinds of its two sides."""
+    machine, queue = call.machine, call.get(0, "queue")
+    target, origin = call.get(1, "dest"), call.get(2, "src")
 
     def start(*names: str) -> Number | None:
         if any(word.endswith("origin") for word in call.keywords):
@@ -178,7 +177,7 @@ def _enqueue_copy(call: Invocation) -> Value:
             BufferUse(origin, False, start("src_offset"), size),
             BufferUse(target, True, start("dst_offset", "dest_offset"), size),
         ]
-        return opencl.device_command(call, queue, uses, _waits(call))
+        return commands.device_command(call, queue, uses, _waits(call))
     if not isinstance(target, Buffer | Array):
         machine.sight.lose_all(Buffer)  # it may be any buffer, or a part of one
     writes = isinstance(target, Buffer) or isinstance(origin, Array)
@@ -188,17 +187,17 @@ def _enqueue_copy(call: Invocation) -> Value:
     offset = start("device_offset", "dst_offset" if writes else "src_offset")
     use = BufferUse(as_buffer(buffer), writes, offset, array_bytes(machine, memory))
     blocking = call.keywords.get("is_blocking", ONE)
-    event = opencl.transfer(call, "write" if writes else "read", queue, use, memory, blocking, _waits(call))
+    event = commands.transfer(call, "write" if writes else "read", queue, use, memory, blocking, _waits(call))
     return replace(event, guards_memory=True)
 
 
 def _map_buffer(call: Invocation) -> Value:
     memory = new_array(call.machine, call.get(4, "shape"), call.get(5, "dtype"))
-    writes = bool((call.integer(2, "flags") or 0) & 6)
+    writes = opencl.is_map_for_writing(call.integer(2, "flags"))
     use = BufferUse(
         as_buffer(call.get(1, "buf")), writes, call.number(3, "offset"), array_bytes(call.machine, memory)
     )
-    event = opencl.transfer(
+    event = commands.transfer(
         call, "map", call.get(0), use, memory, call.get(9, "is_blocking", ONE), _waits(call, 8)
     )
     return Array("tuple", [memory, event])
@@ -206,7 +205,7 @@ def _map_buffer(call: Invocation) -> Value:
 
 def _fill_buffer(call: Invocation) -> Value:
     use = BufferUse(as_buffer(call.get(1, "mem")), True, call.number(3, "offset"), call.number(4, "size"))
-    return opencl.device_command(call, call.get(0), [use], _waits(call, 5))
+    return commands.device_command(call, call.get(0), [use], _waits(call, 5))
 
 
 def _marker(is_barrier: bool, call: Invocation) -> Event:
@@ -225,7 +224,7 @@ def _device_array(is_upload: bool, call: Invocation) -> Value:
     machine.sight.lose((*call.arguments, *call.keywords.values()))
     queue = array.slots["queue"] = as_queue(call.get(0, "queue"))
     if is_upload and is_null(call.get(3, "async_")):
-        opencl.transfer(call, "write", queue, BufferUse(buffer, True, ZERO, None), host, ONE, 0)
+        commands.transfer(call, "write", queue, BufferUse(buffer, True, ZERO, None), host, ONE, 0)
     return array
 
 
@@ -239,12 +238,12 @@ def download(array: Unknown, call: Invocation) -> Value | None:
     queue = call.get(0, "queue", array.slots.get("queue"))
     waits = ALL_COMMANDS if "events" in array.slots else 0
     blocking = ZERO if "async_" in call.keywords else ONE
-    opencl.transfer(call, "read", queue, BufferUse(buffer, False, ZERO, None), None, blocking, waits)
+    commands.transfer(call, "read", queue, BufferUse(buffer, False, ZERO, None), None, blocking, waits)
     return Unknown()
 
 
 def _new_program(call: Invocation) -> Value:
-    """`(context, source)`, `(context, IL)` or `(context, devices, binaries)`."""
+    """Model `Program(context, source)`, `(context, IL)` or `(context, devices, binaries)`."""
     machine = call.machine
     may_be_il = not machine.text_of(call.get(1)) and _IL_FILE.search(machine.unit.text)
     if may_be_il or call.get(2, "arg3") is not None:
@@ -272,7 +271,7 @@ def _info(call: Invocation) -> Value:
     return opencl.query(call.machine, call.get(0, "param"), call.at)
 
 
-_MODULE: dict[str, Callable[[Invocation], Value]] = {
+_MODULE: dict[str, Handler] = {
     "CommandQueue": lambda call: opencl.new_queue(call, call.get(2, "properties")),
     "Buffer": _new_buffer,
     "Image": lambda call: opencl.new_view(call, call.integer(1, "flags"), is_image=True),
@@ -287,14 +286,14 @@ _MODULE: dict[str, Callable[[Invocation], Value]] = {
     "enqueue_fill_buffer": _fill_buffer,
     "enqueue_marker": partial(_marker, False),
     "enqueue_barrier": partial(_marker, True),
-    "wait_for_events": lambda call: call.machine.timeline.wait(opencl.events(call.machine, call.get(0))),
+    "wait_for_events": lambda call: call.machine.timeline.wait(commands.events(call.machine, call.get(0))),
     "array.to_device": partial(_device_array, True),
     **dict.fromkeys(("array.empty", "array.zeros", "array.Array"), partial(_device_array, False)),
 }
 
 FUNCTIONS = {f"pyopencl.{name}": handler for name, handler in _MODULE.items()}
 
-METHODS: dict[str, Callable[[Invocation], Value]] = {
+METHODS: dict[str, Handler] = {
     "build": _build,
     "compile": _build,
     "set_args": lambda call: _set_arguments(call, call.receiver, call.arguments),
@@ -304,6 +303,6 @@ METHODS: dict[str, Callable[[Invocation], Value]] = {
     "get_info": _info,
     "flush": lambda call: None,
     "finish": lambda call: call.machine.timeline.finish(as_queue(call.receiver)),
-    "wait": lambda call: call.machine.timeline.wait(opencl.events(call.machine, call.receiver)),
+    "wait": lambda call: call.machine.timeline.wait(commands.events(call.machine, call.receiver)),
     "__exit__": _exit_context,
 }

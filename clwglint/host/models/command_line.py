@@ -16,7 +16,7 @@ _PARSES = re.compile(r"ato[il]l?|sto(?:i|u?ll?)|strtou?ll?|int")
 
 def parsed_input(call: Invocation) -> Number | None:
     """The result of a call such as `atoi(argv[1])` or `int(input())`. None for any other."""
-    written = call.machine.unit.text[slice(*call.place_of(0))].strip()
+    written = call.spelling(0)
     if not (_PARSES.fullmatch(call.name.removeprefix("std::")) and _INPUT.fullmatch(written)):
         return None
     given = call.get(0)
@@ -29,7 +29,7 @@ def read_input(machine: Machine, text: Unknown) -> Number:
     return text.number
 
 
-def note_option(parser: Unknown, call: Invocation) -> Value | None:
+def argparse_with_any_input(parser: Unknown, call: Invocation) -> Value | None:
     """Model argparse for a command line that is unknown: an option of type `int` may be any number."""
     if call.name == "parse_args":
         return parser.slots.get(_OPTIONS)
@@ -45,8 +45,8 @@ def no_arguments() -> Array:
     return Array("list", [Unknown()])
 
 
-def parser_method(parser: Unknown, call: Invocation) -> Value | None:
-    """Model `add_argument` and `parse_args` of argparse. Only defaults that are numbers are followed."""
+def argparse_with_defaults(parser: Unknown, call: Invocation) -> Value | None:
+    """Model argparse for an empty command line. Only defaults that are numbers are followed."""
     options = parser.slots.get(_OPTIONS)
     if call.name == "parse_args" and not call.arguments and not call.keywords:
         return options

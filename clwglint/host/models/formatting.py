@@ -27,6 +27,7 @@ _BINDING = re.compile(
 
 
 def percent(machine: Machine, template: Text, values: Sequence[Value], named: Mapping[str, Value]) -> Text:
+    """Fill in a format of `printf` or of Python's `%`. An unknown value leaves a hole."""
     remaining = iter(values)
 
     def fill(match: re.Match[str], place: int) -> Text:
@@ -47,6 +48,7 @@ def percent(machine: Machine, template: Text, values: Sequence[Value], named: Ma
 
 
 def braces(machine: Machine, template: Text, values: Sequence[Value], named: Mapping[str, Value]) -> Text:
+    """Fill in a format of `str.format` or `std::format`. An unknown value leaves a hole."""
     positions = count()
     given = {**{str(position): value for position, value in enumerate(values)}, **named}
 
@@ -62,6 +64,8 @@ def braces(machine: Machine, template: Text, values: Sequence[Value], named: Map
 
 
 def dollar(machine: Machine, template: Text, named: Mapping[str, Value]) -> Text:
+    """Fill in a `string.Template`. An unknown value leaves a hole."""
+
     def fill(match: re.Match[str], place: int) -> Text:
         key = match[1] or match[2]
         return machine.as_text(named.get(key), place) if key else text.generated("$", place)

@@ -1,4 +1,4 @@
-"""The arithmetic functions that C, C++, Python and NumPy share."""
+"""The functions that the libraries of C, C++, Python and NumPy share; chiefly arithmetic."""
 
 from __future__ import annotations
 
@@ -7,20 +7,20 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from clwglint.host import numbers
-from clwglint.host.numbers import Sample
-from clwglint.host.state.machine import Invocation
-from clwglint.host.state.values import Unknown, Value
+from clwglint.host.numbers import ONE, Sample
+from clwglint.host.state.machine import Handler, Invocation, Machine
+from clwglint.host.state.values import LENGTH, Array, Unknown, Value
 
 
 def apply(function: Callable[[Sample], Sample], call: Invocation) -> Value:
-    """A function of the first argument."""
+    """Model a function of one number, which is the first argument."""
     call.machine.use_memory(call.get(0), "read", call.at)
     operand = call.number(0)
     return (operand and numbers.compute(function, operand)) or Unknown()
 
 
 def fold(op: str, call: Invocation) -> Value:
-    """An operation over the arguments, or over the items of the only one."""
+    """Model an operation over all the arguments, or over the items of the only one."""
     machine = call.machine
     operands = call.arguments if len(call.arguments) > 1 else machine.items(call.get(0))
     machine.use_memory(call.get(0), "read", call.at)
@@ -40,10 +40,18 @@ def stop(call: Invocation) -> None:
 
 
 def first(call: Invocation) -> Value:
+    """Model a function that returns its first argument, as far as sizes and text go."""
     return call.get(0, default=Unknown())
 
 
-MATHEMATICS: dict[str, Callable[[Invocation], Value]] = {
+def push(machine: Machine, array: Array, item: Value) -> None:
+    """Add an item at the end of a vector or a list."""
+    length = machine.length(array)
+    machine.store(machine.element(array, length), item)
+    machine.write(array, LENGTH, numbers.combine("+", length, ONE) or Unknown())
+
+
+MATHEMATICS: dict[str, Handler] = {
     **{name: partial(fold, "min") for name in ("min", "fmin", "minimum", "MIN")},
     **{name: partial(fold, "max") for name in ("max", "fmax", "maximum", "MAX")},
     "pow": partial(fold, "**"),

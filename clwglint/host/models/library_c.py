@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -12,7 +10,7 @@ from clwglint.host import numbers, text
 from clwglint.host.models import command_line, formatting, library
 from clwglint.host.numbers import ONE, ZERO, Number, constant
 from clwglint.host.read import syntax
-from clwglint.host.state.machine import Invocation, Machine
+from clwglint.host.state.machine import Handler, Invocation, Machine
 from clwglint.host.state.values import (
     FILL,
     LENGTH,
@@ -24,12 +22,7 @@ from clwglint.host.state.values import (
     Store,
     Unknown,
     Value,
-)
-
-# These change none of their arguments, and wait for no command.
-HARMLESS = re.compile(
-    r"f?printf|f?puts|perror|putchar|fflush|fclose|u?sleep|nanosleep|Sleep|sleep_for|s?rand|time|clock|now"
-    r"|ato[ifl]l?|sto[ifdl]|stoul+|str(?:n?cmp|len)|getenv|(?:exp|log|sin|cos|tan|round)f?"
+    pointer_to,
 )
 
 
@@ -40,6 +33,7 @@ def _allocate(size: Number | None, call: Invocation) -> Value:
 
 
 def _buffer_of(target: Value) -> Store | None:
+    """The memory that a value is, or points into."""
     store = target.store if isinstance(target, Pointer) and isinstance(target.key, Number) else target
     return store if isinstance(store, Store) else None
 
@@ -112,11 +106,8 @@ def _make_shared(call: Invocation) -> Value:
     if not call.template or not isinstance(made := call.template[0], syntax.TypeName):
         return Unknown()
     callee = call.machine.lookup(made.type.name)
-    cell = Record(None)
-    cell.slots["value"] = call.machine.call(
-        callee, replace(call, name=made.type.name, template=made.type.arguments)
-    )
-    return Pointer(cell, "value")
+    construction = replace(call, name=made.type.name, template=made.type.arguments)
+    return pointer_to(call.machine.call(callee, construction))
 
 
 def _end(machine: Machine, container: Value) -> Value:
@@ -136,7 +127,7 @@ def _stream(call: Invocation) -> Value:
     return stream
 
 
-FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
+FUNCTIONS: dict[str, Handler] = {
     **library.MATHEMATICS,
     **dict.fromkeys(("exit", "_exit", "_Exit", "abort", "quick_exit", "terminate"), library.stop),
     **dict.fromkeys(("move", "forward", "ref", "cref", "strdup", "path"), library.first),
@@ -178,12 +169,6 @@ FUNCTIONS: dict[str, Callable[[Invocation], Value]] = {
 }
 
 
-def push(machine: Machine, array: Array, item: Value) -> None:
-    length = machine.length(array)
-    machine.store(machine.element(array, length), item)
-    machine.write(array, LENGTH, numbers.combine("+", length, ONE) or Unknown())
-
-
 def array_method(array: Array, call: Invocation) -> Value | None:
     """The result of a method of a vector, an array or an NDRange. None if it is not modelled."""
     machine, length = call.machine, call.machine.length(array)
@@ -202,7 +187,9 @@ def array_method(array: Array, call: Invocation) -> Value | None:
         case "push_back" | "emplace_back":
             built = call.name == "emplace_back" and array.element and len(call.arguments) != 1
             made = replace(call, name=array.element.name if array.element else "", receiver=None)
-            push(machine, array, machine.call(machine.lookup(made.name), made) if built else call.get(0))
+            library.push(
+                machine, array, machine.call(machine.lookup(made.name), made) if built else call.get(0)
+            )
         case "reserve":
             pass
         case "clear" | "resize" | "assign":

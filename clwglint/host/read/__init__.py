@@ -1,1 +1,1 @@
-"""Stage 1: parses C, C++ and Python into one small syntax tree."""
+"""Parses C, C++ and Python into one small syntax tree."""

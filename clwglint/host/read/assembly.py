@@ -58,8 +58,7 @@ def _splits_a_kernel(pieces: Sequence[Piece]) -> bool:
     """Whether a string among the pieces starts a kernel that it does not finish."""
     strings = ["".join(_literals(piece)) for piece in pieces if isinstance(piece, Expr)]
     return len(strings) > 1 and any(
-        _KEYWORD.search(string) and ("{" not in string or string.count("{") > string.count("}"))
-        for string in strings
+        _KEYWORD.search(string) and text.is_unclosed(string) for string in strings
     )
 
 
@@ -81,7 +80,7 @@ def _children(node: object) -> Iterator[Expr]:
 
 
 class _Assembler:
-    """Follows one body in the order of its text."""
+    """Follows one body in the order of its text, and keeps a draft of each variable that is added to."""
 
     def __init__(self, unit: syntax.Unit, at: syntax.Range) -> None:
         self._unit = unit
@@ -150,7 +149,7 @@ class _Assembler:
         block.born.clear()
 
     def _tag(self, keyword: str, test: Expr) -> Text:
-        condition = " ".join(re.sub(r"[%{}\\/]", "_", self._unit.text[slice(*test.at)]).split())
+        condition = " ".join(re.sub(r"[%{}\\/]", "_", self._unit.spelling(test.at)).split())
         return text.tag(f"{keyword} {condition}", test.at[0])
 
     # Statements
@@ -208,11 +207,12 @@ class _Assembler:
     # Drafts
 
     def _name(self, node: Expr) -> str:
-        """The same for a variable and for a pointer to it."""
-        written = node.name if isinstance(node, syntax.Name) else self._unit.text[slice(*node.at)]
+        """The name of a draft, which is the same for a variable and for a pointer to it."""
+        written = node.name if isinstance(node, syntax.Name) else self._unit.spelling(node.at)
         return re.sub(r"[\s*&()]", "", written)
 
     def _start(self, name: str, value: Expr | None) -> None:
+        """Begin a new draft for a variable, and finish its old one."""
         self._close(name)
         self._drafts[name] = _Draft(blocks=list(self._blocks))
         if self._blocks:
@@ -227,6 +227,7 @@ class _Assembler:
             block.born.discard(name)
 
     def _append(self, name: str, values: Sequence[Expr], *, is_list: bool = False) -> None:
+        """Add these values to a draft. With `is_list`, each may be a line of its own."""
         for value in values:
             if isinstance(value, syntax.Call) and _printed(value):
                 self._call(value)  # as in `length += sprintf(source + length, ...)`
@@ -238,6 +239,7 @@ class _Assembler:
             self._add(name, [*pieces, _newline(value)] if is_line else pieces)
 
     def _add(self, name: str, pieces: Sequence[Piece]) -> None:
+        """Add pieces to a draft, after the tags of the blocks that were entered since it last grew."""
         draft = self._drafts.setdefault(name, _Draft())
         for block in self._blocks[len(draft.blocks) :]:
             draft.blocks.append(block)

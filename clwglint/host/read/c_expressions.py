@@ -124,7 +124,7 @@ class ExpressionReader(ABC):
     def field(self, node: Node, name: str) -> Expr:
         """The expression in one of a node's fields; an unknown if it is missing."""
         child = node.child_by_field_name(name)
-        return self.expression(child) if child else syntax.StatementExpr(self.at(node), ())
+        return self.expression(child) if child else syntax.unknown(self.at(node))
 
     def expression(self, node: Node) -> Expr:
         read: Callable[[Node, Range], Expr] | None = getattr(self, "_" + node.type, None)
@@ -132,7 +132,7 @@ class ExpressionReader(ABC):
             raise RecursionError
         self._depth += 1
         try:
-            return read(node, self.at(node)) if read else syntax.StatementExpr(self.at(node), ())
+            return read(node, self.at(node)) if read else syntax.unknown(self.at(node))
         finally:
             self._depth -= 1
 
@@ -144,7 +144,7 @@ class ExpressionReader(ABC):
         node = tree.root_node.descendant_for_byte_range(len(prefix), len(prefix) + end - start)
         shift, self._shift = self._shift, start - len(prefix)
         try:
-            return self.expression(node) if node else syntax.StatementExpr((start, end), ())
+            return self.expression(node) if node else syntax.unknown((start, end))
         finally:
             self._shift = shift
 
@@ -164,7 +164,7 @@ class ExpressionReader(ABC):
         digits = self.spelling(node)
         value = parse_number(digits.lstrip("+-"))
         if value is None:
-            return syntax.StatementExpr(at, ())
+            return syntax.unknown(at)
         return syntax.Constant(at, -value if digits[0] == "-" else value)
 
     def _true(self, node: Node, at: Range) -> Expr:
@@ -194,7 +194,7 @@ class ExpressionReader(ABC):
             if isinstance(last, Expr):
                 return syntax.StatementExpr(at, tuple(body[:-1]), last)
             return syntax.StatementExpr(at, tuple(body))
-        return self.expression(inner) if inner else syntax.StatementExpr(at, ())
+        return self.expression(inner) if inner else syntax.unknown(at)
 
     _extension_expression = _subscript_argument_list = _parenthesized_expression
 

@@ -52,6 +52,8 @@ _token = partial(tuple.__new__, Token)
 
 
 class Macro(NamedTuple):
+    """A macro's definition. One that is used without parentheses has None for its parameters."""
+
     parameters: tuple[str, ...] | None
     body: tuple[Token, ...]
     variadic: bool = False
@@ -72,6 +74,7 @@ def tokens(source: Source, start: int, *, one_line: bool = False) -> Iterator[To
 
 
 def parse_number(text: str) -> int | float | None:
+    """The value of a literal of C, if it is a number of a usable size."""
     text = text.replace("'", "")
     try:
         if match := _INTEGER.fullmatch(text):

@@ -77,6 +77,7 @@ class Preprocessor:
         return Span(source, start, last_end if last_source is source and last_end > start else end)
 
     def _place(self, offset: int) -> tuple[Source, int, int]:
+        """The file, start and end of what the character at an offset of the result comes from."""
         index = bisect_right(self._starts, offset) - 1
         source, start, end, verbatim = self._segments[index]
         if verbatim:
@@ -91,6 +92,7 @@ class Preprocessor:
         self._length += len(self._pieces[-1])
 
     def _read(self, source: Source) -> None:
+        """Add a file to the result: copy its active text, expand its macros, and run its directives."""
         groups: list[_Group] = []
         copied = position = 0
         while match := _NEXT_ITEM.search(source.text, position):

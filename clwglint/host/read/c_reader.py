@@ -355,7 +355,7 @@ class _StatementReader(ExpressionReader):
             return
         # Too many to nest: take each on its own, under a condition that is unknown.
         for case in cases:
-            yield syntax.If(syntax.StatementExpr(at, ()), (syntax.Region("break", add_case((), case)),))
+            yield syntax.If(syntax.unknown(at), (syntax.Region("break", add_case((), case)),))
 
     def _read_return_statement(self, node: Node) -> Iterator[Stmt]:
         yield syntax.Jump("return", *self.expressions(node)[:1])

@@ -59,7 +59,7 @@ def read_notebook(notebook: Notebook) -> syntax.Unit:
 
 
 def _as_python(code: Text) -> Text:
-    """What a cell does, without the commands that only IPython knows."""
+    """A cell's code, without the commands that only IPython knows."""
     if magic := _CELL_MAGIC.match(code.value):
         body, place = code.part(magic.end()), code.places[magic.start("name")]
         if magic["name"] == "cl_kernel":
@@ -68,13 +68,16 @@ def _as_python(code: Text) -> Text:
             return text.join([text.generated("_ = ", place), _quoted(body, place)])
         code = text.join([code.part(0, magic.start("name") - 2), body])
     if _syntax_error(code):
-        code = text.substitute(code, _STRING_OR_MAGIC, lambda match, place: _unmagic(code, match, place))
+        code = text.substitute(
+            code, _STRING_OR_MAGIC, lambda match, place: _stand_in_for_magic(code, match, place)
+        )
     if (indent := re.match(r"\s*?^([ \t]+)[^\s#]", code.value, re.M)) and _syntax_error(code):
         code = text.substitute(code, re.compile(f"^{indent[1]}", re.M), lambda *_: text.EMPTY)
     return code
 
 
-def _unmagic(code: Text, match: re.Match[str], place: int) -> Text:
+def _stand_in_for_magic(code: Text, match: re.Match[str], place: int) -> Text:
+    """Python in place of a line that only IPython knows. Strings and comments stay."""
     if match["kept"]:
         return code.part(*match.span())
     stand_in = "" if match["timer"] else f"{match['target']}..." if match["target"] else "pass"
@@ -82,7 +85,7 @@ def _unmagic(code: Text, match: re.Match[str], place: int) -> Text:
 
 
 def _building(kernel: Text, line: str, place: int) -> Text:
-    """What `%%cl_kernel` does: it builds the cell, and makes a variable of each kernel."""
+    """The code for what `%%cl_kernel` does: build the cell, and make a variable of each kernel."""
     options = "..."
     with suppress(ValueError):
         words = " ".join(shlex.split(line))

@@ -99,6 +99,8 @@ def _kernel_strings(module: ast.Module) -> Iterator[ast.expr]:
 
 
 class _Reader:
+    """Reduces the nodes of `ast` to the syntax tree. What it has no form for becomes an unknown."""
+
     def __init__(self, source: Source) -> None:
         self.source = source
         self._line_starts = [0, *accumulate(len(line) + 1 for line in source.lines)]
@@ -167,9 +169,7 @@ class _Reader:
                 yield from self.statements([*body, *otherwise, *final])
             case ast.Match(subject, cases):
                 yield self.expression(subject)
-                yield from (
-                    syntax.If(syntax.StatementExpr(at, ()), self.statements(case.body)) for case in cases
-                )
+                yield from (syntax.If(syntax.unknown(at), self.statements(case.body)) for case in cases)
             case ast.Return(value):
                 yield syntax.Jump("return", self._optional(value, at))
             case ast.Break() | ast.Continue():
@@ -177,9 +177,7 @@ class _Reader:
             case ast.Raise():
                 yield syntax.Jump(syntax.STOP)
             case ast.Delete(targets):
-                yield from (
-                    syntax.Assign(at, self.expression(t), syntax.StatementExpr(at, ())) for t in targets
-                )
+                yield from (syntax.Assign(at, self.expression(t), syntax.unknown(at)) for t in targets)
 
     def _with(self, items: list[ast.withitem], body: list[ast.stmt], at: Range) -> Iterator[Stmt]:
         """Lower a `with` to assignments, its body, and calls of `__exit__` before any final `return`."""
@@ -258,7 +256,7 @@ class _Reader:
                     at, "tuple" if isinstance(node, ast.Tuple) else "list", self._all(items)
                 )
             case ast.Dict(keys, values):
-                written = tuple(self.expression(key) if key else syntax.StatementExpr(at, ()) for key in keys)
+                written = tuple(self.expression(key) if key else syntax.unknown(at) for key in keys)
                 return syntax.ItemList(at, "dict", self._all(values), written)
             case ast.Starred(operand):
                 return syntax.Spread(at, self.expression(operand))
@@ -303,7 +301,7 @@ class _Reader:
                 return syntax.Assign(at, self.expression(target), self.expression(value))
             case ast.Await(value):
                 return self.expression(value)
-        return syntax.StatementExpr(at, ())
+        return syntax.unknown(at)
 
     def _string(self, node: ast.expr, at: Range) -> Expr:
         values = node.values if isinstance(node, ast.JoinedStr) else []
@@ -322,7 +320,7 @@ class _Reader:
     def _field(self, field: ast.FormattedValue, at: Range) -> Expr:
         """The value of an f-string's field; unknown if it is formatted, or holds another f-string."""
         if any(isinstance(node, ast.JoinedStr) for node in ast.walk(field.value)):
-            return syntax.StatementExpr(at, ())
+            return syntax.unknown(at)
         value = _FieldReader(self.source).expression(field.value)
         plain = field.format_spec is None or ast.unparse(field.format_spec) == "f'd'"
         return value if plain else syntax.StatementExpr(at, (syntax.Interpolation(at, (value,)),))
@@ -340,6 +338,7 @@ def _operator(op: ast.AST) -> str:
 
 
 def _chain(op: str, operands: tuple[Expr, ...], at: Range) -> Expr:
+    """Join operands with `&&` or `||`, from the right."""
     result = operands[-1]
     for operand in reversed(operands[:-1]):
         result = syntax.Logical(at, "&&" if op == "&&" else "||", operand, result)

@@ -194,6 +194,11 @@ class StatementExpr(Expr):
     result: Expr | None = None
 
 
+def unknown(at: Range) -> Expr:
+    """An expression of which nothing is known."""
+    return StatementExpr(at, ())
+
+
 @dataclass(slots=True, eq=False)
 class Declare:
     at: Range
@@ -305,6 +310,9 @@ class Unit:
     gaps: list[Gap] = field(default_factory=list)
     headers: list[Source] = field(default_factory=list)
     dependencies: set[str] = field(default_factory=set)
+
+    def spelling(self, at: Range) -> str:
+        return self.text[at[0] : at[1]]
 
     @cached_property
     def may_change_layouts(self) -> bool:

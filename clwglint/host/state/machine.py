@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from clwglint.host import numbers, text
 from clwglint.host.detect import KERNEL_SUFFIXES
@@ -83,9 +83,16 @@ class Invocation:
         """Where an argument is written; the whole call if it is not."""
         return self.written_at[position] if position < len(self.written_at) else self.at
 
+    def spelling(self, position: int) -> str:
+        """The code at `place_of`."""
+        return self.machine.unit.spelling(self.place_of(position)).strip()
+
     @property
     def site(self) -> Site:
         return self.machine.site(self.at)
+
+
+Handler: TypeAlias = Callable[[Invocation], Value]  # the model of a function or a method
 
 
 class Machine(Paths, ABC):
@@ -102,9 +109,8 @@ class Machine(Paths, ABC):
         self.frames = [Frame(self.globals)]
         self.has_unseen_caller = False
         self.has_no_arguments = False  # the command line is taken to be empty
-        self.returned_vector: Value = (
-            None  # a vector that was just returned, which its next holder does not copy
-        )
+        # A vector that was just returned, which its next holder does not copy.
+        self.returned_vector: Value = None
         self.loop_depth = 0
         # PyOpenCL may have been told to convert the scalars that kernels are given.
         self.converts_scalars = self.is_python and any(
@@ -112,7 +118,7 @@ class Machine(Paths, ABC):
         )
         self.tests_for_refusal = False  # it compares an error code with CL_INVALID_WORK_GROUP_SIZE
         self.built_places: set[int] = set()  # the places of the characters that went into programs
-        self.opencl_call_count = 0  # counts OpenCL calls, to tell the loops that are worth following
+        self.opencl_call_count = 0  # to tell the loops that are worth following
 
     @abstractmethod
     def evaluate(self, node: syntax.Expr) -> Value: ...
@@ -250,6 +256,7 @@ class Machine(Paths, ABC):
                 self.write(value, LENGTH, Unknown())
 
     def forget_elements(self, store: Store, depth: int = 3) -> None:
+        """Make unknown the elements or fields of a store, and what they reach within `depth` steps."""
         if not depth or _is_fixed(store):
             return
         self.spend(len(store.slots))
@@ -267,6 +274,7 @@ class Machine(Paths, ABC):
         return bool(declared and declared.const and not declared.pointers)
 
     def type_of(self, place: Pointer) -> syntax.CType | None:
+        """The declared type of a variable, a field or an element, if it has one."""
         if isinstance(place.store, Scope) and isinstance(place.key, str):
             return place.store.types.get(place.key)
         return place.store.element if isinstance(place.store, Array) else None
@@ -286,6 +294,7 @@ class Machine(Paths, ABC):
         )
 
     def length(self, value: Value) -> Number:
+        """The length of a string or an array; an unknown number if that cannot be told."""
         if isinstance(value, Text) and value.whole:
             return constant(len(value.value))
         held = self.load(Pointer(value, LENGTH)) if isinstance(value, Array | Unknown) else None

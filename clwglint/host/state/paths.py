@@ -65,6 +65,8 @@ class _Region:
 
 
 class Paths:
+    """Reads and writes slots, follows branches and jumps, and counts the steps that this takes."""
+
     def __init__(self) -> None:
         self.alive = True
         self.conditions: tuple[Number, ...] = ()  # every test that was passed on the way here
@@ -94,11 +96,13 @@ class Paths:
         return numbers.symbol(next(self._serials))
 
     def read(self, store: Store, key: Hashable) -> Value:
+        """What a slot holds. One that was never used gets its default first."""
         if key not in store.slots:
             store.slots[key] = self._default(store, key)
         return store.slots[key]
 
     def _default(self, store: Store, key: Hashable) -> Value:
+        """What an unused slot holds: an array's fill, an unknown, or `UNSET` for a variable."""
         if isinstance(store, Array) and not isinstance(key, str):
             if store.make:
                 return store.make(Number(key if isinstance(key, tuple) else (int(str(key)),)))
@@ -133,6 +137,7 @@ class Paths:
         return Exit(self.conditions, {slot: slot[0].slots[slot[1]] for slot in self.old_values(point)}, value)
 
     def undo(self, point: Checkpoint) -> None:
+        """Put back all that was written since the checkpoint."""
         for (store, key), old in self.old_values(point).items():
             store.slots[key] = old
         del self._trail[point.trail :]
@@ -254,6 +259,7 @@ class Paths:
 
 
 def is_null(value: Value) -> bool:
+    """Whether a value is certainly 0, a null pointer or `None`."""
     return value is None or (isinstance(value, Number) and value.constant == 0)
 
 

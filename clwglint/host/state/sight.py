@@ -1,4 +1,4 @@
-"""What is certain of buffers and kernels because all that was done to them was seen.
+"""Tracks the buffers and kernels of which all uses were seen, so that their state is certain.
 
 Every doubt counts against a finding: a fill on one path holds for all paths, and a handle that cannot be
 told is taken to be any.
@@ -20,8 +20,14 @@ class Mapping(NamedTuple):
     command: Command
     memory: Value
 
+    @property
+    def buffer(self) -> Buffer:
+        return self.command.uses[0].buffer
+
 
 class Sight:
+    """Takes note of all that is done to buffers and kernels, and of when unseen code may do more."""
+
     def __init__(self) -> None:
         # The buffers that nothing has filled, and the kernels whose arguments were all set in sight.
         self.watched: set[Buffer | Kernel] = set()
@@ -35,6 +41,7 @@ class Sight:
         self._kernels: dict[HostLaunch, Kernel] = {}
 
     def note_made(self, handle: Buffer | Kernel, *, is_blank: bool) -> None:
+        """Note a new buffer or kernel. A blank one has no contents or arguments yet."""
         self._made.add(handle)
         if is_blank:
             self.watched.add(handle)
@@ -46,13 +53,14 @@ class Sight:
             given = (each.value for each in kernel.slots.values() if isinstance(each, Argument))
             lost.update(value for value in given if isinstance(value, Buffer))
         self.watched -= lost
-        self.mappings = [each for each in self.mappings if each.command.uses[0].buffer not in lost]
+        self.mappings = [each for each in self.mappings if each.buffer not in lost]
         for buffer in (handle for handle in lost if isinstance(handle, Buffer)):
             self._uploaded.pop(buffer, None)
             self._last_launched.pop(buffer, None)
 
     def lose_all(self, kind: type = object) -> None:
-        mapped = (each.command.uses[0].buffer for each in self.mappings)
+        """Note that unseen code may have done anything to every handle of this class."""
+        mapped = (each.buffer for each in self.mappings)
         known = (*self.watched, *mapped, *self._uploaded, *self._last_launched)
         self.lose(handle for handle in known if isinstance(handle, kind))
 
@@ -84,15 +92,16 @@ class Sight:
             state.element = state.element or element
 
     def note_unmap(self, buffer: Buffer) -> None:
+        """End the maps of a buffer; of every buffer, if this one is unknown."""
         is_known = buffer in self._made or buffer in self.inherited
-        self.mappings = [m for m in self.mappings if is_known and m.command.uses[0].buffer is not buffer]
+        self.mappings = [m for m in self.mappings if is_known and m.buffer is not buffer]
 
     def note_launch(self, launch: HostLaunch, kernel: Kernel) -> None:
         """Give a launch the element types of its buffers, and note that it may fill them."""
         self._kernels[launch] = kernel
         for buffer, state in launch.buffers.items():
             state.element = self._uploaded.get(buffer)
-        for buffer in (each.value for each in launch.arguments.values() if isinstance(each.value, Buffer)):
+        for buffer in launch.given_buffers.values():
             if buffer.access != "read-only":
                 self.note_change(buffer)
         if kernel not in self.watched or any(each.may_be_buffer for each in launch.arguments.values()):

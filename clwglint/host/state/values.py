@@ -93,6 +93,13 @@ class Pointer(NamedTuple):
     key: Hashable
 
 
+def pointer_to(value: Value) -> Pointer:
+    """A new place that holds a value."""
+    cell = Record(None)
+    cell.slots["value"] = value
+    return Pointer(cell, "value")
+
+
 class Alias(NamedTuple):
     """What a C++ reference or a Python `global` holds."""
 
@@ -141,5 +148,7 @@ class Kernel(Store):
 
 @dataclass(frozen=True)
 class Event:
+    """A `cl_event`."""
+
     commands: int  # those that are complete once it is
     guards_memory: bool = False  # PyOpenCL waits for such an event when it is freed
