@@ -61,6 +61,7 @@ def _reach(kernel: LaunchedKernel, node: ir.Node) -> tuple[int, int]:
 
 
 def _may_conflict(kernel: LaunchedKernel, first: _Use, second: _Use) -> bool:
+    """Whether two items may touch the same bytes through these uses, one of them writing."""
     if not (first.writes or second.writes):
         return False
     are_apart = any("restrict" in use.buffer.variable.qualifiers for use in (first, second))

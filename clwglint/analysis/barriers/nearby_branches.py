@@ -35,14 +35,16 @@ def only_assigns(branch: If) -> bool:
             case Block(statements=statements):
                 return all(map(assigns, statements))
             case Evaluate(expression=Assign(target=VarRef(variable=variable), value=value)):
-                has_effect = any(isinstance(node, Assign | Call) or _acts(node) for node in walk(value))
+                has_effect = any(
+                    isinstance(node, Assign | Call) or _is_atomic_or_converging(node) for node in walk(value)
+                )
                 return variable.space is Space.PRIVATE and not has_effect
         return arm is None
 
     return assigns(branch.then) and assigns(branch.otherwise)
 
 
-def _acts(node: Node) -> bool:
+def _is_atomic_or_converging(node: Node) -> bool:
     return isinstance(node, BuiltinCall) and (
         bool(node.builtin.operation) or node.builtin.converges is not None
     )

@@ -38,6 +38,8 @@ _MOST_STATEMENTS = 8  # from the top of a loop to the test for work
 
 
 class _Definition(NamedTuple):
+    """A value that a variable or a helper's result is given, and under which conditions."""
+
     value: ir.Expr
     guards: _Guards
 
@@ -48,11 +50,13 @@ def find_waits(kernel: LaunchedKernel) -> list[Wait]:
     loops: list[tuple[ir.Loop | ir.Goto, Sequence[ir.Node]]] = [
         (loop, [part for part in (loop.condition, loop.body, loop.step) if part])
         for loop in outline.of(ir.Loop)
-        if not _counts(loop)
+        if not _is_plainly_finite(loop)
     ]
     for block in outline.of(ir.Block) if outline.of(ir.Goto) else ():
         loops += _backward_jumps(block)
-    may_poll = loops and any(site.atomic or _memory(site.address)[1] for site in kernel.accesses.sites)
+    may_poll = loops and any(
+        site.atomic or _space_and_volatility(site.address)[1] for site in kernel.accesses.sites
+    )
     found = (
         _Pass(outline, loop, parts).wait() or (_wait_for_work(outline, loop) if may_poll else None)
         for loop, parts in loops
@@ -90,7 +94,7 @@ def _is_for_host(kernel: LaunchedKernel, poll: ir.Expr) -> bool:
     return has_scope and not is_stored and all(buffer.is_argument for buffer in buffers)
 
 
-def _counts(loop: ir.Loop) -> bool:
+def _is_plainly_finite(loop: ir.Loop) -> bool:
     """Whether this is the usual `for` loop or a `do ... while (0)`, which are quickly told from a wait."""
     if loop.condition is None or loop.step is None:
         return loop.condition is not None and _is_zero(loop.condition)
@@ -99,6 +103,7 @@ def _counts(loop: ir.Loop) -> bool:
 
 
 def _backward_jumps(block: ir.Block) -> Iterator[tuple[ir.Goto, Sequence[ir.Stmt]]]:
+    """Each `goto` to an earlier label of a block, with the statements that it repeats."""
     labels: dict[str, int] = {}
     for at, statement in enumerate(block.statements):
         if type(statement) is ir.Label:
@@ -116,7 +121,7 @@ def _root(node: ir.Node) -> ir.Variable | None:
     return node.variable if type(node) is ir.VarRef else None
 
 
-def _memory(place: ir.Expr) -> tuple[Space, bool]:
+def _space_and_volatility(place: ir.Expr) -> tuple[Space, bool]:
     """The space that a place lies in, and whether it is volatile."""
     match base_of(place):
         case ir.Index(base=ir.Expr(type=Pointer() as pointer)):
@@ -127,7 +132,7 @@ def _memory(place: ir.Expr) -> tuple[Space, bool]:
 
 
 def _is_shared(place: ir.Expr) -> bool:
-    space, volatile = _memory(place)
+    space, volatile = _space_and_volatility(place)
     return space in (Space.LOCAL, Space.GLOBAL) or (space is Space.GENERIC and volatile)
 
 
@@ -145,7 +150,7 @@ def only_reads(call: ir.BuiltinCall) -> bool:
     )
 
 
-def _claims(call: ir.BuiltinCall) -> bool:
+def _takes_a_lock(call: ir.BuiltinCall) -> bool:
     """Whether an atomic surely takes a lock. In a helper, `atomic_max(p, x)` may be passed a 0."""
     exchanges = call.builtin.operation in ("xchg", "cmpxchg", "compare_exchange")
     return exchanges or any(type(operand) is ir.IntLiteral for operand in call.arguments[1:2])
@@ -172,6 +177,7 @@ class _Pass:
             self._scan(part, (), None)
 
     def _scan(self, node: ir.Node, guards: _Guards, helper: ir.Function | None) -> None:
+        """Note a node and all below it, each with the conditions that it stands under."""
         self._note(node, guards, helper)
         condition = None if type(node) is ir.Logical else condition_of(node)
         for child in node.children():
@@ -251,13 +257,13 @@ class _Pass:
             pointer = poll.arguments[0].type
             space, deliberate = pointer.space if type(pointer) is Pointer else Space.GLOBAL, True
         else:
-            space, deliberate = _memory(poll)
+            space, deliberate = _space_and_volatility(poll)
         if self._has_barrier and space is Space.LOCAL:
             return None  # the group iterates together until a flag of its own says stop
         # What is stored on the way out does not bring the end nearer.
         excused = self._last_guards if deliberate and not self._has_barrier else set()
         working = any(store not in locks and excused.isdisjoint(guards) for store, guards in self._stores)
-        return None if working else Wait(self._loop, poll, space, any(map(_claims, locks)))
+        return None if working else Wait(self._loop, poll, space, any(map(_takes_a_lock, locks)))
 
     def wait_on(self, test: ir.Expr) -> Wait | None:
         """The wait, if this pass leaves every exit as it found it, and `test` polls on purpose."""
@@ -267,7 +273,11 @@ class _Pass:
                 return None
         self._exits.append((test,))
         wait = self.wait()
-        return wait if wait and (type(wait.poll) is ir.BuiltinCall or _memory(wait.poll)[1]) else None
+        return (
+            wait
+            if wait and (type(wait.poll) is ir.BuiltinCall or _space_and_volatility(wait.poll)[1])
+            else None
+        )
 
     def _is_polled(self, node: ir.Node, within: tuple[_Holder, ...]) -> bool:
         """Whether a value changes from pass to pass only as the polls in it do. Collects those."""
@@ -289,6 +299,7 @@ class _Pass:
         return all(self._is_polled(child, within) for child in node.children())
 
     def _holds_polled(self, holder: _Holder, within: tuple[_Holder, ...]) -> bool:
+        """Whether a variable or a helper's result changes only as the polls in its definitions do."""
         if holder in self._changing or holder in within or len(within) > _DEEPEST:
             return False
         if holder in self._settled:
@@ -324,7 +335,7 @@ class _Pass:
             return self._is_fixed_place(node.place, depth)
         if isinstance(node, ir.VarRef | ir.Index | ir.Member) and _is_shared(node):
             # An index from a table is fixed; an expected value that is read afresh is not.
-            return is_index and not _memory(node)[1] and self._is_fixed_place(node, depth + 1)
+            return is_index and not _space_and_volatility(node)[1] and self._is_fixed_place(node, depth + 1)
         if type(node) is ir.VarRef:
             values = self._definitions.get(node.variable, ())
             return node.variable not in self._changing and all(
@@ -337,6 +348,7 @@ class _Pass:
         return all(self._is_fixed(child, depth, is_index) for child in node.children())
 
     def _is_fixed_place(self, place: ir.Expr, depth: int) -> bool:
+        """Whether a place has the same address in every pass."""
         while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
             if type(place) is ir.Index and not self._is_fixed(place.index, depth + 1, is_index=True):
                 return False

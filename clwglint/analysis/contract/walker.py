@@ -207,14 +207,20 @@ class Walker(Flow):
         return unknown(address)
 
     def _record(
-        self, node: ir.Expr, address: Value, size: int, writes: bool, element_at: Address | None, align: int
+        self,
+        node: ir.Expr,
+        address: Value,
+        size: int,
+        writes: bool,
+        element_start: Address | None,
+        align: int,
     ) -> None:
         """Note a touch at a site. A store to an unknown address only counts as one that was missed."""
         if node not in self.plan.sites or self.path is None:
             return
         if isinstance(address, Address):
             missed = self.has_missed_stores
-            self._touches.append(Touch(node, address, size, writes, self.path, element_at, align, missed))
+            self._touches.append(Touch(node, address, size, writes, self.path, element_start, align, missed))
         else:
             self.has_missed_stores |= writes
 
@@ -279,11 +285,11 @@ class Walker(Flow):
     ) -> None:
         """Record what a built-in touches behind one of its pointers."""
         builtin, element = call.builtin, pointee(pointer)
-        element_at, size = None, element.size
+        element_start, size = None, element.size
         if isinstance(address, Address) and element.exact and builtin.kind is Kind.ATOMIC:
-            element_at = address
+            element_start = address
             if writes and builtin.operation not in ("xchg", "store", "init"):
-                self._record(call, address, size, False, element_at, element.align)
+                self._record(call, address, size, False, element_start, element.align)
         elif isinstance(address, Address) and element.exact and builtin.kind in (Kind.VLOAD, Kind.VSTORE):
             data = (call.arguments[0] if writes else call).type
             lanes = data.count if type(data) is Vector else 1
@@ -292,7 +298,7 @@ class Walker(Flow):
             size *= lanes
         else:
             address = values.forgotten(address)
-        self._record(call, address, size, writes, element_at, element.align)
+        self._record(call, address, size, writes, element_start, element.align)
 
 
 def _lane_size(kind: Type) -> int:

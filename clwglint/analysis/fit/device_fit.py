@@ -135,13 +135,13 @@ def _caps(
 
 def _code_cap(kernel: LaunchedKernel, survey: SizeSurvey) -> Cap | None:
     """The largest group at which the kernel works."""
-    tie = survey.assumption
-    if tie is None or kernel.function.required_size:
+    assumption = survey.assumption
+    if assumption is None or kernel.function.required_size:
         return None
     # A bound on one dimension says nothing of how far the others may grow.
-    is_flat = prod(tie.size) == tie.size[0]
-    if tie.kind == "exactly" or (tie.kind == "at most" and is_flat):
-        return Cap(prod(tie.size), "code", "traced")
+    is_flat = prod(assumption.size) == assumption.size[0]
+    if assumption.kind == "exactly" or (assumption.kind == "at most" and is_flat):
+        return Cap(prod(assumption.size), "code", "traced")
     return None
 
 

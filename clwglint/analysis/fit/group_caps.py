@@ -21,6 +21,7 @@ _HEAVY_WORDS = 64
 
 
 def find_group_caps(kernel: LaunchedKernel, resources: Resources, device: Device) -> GroupCaps:
+    """The limits that a device puts on the groups of this kernel."""
     return GroupCaps(
         size_excess(kernel, device, kernel.local_size),
         _barrier_cap(kernel, resources, device),

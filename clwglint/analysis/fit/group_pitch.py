@@ -23,12 +23,15 @@ _MOST_SUMS = 200
 
 
 class Pitch(NamedTuple):
+    """A sum that steps from one group to the next by a fixed number of `items`."""
+
     dimension: int
     items: int
     span: Span
 
 
 def asks_for_its_size(kernel: LaunchedKernel) -> bool:
+    """Whether the kernel calls get_local_size or its like."""
     return any(
         call.builtin.name in ("get_local_size", "get_enqueued_local_size") for call in kernel.builtin_calls
     )
@@ -41,13 +44,14 @@ def pitches_at(kernel: LaunchedKernel, size: Shape) -> list[Pitch]:
 
 def with_pitch(kernel: LaunchedKernel, survey: SizeSurvey) -> SizeSurvey:
     """The survey, with its size made an exact demand if the kernel's ids are made for that size."""
-    tie = survey.assumption
-    if tie is None or tie.kind == "exactly" or tie.broken_by or kernel.local_size not in (None, tie.size):
+    assumption = survey.assumption
+    if assumption is None or assumption.kind == "exactly" or assumption.broken_by:
         return survey
-    pitches = pitches_at(kernel, tie.size)
-    return (
-        replace(survey, assumption=tie._replace(kind="exactly", span=pitches[0].span)) if pitches else survey
-    )
+    if kernel.local_size not in (None, assumption.size):
+        return survey
+    if not (pitches := pitches_at(kernel, assumption.size)):
+        return survey
+    return replace(survey, assumption=assumption._replace(kind="exactly", span=pitches[0].span))
 
 
 def _pitches(kernel: LaunchedKernel) -> list[Pitch]:

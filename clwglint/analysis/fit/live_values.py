@@ -32,6 +32,7 @@ def words(type_: Type) -> int:
 
 
 def estimate_live_peak(kernel: LaunchedKernel) -> LivePeak:
+    """The most words that are live at once in a kernel and its helpers, and where."""
     left_out = {*kernel.function.parameters, *_arrays_in_memory(kernel.nodes)}
     return _Liveness(kernel.function, left_out, {}).run()
 
@@ -166,6 +167,7 @@ class _Liveness:
         return self._before(switch.value, at_any_case)
 
     def _before_expression(self, expression: ir.Expr, after: int) -> int:
+        """What is live before an expression. Also raises the peak for it and its calls."""
         live, temporary, calls = after, 0, []
         for node in walk(expression):
             if type(node) is ir.VarRef:
@@ -187,6 +189,7 @@ class _Liveness:
         return self._helpers[function]
 
     def _raise_peak(self, live: int, extra: int, span: Span, others: Iterable[ir.Variable] = ()) -> None:
+        """Make this the peak, if the `live` variables and `extra` words exceed the present one."""
         total = extra + sum(width * (live & mask).bit_count() for width, mask in self._by_width.items())
         if total > self._peak.words:
             variables = [*(variable for variable, bit in self._bits.items() if live & bit), *others]

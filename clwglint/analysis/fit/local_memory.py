@@ -23,7 +23,7 @@ class LocalPart(NamedTuple):
 
 @dataclass(frozen=True)
 class LocalMemory:
-    """The variables and then the arguments, where their size is known."""
+    """The pieces of a group's local memory whose size is known: variables, then arguments."""
 
     parts: tuple[LocalPart, ...]
     is_complete: bool  # otherwise some size is unknown, and the totals are lower bounds

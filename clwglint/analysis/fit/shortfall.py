@@ -20,6 +20,8 @@ from clwglint.launch import Shape
 
 
 class Shortfall(NamedTuple):
+    """What a device has too little of for a kernel: items in a group, local memory, or both."""
+
     size: Shape | None  # the group that the kernel is launched with, or was written for
     allowed: Shape | None  # the nearest group that the device gives, if it does not give that one
     lacks_memory: bool  # so a group of that size cannot have its local memory
@@ -27,16 +29,16 @@ class Shortfall(NamedTuple):
 
 def find_shortfall(kernel: LaunchedKernel, survey: SizeSurvey, fit: Fit) -> Shortfall | None:
     """What the device has too little of; None if it has enough, whatever else is wrong."""
-    tie, device, cap = survey.assumption, fit.device, fit.cap
+    assumption, device, cap = survey.assumption, fit.device, fit.cap
     # A launch that is already faulty is no measure of what the kernel needs.
-    needed = tie.size if tie and tie.broken_by else fit.size
+    needed = assumption.size if assumption and assumption.broken_by else fit.size
     if needed and is_empty(needed):
         return None
     allowed = None
     if needed and (size_excess(kernel, device, needed) or (cap and cap.size < prod(needed))):
         allowed = shrunk(needed, cap.size if cap else prod(needed), device.max_work_item_sizes)
     lacks_memory = device.local_mem_size is not None and fit.local_bytes > device.local_mem_size
-    size = needed or (tie.size if tie else None)
+    size = needed or (assumption.size if assumption else None)
     return Shortfall(size, allowed, lacks_memory) if allowed or lacks_memory else None
 
 
@@ -60,6 +62,7 @@ def is_clean(trace: Trace, before: Trace) -> bool:
 
 
 def _doubted(trace: Trace) -> set[str]:
+    """The local arrays with an overrun that a trace suspected and did not refute."""
     overruns = (each for each in trace.verdicts if each.fault is Fault.OVERRUN and each.space is Space.LOCAL)
     return {verdict.variable.name for verdict in overruns if verdict.outcome != "refuted"}
 

@@ -66,7 +66,7 @@ class SmallerGroups:
 
 
 def _candidates(size: Shape, most: int, each: Shape | None) -> Iterator[Shape]:
-    """The same shape but smaller, then in powers of two, then with only one dimension cut."""
+    """The sizes to try: the same shape but smaller, then in powers of two, then with one side cut."""
     yield (smaller := shrunk(size, most, each))
     yield as_shape([1 << side.bit_length() - 1 for side in smaller])
     for dimension, side in enumerate(size):

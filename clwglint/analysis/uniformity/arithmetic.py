@@ -85,7 +85,7 @@ def per_component(result: Vector, compute: Callable[..., Value], *operands: tupl
 
 
 def truth(geometry: Geometry, value: Value) -> Value:
-    """Whether the value is other than zero."""
+    """The value as a condition: whether it is other than zero."""
     if value.cause is None or value.comparisons:
         return value if value.constant is None else number(int(value.constant != 0))
     if value.form is None:
@@ -147,11 +147,12 @@ def binary(geometry: Geometry, op: str, left: Value, right: Value, type_: Type) 
     return derived(left, right)
 
 
-def _name(op: str, *operands: Form) -> tuple[object, ...]:
+def _atom_name(op: str, *operands: Form) -> tuple[object, ...]:
     return op, *(frozenset(operand.items()) for operand in operands)
 
 
 def _quotient(geometry: Geometry, operands: Value, form: Form, divisor: Form) -> Value:
+    """The value of `form / divisor`. `operands` is as uniform as the two together."""
     if not polynomials.is_exact(divisor):
         return operands
     # An undefined divisor may well be the group size, unless it divides a local id, which would give 0.
@@ -169,10 +170,11 @@ def _quotient(geometry: Geometry, operands: Value, form: Form, divisor: Form) ->
         return _widened(operands, scope)
     low, high = geometry.bounds(form)
     ends = (end if abs(end) == float("inf") else int(end / by) for end in (low, high))
-    return _widened(operands, scope, geometry.named(_name("/", form, divisor), scope, *ends))
+    return _widened(operands, scope, geometry.named(_atom_name("/", form, divisor), scope, *ends))
 
 
 def _remainder(geometry: Geometry, operands: Value, form: Form, divisor: Form) -> Value:
+    """The value of `form % divisor`. `operands` is as uniform as the two together."""
     if not polynomials.is_exact(divisor):
         return operands
     if (rest := geometry.modulo(form, divisor)) is not None:
@@ -184,7 +186,7 @@ def _remainder(geometry: Geometry, operands: Value, form: Form, divisor: Form) -
         return operands
     low = 0 if geometry.sign(form) is False else 1 - by
     return _widened(
-        operands, operands.scope, geometry.named(_name("%", form, divisor), operands.scope, low, by - 1)
+        operands, operands.scope, geometry.named(_atom_name("%", form, divisor), operands.scope, low, by - 1)
     )
 
 
@@ -232,7 +234,7 @@ def _may_wrap(geometry: Geometry, node: ir.Binary, form: Form) -> bool:
 
 
 def _compare_forms(geometry: Geometry, op: str, difference: Form, operands: Value) -> Value:
-    """`difference op 0`, for `<`, `>=`, `==` or `!=`."""
+    """The value of `difference op 0`, for `<`, `>=`, `==` or `!=`."""
     tests = [difference, add(difference, constant(-1))] if op in ("==", "!=") else [difference]
     signs = [geometry.sign(test) for test in tests]
     if len(signs) == 1 and signs[0] is not None:

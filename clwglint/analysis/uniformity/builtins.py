@@ -60,6 +60,7 @@ def result_of(geometry: Geometry, call: BuiltinCall, arguments: Sequence[Value])
 
 
 def _source(call: BuiltinCall, scope: Scope, form: Form | None = None) -> Value:
+    """The result of a built-in that is uniform in `scope`, with the call as its cause if it varies."""
     return Value(scope, Cause(Step.SOURCE, call) if scope < Scope.GROUP else None, form)
 
 
@@ -93,6 +94,7 @@ def _collective(call: BuiltinCall, arguments: Sequence[Value]) -> Value:
 
 
 def _pure(geometry: Geometry, call: BuiltinCall, arguments: Sequence[Value]) -> Value:
+    """The result of a built-in that only computes from its arguments."""
     name, kind = call.builtin.name, call.builtin.kind
     if len(arguments) == 1 and kind in (Kind.CONVERT, Kind.REINTERPRET):
         source = call.arguments[0].type

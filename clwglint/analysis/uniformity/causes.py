@@ -13,6 +13,8 @@ _LARGEST_PORTABLE_GROUP, _LARGEST_USUAL_GROUP = 256, 1024
 
 
 class Step(Enum):
+    """How a varying value gets from one place to the next."""
+
     SOURCE = auto()  # a built-in whose result differs between items
     STORED = auto()  # in a variable, by a `Declare` or an `Assign`
     LOADED = auto()  # from an address that varies
@@ -23,6 +25,8 @@ class Step(Enum):
 
 
 class Cause(NamedTuple):
+    """The latest step by which a value came to vary, linked to the steps before it."""
+
     step: Step
     node: Node
     parent: Cause | None = None

@@ -18,18 +18,20 @@ from clwglint.ir.nodes import BuiltinCall, Call, Node, Stmt
 from clwglint.ir.walk import walk
 
 
-class _Entry(NamedTuple):
+class _CallStep(NamedTuple):
+    """One call on the way from the kernel to a frame, with why its arguments vary."""
+
     call: Call
     inputs: Sequence[Cause]
 
 
-class _Open(NamedTuple):
+class _OpenFork(NamedTuple):
     """A fork that is open at `node` of `frame`, which `path` leads to."""
 
     fork: Fork
     frame: Frame
     node: Node
-    path: tuple[_Entry, ...]
+    path: tuple[_CallStep, ...]
 
 
 class Collector:
@@ -47,30 +49,35 @@ class Collector:
         self._visit(kernel, (), (), ())
 
     def _visit(
-        self, frame: Frame, path: tuple[_Entry, ...], outer: tuple[_Open, ...], around: tuple[_Open, ...]
+        self,
+        frame: Frame,
+        path: tuple[_CallStep, ...],
+        outer: tuple[_OpenFork, ...],
+        around: tuple[_OpenFork, ...],
     ) -> None:
-        """`around` holds every fork that is open at the call, and `outer` those that can be to blame."""
+        """Check a frame's calls. `around` is every fork open at its own call; `outer`, those to blame."""
         key = frame, *((each.fork, each.node) for each in outer)
         if key in self._visited:
             return
         self._visited.add(key)
         nodes: list[BuiltinCall | Call] = [*frame.converging, *frame.callees]
         for node in sorted(nodes, key=frame.positions.end.__getitem__):
-            inner = [_Open(fork, frame, node, path) for fork in frame.open_at.get(node, ())]
+            inner = [_OpenFork(fork, frame, node, path) for fork in frame.open_at.get(node, ())]
             blame, every = _blameworthy(outer, inner), (*around, *inner)
             if isinstance(node, BuiltinCall):
                 self._check(Site(node, _calls(path)), frame.converging[node], path, blame, every)
             elif (callee := frame.callees[node]).frame in self._converges:
-                self._visit(callee.frame, (*path, _Entry(node, callee.inputs)), blame, every)
+                self._visit(callee.frame, (*path, _CallStep(node, callee.inputs)), blame, every)
 
     def _check(
         self,
         site: Site,
         arguments: list[Value],
-        path: tuple[_Entry, ...],
-        blame: tuple[_Open, ...],
-        every: tuple[_Open, ...],
+        path: tuple[_CallStep, ...],
+        blame: tuple[_OpenFork, ...],
+        every: tuple[_OpenFork, ...],
     ) -> None:
+        """Record a converging call as divergent, or else any of its arguments that vary."""
         call = site.call
         needed = audience(call)
         if dividing := [each for each in blame if each.fork.value.scope < needed]:
@@ -83,7 +90,7 @@ class Collector:
                 found = VaryingArgument(site, position, _seen_from_kernel(value.cause, path))
                 self.arguments.setdefault((call, position), found)
 
-    def _blame(self, gravest: _Open, causes: list[_Open], site: Site) -> None:
+    def _blame(self, gravest: _OpenFork, causes: list[_OpenFork], site: Site) -> None:
         """Put a site down to the gravest of its causes, and list the rest with that one."""
         if gravest.fork.branch not in self.branches:
             self.branches[gravest.fork.branch] = _as_branch(gravest)
@@ -98,11 +105,11 @@ class Collector:
                 self._others[key].sites.append(site)
 
 
-def _calls(path: tuple[_Entry, ...]) -> tuple[Call, ...]:
+def _calls(path: tuple[_CallStep, ...]) -> tuple[Call, ...]:
     return tuple(entry.call for entry in path)
 
 
-def _as_branch(open_: _Open) -> DivergentBranch:
+def _as_branch(open_: _OpenFork) -> DivergentBranch:
     fork = open_.fork
     assert fork.value.cause is not None
     return DivergentBranch(
@@ -115,7 +122,7 @@ def _as_branch(open_: _Open) -> DivergentBranch:
     )
 
 
-def _blameworthy(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, ...]:
+def _blameworthy(outer: tuple[_OpenFork, ...], inner: list[_OpenFork]) -> tuple[_OpenFork, ...]:
     """The forks that are narrower or graver than each one further out."""
     for each in inner:
         if not any(other.fork.outweighs(each.fork) for other in outer):
@@ -123,13 +130,14 @@ def _blameworthy(outer: tuple[_Open, ...], inner: list[_Open]) -> tuple[_Open, .
     return outer
 
 
-def _seen_from_kernel(cause: Cause, path: tuple[_Entry, ...]) -> Cause:
+def _seen_from_kernel(cause: Cause, path: tuple[_CallStep, ...]) -> Cause:
+    """A helper's cause, continued back through the calls that lead to it."""
     for entry in reversed(path):
         cause = cause.seen_from(*entry)
     return cause
 
 
-def _jump_past(open_: _Open) -> Stmt | None:
+def _jump_past(open_: _OpenFork) -> Stmt | None:
     """The jump that takes some items past the node; None if the node lies within the branch."""
     if any(node is open_.node for node in walk(open_.fork.branch)):
         return None

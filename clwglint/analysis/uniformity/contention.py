@@ -62,6 +62,7 @@ def _address_count(uniformity: Uniformity, ids: Ids, pointer: ir.Expr) -> int | 
 
 
 def _value_count(ids: Ids, index: ir.Expr) -> int | None:
+    """How many values an index can take, if its outermost operator bounds them."""
     match index:
         case ir.Binary(op="%"):
             return ids.constant(index.right)

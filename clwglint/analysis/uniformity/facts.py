@@ -7,13 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from clwglint.analysis.uniformity.causes import Cause, Comparison
 from clwglint.ir.builtins import Scope
-from clwglint.ir.nodes import (
-    BuiltinCall,
-    Call,
-    Expr,
-    Node,
-    Stmt,
-)
+from clwglint.ir.nodes import BuiltinCall, Call, Expr, Node, Stmt
 
 Sizes: TypeAlias = tuple[int | None, ...]  # a local size in three dimensions; None where it is unknown
 
@@ -56,12 +50,16 @@ class DivergentBranch:
 
 
 class VaryingArgument(NamedTuple):
+    """An argument that must be the same for all who make a call, and is not."""
+
     site: Site
     position: int
     cause: Cause
 
 
 class ContendedAtomic(NamedTuple):
+    """An atomic with which most items of a group update the same few global addresses."""
+
     call: BuiltinCall
     addresses: int  # how many the items of a group share, at most
     repeats: bool  # it is in a loop

@@ -53,7 +53,7 @@ class Flow(ABC):
 
     @abstractmethod
     def decide(self, condition: ir.Expr) -> Value:
-        """Whether the condition holds."""
+        """The value of a condition, as a truth value."""
 
     def run_function(self) -> None:
         """Run the body, and run it again for as long as a backward `goto` changes something."""
@@ -115,6 +115,7 @@ class Flow(ABC):
         return other
 
     def rejoin(self, branch: ir.Node, other: State) -> None:
+        """Merge the other way through a branch into the present state, at the end of the branch."""
         if self.state.live:
             self.state.absorb(other)
         else:
@@ -122,12 +123,14 @@ class Flow(ABC):
         self._arrive(self.positions.end[branch])
 
     def _arrive(self, position: int) -> None:
+        """Take in the states that jumped to a position, and close the forks that end there."""
         if position in self._jumped:
             self.state.absorb(self._jumped.pop(position))
         if self.state.forks:
             self.state.reconverge(position)
 
     def _send(self, state: State, position: int) -> bool:
+        """Keep a state for the position that it jumps to. Returns whether that changed what waits there."""
         return self._jumped.setdefault(position, State(self.geometry)).absorb(state)
 
     def _declare(self, node: ir.Declare) -> None:
@@ -221,6 +224,7 @@ class Flow(ABC):
                 self._jump(node, self.positions.end[self.function])
 
     def _jump(self, node: ir.Stmt, position: int, meeting_point: int = 0) -> None:
+        """Send the present state to a position. Open forks then last until there, or to `meeting_point`."""
         until = max(position, meeting_point)
         for fork in self.state.forks:
             if fork.until < until:

@@ -34,6 +34,8 @@ _FORKS_PER_STEP, _VARIABLES_PER_STEP = 32, 64
 
 
 class Callee(NamedTuple):
+    """The frame of a called helper, which callers with like arguments share."""
+
     frame: Frame
     inputs: Sequence[Cause]  # why each varying value that was passed varies
 
@@ -132,6 +134,7 @@ class Frame(Flow):
             self.effects[slot] = None
 
     def _store(self, address: Value, size: int, value: Value, node: ir.Expr) -> None:
+        """Write a value to each private slot that an address may lead to."""
         for slot, whole in memory.slots(address, size):
             stored = value.through(Step.STORED, node, slot.variable.name)
             if not whole:

@@ -26,6 +26,8 @@ _LARGEST_GROUP, _WIDEST_SUB_GROUP = 8192, 128
 
 
 class _Atom(NamedTuple):
+    """What is known of one variable of the polynomials."""
+
     scope: Scope
     low: float = -inf
     high: float = inf
@@ -71,7 +73,7 @@ def _lanes_run_across(kernel: LaunchedKernel) -> bool:
 
 
 class Geometry:
-    """The atoms of one launch."""
+    """The ids and sizes of one launch as atoms of polynomials, each with its scope and range."""
 
     def __init__(self, kernel: LaunchedKernel, sizes: Sizes) -> None:
         self.sizes = sizes

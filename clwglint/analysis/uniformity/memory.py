@@ -61,7 +61,7 @@ def _has_parts(element: Type) -> bool:
 
 
 def element_address(geometry: Geometry, pointer: Value, index: Value, element: Type) -> Value:
-    """`&pointer[index]`."""
+    """The address `&pointer[index]`."""
     known, size = index.constant, element.size
     if known == 0:
         return pointer

@@ -18,7 +18,7 @@ from clwglint.ir.types import Space
 
 
 def may_diverge(outline: Outline, calls: Iterable[ir.BuiltinCall]) -> bool:
-    """False if it is certain that the whole group makes these calls together, with the same arguments."""
+    """Whether these calls may be divergent or get varying arguments. False is certain."""
     search = _Search(outline)
     for node in outline.enclosing(list(calls)):
         if type(node) is ir.BuiltinCall:
@@ -30,6 +30,8 @@ def may_diverge(outline: Outline, calls: Iterable[ir.BuiltinCall]) -> bool:
 
 
 class _Search:
+    """Goes back from some values and nodes to all that decides them, in search of one that varies."""
+
     def __init__(self, outline: Outline) -> None:
         self.values: list[ir.Node] = []  # whose value matters
         self.controlled: list[ir.Node] = []  # of which it matters who runs them
@@ -53,6 +55,7 @@ class _Search:
         return False
 
     def _varies(self, node: ir.Node) -> bool:
+        """Whether a node may vary by itself. What else gives it its value is added to the search."""
         if type(node) is ir.BuiltinCall:
             result = node.builtin.result
             return node.builtin.kind is Kind.COLLECTIVE or (result is not None and result < Scope.GROUP)
@@ -83,6 +86,7 @@ class _Search:
                 self._need_returns(above, outline.end(above))
 
     def _need_returns(self, node: ir.Node, before: int) -> None:
+        """Need the returns of a node's function that stand before a position."""
         function = self._outline.function_of(node)
         returns, known = self._outline.jumps[function], self._returns_needed[function]
         self._returns_needed[function] = end = bisect(

@@ -129,7 +129,7 @@ class State:
 
 
 def chosen(value: Value, chooser: Value, condition: Expr, name: str = "") -> Value:
-    """`value`, where `chooser` decides for each item which of its possibilities it gets."""
+    """The value as it is when `chooser` decides, for each item, which of its possibilities it gets."""
     if chooser.cause is None:
         return value
     cause: Cause = chooser.cause.then(Step.CHOSEN, condition, name)

@@ -52,6 +52,7 @@ class Value:
 
     @property
     def polynomial(self) -> Form | None:
+        """Its form, with a uniform value that has none taken as any uniform number."""
         return ANYTHING if self.form is None and self.cause is None else self.form
 
     @property
@@ -102,7 +103,7 @@ def derived(*values: Value) -> Value:
 
 
 def blurred(*values: Value) -> Value:
-    """Any mixture of the bytes of these."""
+    """A value that may be any mixture of the bytes of these. It keeps what they point to."""
     least = derived(*values)
     targets: tuple[Target, ...] = ()
     for value in values:
@@ -186,7 +187,7 @@ def _join_forms(geometry: Geometry, old: Form, new: Form) -> Form | None:
 
 
 def join(geometry: Geometry, old: Value, new: Value) -> Value:
-    """One or the other, chosen alike by the whole group. Returns `old` itself if that says as much."""
+    """The value that is one or the other, alike for the whole group; `old` itself if that says as much."""
     if old is new:
         return old
     if old.cells or new.cells:

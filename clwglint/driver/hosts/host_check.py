@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -18,7 +18,7 @@ from clwglint.driver.inputs.project import Project
 from clwglint.findings import Finding
 from clwglint.host.checks.kernel_launch import to_kernel_launch
 from clwglint.host.evaluate.evaluator import read_host
-from clwglint.host.records import HostLaunch
+from clwglint.host.records import HostLaunch, HostProgram
 from clwglint.launch import Launch
 from clwglint.notebook import Notebook
 from clwglint.plugin.context import FileContext, KernelContext
@@ -50,40 +50,15 @@ def check_host(
     for batch, launches in batches:
         if job := _job(batch, launches, linker, settings_for(batch.build.source.path), project):
             checked = check_job(job, rules)
-            outcome.absorb(checked if batch.build.is_whole else _with_doubts(checked))
+            outcome.absorb(checked if batch.build.is_whole else _lowered_for_unseen_macros(checked))
             outcome.contexts += checked.contexts
     for size_check in plan.size_checks:
         path = size_check.link[0].source.path if size_check.link else source.path
         for sizes in _launch_contexts(size_check, linker, settings_for(path)):
-            start = len(outcome.findings)
-            for rule in rules:
-                apply_rule(rule, partial(rule.check_launch_sizes, sizes), outcome, source.path)
-            found = outcome.findings[start:]
-            outcome.findings[start:] = [attributed(each, sizes.kernel_name, sizes.launch) for each in found]
-            if sizes.kernel:
-                outcome.findings[start:] = with_guesses_named(outcome.findings[start:], sizes.kernel.program)
+            _apply_size_rules(rules, sizes, outcome, source.path)
     kernels = _contexts_by_call(outcome.contexts, plan.described)
-    outcome.launched = {
-        (kernel.function.span.at().path, kernel.function.name)
-        for kernel in kernels.values()
-        if kernel.program.source.host is None
-    }
-    outcome.launched_as_one_group = outcome.launched - {
-        (kernel.function.span.at().path, kernel.function.name)
-        for kernel in outcome.contexts
-        if not kernel.launch.is_one_group
-    }
-    outcome.unlinked_names = plan.unlinked_names
-    context = HostContext(program=program, kernels={c: k for c, k in kernels.items() if not c.is_default})
-    start = len(outcome.findings)
-    for rule in rules:
-        apply_rule(rule, partial(rule.check_host, context), outcome, source.path)
-    outcome.findings[start:] = [
-        with_guesses_of_kernels(f, kernels.values()) for f in outcome.findings[start:]
-    ]
-    calls = (*(launch.site.span for launch in program.launches), *program.unreached)
-    outcome.launches_found = {(call.source.path, call.start) for call in calls}
-    outcome.launches_linked = {(call.source.path, call.start) for call in plan.linked_calls}
+    _apply_host_rules(rules, program, kernels, outcome)
+    _count_launches(program, plan, kernels.values(), outcome)
     outcome.findings = list(dict.fromkeys(outcome.findings))
     if isinstance(source, Notebook):
         outcome.findings = [_naming_its_cell(finding, source) for finding in outcome.findings]
@@ -92,6 +67,44 @@ def check_host(
     outcome.sources += program.headers
     outcome.dependencies |= program.dependencies | linker.dependencies
     return outcome
+
+
+def _apply_size_rules(rules: Sequence[Rule], sizes: LaunchContext, outcome: Checked, path: str) -> None:
+    """Add the findings on the sizes of one launch, with the kernel and the guesses that they rest on."""
+    start = len(outcome.findings)
+    for rule in rules:
+        apply_rule(rule, partial(rule.check_launch_sizes, sizes), outcome, path)
+    found = [attributed(each, sizes.kernel_name, sizes.launch) for each in outcome.findings[start:]]
+    outcome.findings[start:] = with_guesses_named(found, sizes.kernel.program) if sizes.kernel else found
+
+
+def _apply_host_rules(
+    rules: Sequence[Rule], program: HostProgram, kernels: Mapping[HostLaunch, KernelContext], outcome: Checked
+) -> None:
+    """Add the findings on the host program itself, with the guesses in its kernels that they rest on."""
+    context = HostContext(program=program, kernels={c: k for c, k in kernels.items() if not c.is_default})
+    start = len(outcome.findings)
+    for rule in rules:
+        apply_rule(rule, partial(rule.check_host, context), outcome, program.source.path)
+    found = outcome.findings[start:]
+    outcome.findings[start:] = [with_guesses_of_kernels(each, kernels.values()) for each in found]
+
+
+def _count_launches(
+    program: HostProgram, plan: LaunchPlan, kernels: Iterable[KernelContext], outcome: Checked
+) -> None:
+    """Record which launches were found and linked, and which kernels of other files they run."""
+
+    def key(kernel: KernelContext) -> tuple[str, str]:
+        return kernel.function.span.at().path, kernel.function.name
+
+    outcome.launched = {key(kernel) for kernel in kernels if kernel.program.source.host is None}
+    in_several_groups = {key(kernel) for kernel in outcome.contexts if not kernel.launch.is_one_group}
+    outcome.launched_as_one_group = outcome.launched - in_several_groups
+    outcome.unlinked_names = plan.unlinked_names
+    calls = (*(launch.site.span for launch in program.launches), *program.unreached)
+    outcome.launches_found = {(call.source.path, call.start) for call in calls}
+    outcome.launches_linked = {(call.source.path, call.start) for call in plan.linked_calls}
 
 
 def _naming_its_cell(finding: Finding, notebook: Notebook) -> Finding:
@@ -176,7 +189,7 @@ def _contexts_by_call(
     }
 
 
-def _with_doubts(checked: Checked) -> Checked:
+def _lowered_for_unseen_macros(checked: Checked) -> Checked:
     """Lower to warnings the errors that a definition out of sight could undo, whatever their rule."""
     if all(finding.level != "error" for finding in checked.findings):
         return checked

@@ -74,7 +74,7 @@ class Linker:
         return None
 
     def program_of(self, build: Build) -> Program:
-        """The source as the host builds it. What the user states comes after the host's options, and wins."""
+        """The source as the host builds it. The user's options come after the host's, and win."""
         stated = self._settings_for(build.source.path).builds[0]
         first = build.source if build.source.choices else self.readings(build.source)[0]
         return self.read(first, build.options.merged(stated), ())
@@ -113,6 +113,7 @@ class Linker:
         yield from self._in_group(self._index.everywhere, unseen, name)
 
     def _in_group(self, group: FileGroup, program: KernelProgram, name: str) -> Iterator[Iterable[Build]]:
+        """The files of a group that mention the name, and then those whose unseen headers may."""
         self.dependencies |= group.dependencies
         yield self._builds(group.mentioning(name), program)
         yield self._builds(group.with_unseen_headers, program)
@@ -122,7 +123,7 @@ class Linker:
         return (self._build(source, program) for source in map(self._load, distinct.values()) if source)
 
     def _shared(self, source: Source) -> Source:
-        """One `Source` for a string that is built several times."""
+        """The one `Source` that stands for this string, however often it is built."""
         return self._embedded.setdefault((source.path, source.text, source.host_offsets[0]), source)
 
     def _build(self, source: Source, program: KernelProgram) -> Build:

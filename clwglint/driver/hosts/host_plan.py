@@ -42,6 +42,8 @@ class SizeCheck(NamedTuple):
 
 
 class LaunchPlan:
+    """Sorts a host's launches into `batches` for full checks and `size_checks` for the rest."""
+
     def __init__(self, program: HostProgram, linker: Linker) -> None:
         self.batches: dict[Batch, dict[str, list[Launch]]] = {}  # the launches of each kernel
         self.size_checks: list[SizeCheck] = []
@@ -79,12 +81,14 @@ class LaunchPlan:
                 yield batch._replace(build=build), launches | others if source.host else launches
 
     def _give_up(self, build: Build, subject: str) -> None:
+        """Record a gap for a source that does not parse, at the head of its first kernel."""
         text = build.source.text
         start = head.start() if (head := KERNEL_START.search(text)) else len(text) - len(text.lstrip())
         reason = f"{subject} was not checked: it does not parse without the parts added at run time"
         self.gaps.append(Gap(Span(build.source, start, start + 1), reason, CHECK_BUILT_SOURCE, whole=True))
 
     def _add(self, call: HostLaunch) -> None:
+        """Put one launch into a batch, or else among the size checks, and add examples of its sizes."""
         asks_device = self._program.retries or any(
             test.limits("group", "item", "kernel", "local memory") for test in call.conditions
         )
@@ -164,6 +168,7 @@ class LaunchPlan:
 
 
 def _group_items(launch: HostLaunch) -> float:
+    """The items in a group of this launch; infinite if that is not a constant."""
     return prod(side.integer or inf for side in launch.locals) if launch.locals else inf
 
 

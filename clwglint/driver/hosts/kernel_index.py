@@ -28,6 +28,7 @@ class FileGroup:
             self._add(path)
 
     def mentioning(self, name: str) -> Sequence[str]:
+        """The files that have this word, themselves or in a header."""
         return self._by_word.get(name, ())
 
     def _add(self, path: str) -> None:

@@ -109,7 +109,7 @@ def shown_path(path: str) -> str:
 
 
 def _recordings(paths: Sequence[str], settings: Settings) -> list[Input]:
-    """Those of the flags; and those of the paths' settings, as far as they concern these paths."""
+    """The recordings that the flags name, and those of the paths' settings, for these paths only."""
     found = {os.path.realpath(path): Input(path, is_recording=True) for path in settings.flags.recordings}
     for file in filter(None, map(settings.file_for, paths)):
         is_all = any(os.path.realpath(path) == os.path.realpath(file.folder) for path in paths)

@@ -23,7 +23,7 @@ _Ignores: TypeAlias = "tuple[tuple[str, Patterns], ...]"  # each with its real f
 
 
 class FolderLister:
-    """Links to folders are not followed, so a loop of them is harmless."""
+    """Lists the wanted files under folders. Links to folders are not followed, so no loop can hold it."""
 
     def __init__(self, wants_file: Callable[[str], bool], wants_folder: Callable[[str], bool]) -> None:
         self._wants_file = wants_file
@@ -40,6 +40,7 @@ class FolderLister:
         return self._walk(folder, ()) if top is None else self._in_work_tree(top, folder)
 
     def _in_work_tree(self, top: str, folder: str) -> Iterator[str]:
+        """The wanted files that Git lists, or if it cannot, those that `.gitignore` lets through."""
         try:
             names = git.list_files(top, folder)
             is_ignored = not names or git.is_ignored(top, folder)
@@ -72,7 +73,7 @@ class FolderLister:
         except OSError:  # reading it reports why
             is_folder = False
         if is_folder and self._enters(path):
-            yield from self._repository(path) if _is_repository(path) else self._walk(path, ())
+            yield from self._repository(path) if git.is_repository(path) else self._walk(path, ())
         elif not is_folder and self._wants_file(path):
             yield path
 
@@ -80,6 +81,7 @@ class FolderLister:
         return self._in_work_tree(os.path.realpath(folder), folder)
 
     def _walk(self, root: str, outer: _Ignores) -> Iterator[str]:
+        """The wanted files under a folder, by reading it. `outer` are the `.gitignore` files above it."""
         pending = [(root, outer)]
         while pending:
             folder, ignores = pending.pop()
@@ -99,7 +101,7 @@ class FolderLister:
                     self._ignored += 1
                 elif not is_folder:
                     yield path
-                elif _is_repository(path):
+                elif git.is_repository(path):
                     yield from self._repository(path)
                 else:
                     pending.append((path, ignores))
@@ -107,10 +109,6 @@ class FolderLister:
 
 def _join(folder: str, name: str) -> str:
     return os.path.join(folder, name).removeprefix("./")
-
-
-def _is_repository(folder: str) -> bool:
-    return os.path.exists(os.path.join(folder, ".git"))
 
 
 def _ignores_above(top: str, folder: str) -> _Ignores:

@@ -29,10 +29,15 @@ class GitError(Exception):
     """Git is missing, or would not answer. The message says which."""
 
 
+def is_repository(folder: str) -> bool:
+    """Whether a folder is the top of a work tree."""
+    return os.path.exists(os.path.join(folder, ".git"))
+
+
 def work_tree_of(folder: str) -> str | None:
     """The real path of the nearest folder at or above `folder` that holds `.git`."""
     current = os.path.realpath(folder)
-    while not os.path.exists(os.path.join(current, ".git")):
+    while not is_repository(current):
         if os.path.dirname(current) == current:
             return None
         current = os.path.dirname(current)
@@ -61,6 +66,7 @@ def is_ignored(top: str, folder: str) -> bool:
 
 
 def _ask(top: str, folder: str, *arguments: str) -> CompletedProcess[bytes]:
+    """Run a Git command in a folder of the work tree at `top`. Raises `GitError`."""
     import subprocess
 
     environment = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}

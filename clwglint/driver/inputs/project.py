@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import cached_property
 
 from clwglint.driver.inputs.folders import FolderLister
+from clwglint.driver.inputs.git import is_repository
 from clwglint.host.detect import KERNEL_HEADER_SUFFIX, KERNEL_SUFFIXES
 from clwglint.source import MAX_FILE_BYTES, relative_path
 
@@ -21,6 +22,7 @@ _HEADER_SUFFIXES = (*_DEVICE_SUFFIXES, ".h", ".hh", ".hpp", ".inc", ".hcl")
 _SHARED_FOLDERS = ("include", "inc", "common", "headers")
 _LEVELS_UP = 3
 _MOST_IN_A_FOLDER = 3000
+_LONGEST_LINE = 2000
 _COMMENT = r"//[^\n]*|/\*(?s:.*?)(?:\*/|\Z)"
 _KERNEL = (
     r"(?m)^(?![ \t]*#)[^\n/*]{0,80}?\b(?:__kernel|kernel|KERNEL\w*)\b[^;{}#=]{0,300}?\bvoid\b[^;{}]{0,6000}\{"
@@ -35,6 +37,8 @@ _OPTION = r"""(?<=["'\s])-D ?(\w+)(\([\w, ]*\))?=([^\s"'\\]*)"""
 
 
 class Project:
+    """Answers questions about the files of one run, and keeps the answers."""
+
     def __init__(self, folders: Sequence[str], kernel_files: Sequence[str], hosts: Sequence[str]) -> None:
         """`folders` are those that the user named."""
         self._folders = folders
@@ -75,22 +79,12 @@ class Project:
         """By macro, each host that has a `-D` for it in a string, with the definition if that is literal."""
         found: dict[str, list[tuple[str, str | None]]] = {}
         for host in self._hosts:
-            text = _text_of(host)
-            for option in re.finditer(_OPTION, text) if "-D" in text else ():
-                name, parameters, value = option.groups("")
-                before = text[
-                    max(text.rfind("\n", 0, option.start()), option.start() - 2000, 0) : option.start()
-                ]
-                if re.search("[\"']", before) and not before.lstrip().startswith(("//", "#!", "# ", "*")):
-                    is_literal = (
-                        value and not re.search(r"[%{$]", value) and value.count("(") == value.count(")")
-                    )
-                    found.setdefault(name, []).append(
-                        (host, f"{name}{parameters}={value}" if is_literal else None)
-                    )
+            for name, definition in _options_in(_text_of(host)):
+                found.setdefault(name, []).append((host, definition))
         return found
 
     def mentions(self, host: str, words: Sequence[str]) -> bool:
+        """Whether a host's text has any of these words."""
         return bool(re.search(r"\b(?:{})\b".format("|".join(map(re.escape, words))), _text_of(host)))
 
     def contents(self, scope: str) -> object:
@@ -120,16 +114,26 @@ def folders_near(path: str) -> Iterator[str]:
         shown = folder if os.path.isabs(path) else relative_path(folder)
         yield shown
         yield from (os.path.normpath(os.path.join(shown, name)) for name in _SHARED_FOLDERS)
-        if os.path.exists(os.path.join(folder, ".git")):
+        if is_repository(folder):
             return
         folder = os.path.dirname(folder)
         if not os.path.join(folder, "").startswith(os.path.join(here, "")) and not _is_in_work_tree(folder):
             return
 
 
+def _options_in(text: str) -> Iterator[tuple[str, str | None]]:
+    """The macro of each `-D` in a host's strings, with the whole definition if that is literal."""
+    for option in re.finditer(_OPTION, text) if "-D" in text else ():
+        (name, parameters, value), start = option.groups(""), option.start()
+        before = text[max(text.rfind("\n", 0, start), start - _LONGEST_LINE, 0) : start]
+        if re.search("[\"']", before) and not before.lstrip().startswith(("//", "#!", "# ", "*")):
+            is_literal = value and not re.search(r"[%{$]", value) and value.count("(") == value.count(")")
+            yield name, f"{name}{parameters}={value}" if is_literal else None
+
+
 def _is_in_work_tree(folder: str) -> bool:
     parent = os.path.dirname(folder)
-    return os.path.exists(os.path.join(folder, ".git")) or (parent != folder and _is_in_work_tree(parent))
+    return is_repository(folder) or (parent != folder and _is_in_work_tree(parent))
 
 
 def _headers_in(folder: str) -> list[str]:

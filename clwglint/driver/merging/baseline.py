@@ -29,6 +29,8 @@ _RANKS: dict[str, int] = {str(level): rank for level, rank in SEVERITY.items()}
 
 
 class _Entry(NamedTuple):
+    """One accepted finding, as the file holds it."""
+
     path: str  # from the baseline's own folder
     function: str
     rule: str
@@ -54,7 +56,10 @@ class _Entry(NamedTuple):
         """Whether the other entry has a cause that this one does not."""
         if self.causes is None:
             return False
-        return bool(Counter(map(_shape, alike.causes or ())) - Counter(map(_shape, self.causes)))
+        return bool(
+            Counter(map(_comparable_tokens, alike.causes or ()))
+            - Counter(map(_comparable_tokens, self.causes))
+        )
 
 
 def identity(path: str, function: str | None, rule: str, code: str) -> tuple[str, ...]:
@@ -84,7 +89,7 @@ def may_become_baseline(path: str) -> bool:
 
 
 class Baseline:
-    """A baseline file, read. Raises `SettingsError`."""
+    """The entries of a baseline file. Making one reads the file, and may raise `SettingsError`."""
 
     def __init__(self, path: str) -> None:
         self._path = path
@@ -159,13 +164,14 @@ def _causes(finding: Finding) -> tuple[str, ...]:
 
 
 def _marked_code(at: Location) -> str:
+    """The code that a location covers, on one line and without comments."""
     lines = list(at.excerpt)
     if len(lines) == at.end_line - at.line + 1:
         lines[-1] = lines[-1][: at.end_column - 1]
     return " ".join(re.sub(_COMMENT, " ", "\n".join(lines)[at.column - 1 :]).split())
 
 
-def _shape(code: str) -> tuple[str, ...]:
+def _comparable_tokens(code: str) -> tuple[str, ...]:
     """The tokens of some code, less what a harmless edit changes: names of variables, brackets and quotes."""
     unnamed = re.sub(
         r"\b(?!(?:return|break|continue|goto)\b)[^\W\d]\w*\b(?!\s*\()", "_", code.replace("\\n", " ")
@@ -174,7 +180,7 @@ def _shape(code: str) -> tuple[str, ...]:
 
 
 def _read_entry(row: Any) -> _Entry:
-    """Raises `TypeError` or `KeyError` for anything but an entry."""
+    """The entry in one row of the file. Raises `TypeError` or `KeyError` for anything else."""
     path, function, rule, level, code, cause = (row[name] + "" for name in _Entry._fields[:-1])
     causes = tuple(text + "" for text in row["causes"]) if "causes" in row else None
     return _Entry(path, function, rule, level, code, cause, causes)

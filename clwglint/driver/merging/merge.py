@@ -9,14 +9,16 @@ from typing import TypeAlias
 
 from clwglint.driver.coverage import KernelCoverage
 from clwglint.driver.inputs.files import Failure
+from clwglint.driver.merging.shared_causes import a_few
 from clwglint.driver.results import FileResult, Report
 from clwglint.findings import SEVERITY, Finding
 
 _MOST_KERNELS_NAMED = 4
-_RANKS = {"off": 0, "none": 1, "part": 2, "full": 3}
+_COVERAGE_RANKS = {"off": 0, "none": 1, "part": 2, "full": 3}
 
 # By a kernel's path and name, then by rule: the first host program under whose launches that rule ran.
 _Hosts: TypeAlias = Mapping[tuple[str, str], Mapping[str, str]]
+_PlaceAndRule: TypeAlias = tuple[tuple[str, int, int, int, int], str]
 
 
 def merge_results(results: Sequence[FileResult]) -> Report:
@@ -95,7 +97,7 @@ def _best_coverage(results: Sequence[FileResult]) -> tuple[KernelCoverage, ...]:
             # A host that gives all the options knows better than the file alone.
             rank = (
                 kernel.path in result.built_whole and kernel.state in ("full", "part"),
-                _RANKS[kernel.state],
+                _COVERAGE_RANKS[kernel.state],
                 kernel.path == result.path,
             )
             key = kernel.path, kernel.name or kernel.line
@@ -107,6 +109,7 @@ def _best_coverage(results: Sequence[FileResult]) -> tuple[KernelCoverage, ...]:
 
 
 def _launching_hosts(results: Sequence[FileResult]) -> _Hosts:
+    """The host whose launches were checked, for each kernel and rule."""
     hosts: dict[tuple[str, str], dict[str, str]] = {}
     unlinked = {name for result in results for name in result.unlinked_names}
     for result in results:
@@ -135,13 +138,13 @@ def _excused_by_launch(finding: Finding, host: str) -> Finding:
     return finding.excused(reason)
 
 
-def _place_and_rule(finding: Finding) -> tuple[tuple[str, int, int, int, int], str]:
+def _place_and_rule(finding: Finding) -> _PlaceAndRule:
     return finding.location.place, finding.rule
 
 
 def _distinct(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """One finding for each place and rule, in order of place."""
-    groups: dict[tuple[tuple[str, int, int, int, int], str], list[Finding]] = {}
+    groups: dict[_PlaceAndRule, list[Finding]] = {}
     for finding in findings:
         groups.setdefault(_place_and_rule(finding), []).append(finding)
     return tuple(_gravest(groups[key]) for key in sorted(groups))
@@ -161,7 +164,4 @@ def _gravest(findings: list[Finding]) -> Finding:
     kernels = [name for name in dict.fromkeys(other.kernel for other in findings) if name]
     if len(kernels) < 2:
         return first
-    names = ", ".join(kernels[:_MOST_KERNELS_NAMED])
-    if len(kernels) > _MOST_KERNELS_NAMED:
-        names += f" and {len(kernels) - _MOST_KERNELS_NAMED} more"
-    return replace(first, evidence=(*first.evidence, ("kernels", names)))
+    return replace(first, evidence=(*first.evidence, ("kernels", a_few(kernels, _MOST_KERNELS_NAMED))))

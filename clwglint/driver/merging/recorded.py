@@ -20,6 +20,8 @@ def prefer_recordings(results: Sequence[FileResult]) -> list[FileResult]:
 
 
 class _RecordedCode:
+    """The lines and kernels that the recordings of a run have built, and their findings there."""
+
     def __init__(self, results: Sequence[FileResult]) -> None:
         self._lines: dict[str, list[range]] = defaultdict(list)
         self._whole: set[str] = set()
@@ -34,6 +36,7 @@ class _RecordedCode:
             self._whole.update([path] if is_whole else [])
 
     def taken_from(self, result: FileResult) -> FileResult:
+        """One file's result, without what the recordings say better."""
         if not self._lines or result.has_stated_builds:
             return result
         if result.path in self._whole and not result.launches_found:

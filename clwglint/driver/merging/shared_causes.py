@@ -48,9 +48,9 @@ def _for_all(first: Finding, findings: list[Finding], cause: str) -> Finding:
     """One finding that stands for all of these, and leads to each other file."""
     others = {each.location.path: each.location for each in reversed(findings)}
     del others[first.location.path]
-    evidence = [("also in", f"{_a_few(sorted(others))}, for want of {cause}")]
+    evidence = [("also in", f"{a_few(sorted(others))}, for want of {cause}")]
     if more := Counter(name for each in findings for name in each.lacks if name not in first.lacks):
-        evidence.append(("those also lack", _a_few([name for name, _ in more.most_common()])))
+        evidence.append(("those also lack", a_few([name for name, _ in more.most_common()])))
     is_undefined = cause.isidentifier()
     return replace(
         first,
@@ -61,6 +61,7 @@ def _for_all(first: Finding, findings: list[Finding], cause: str) -> Finding:
     )
 
 
-def _a_few(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+def a_few(names: list[str], most: int = _MOST_NAMED) -> str:
+    """`a, b and 3 more`."""
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more
