@@ -49,4 +49,4 @@ def test_both_forms_give_the_same_buffers(first):
             assert isinstance(before.buffers, list)
             assert (before.complaints, after) == ("", before), result.stdout
             compared += 1
-    print(f"{len(rewritten)} rewritten, {compared} compared")
+    assert compared, f"none of the {len(rewritten)} rewritten kernels was compared"

@@ -71,9 +71,14 @@ def collision(finding):
     }
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_an_added_barrier_or_flag_cures_the_race_of_a_random_kernel(seed, tmp_path):
-    kernel = generate(seed)
+def test_an_added_barrier_or_flag_cures_the_races_of_random_kernels(tmp_path):
+    cures = [cure for seed in SEEDS for cure in barrier_cures(generate(seed), tmp_path)]
+    assert cures, "no kernel had such a race"
+    assert ["\n".join([advice, mended, *map(brief, left)]) for advice, mended, left in cures if left] == []
+
+
+def barrier_cures(kernel, tmp_path):
+    """For each help that adds a barrier or a flag: that help, the mended text, and what is still wrong."""
     text = f"// args: {' '.join(kernel.args)}\n{kernel.text}"
     findings = faults_in(text, None, tmp_path)
     if any(finding["rule"] == "barrier-divergence" for finding in findings):
@@ -89,4 +94,4 @@ def test_an_added_barrier_or_flag_cures_the_race_of_a_random_kernel(seed, tmp_pa
                     if each["rule"] == "barrier-divergence"
                     or (collision(each), each["help"]) == (collision(finding), finding["help"])
                 ]
-                assert not failures, "\n".join([finding["help"], mended, *map(brief, failures)])
+                yield finding["help"], mended, failures
