@@ -9,8 +9,9 @@ from clwglint.build import BuildOptions
 from clwglint.frontend.limits import LimitReached, too_deep
 from clwglint.frontend.lower.lowering import Lowering
 from clwglint.frontend.parse.parser import Parser
+from clwglint.frontend.parse.reuse import Shelves
 from clwglint.frontend.preprocess.preprocessor import Preprocessor
-from clwglint.frontend.tokens import Token
+from clwglint.frontend.tokens import Text
 from clwglint.ir.program import Program, Trouble
 from clwglint.source import Source, Span
 
@@ -41,13 +42,21 @@ def read_program(
 def _read(program: Program, build: BuildOptions, macros: Sequence[str], kernels: Collection[str]) -> None:
     with closing(Preprocessor(program, build, macros)) as preprocessor:
         if tokens := preprocessor.run():
-            _read_tokens(tokens, program, kernels)
+            _parse_and_lower(Parser(tokens, _shelves(preprocessor.texts)), program, kernels)
         if not program.kernels and not program.gaps and (gap := preprocessor.removed_kernels()):
             program.gaps.append(gap)
 
 
-def _read_tokens(tokens: list[Token], program: Program, kernels: Collection[str]) -> None:
-    parser = Parser(tokens)
+def _shelves(texts: Sequence[Text]) -> Shelves:
+    """Trees are kept only from a text's second reading on, since most texts are read once."""
+    shelves = {text.source: text.shelf for text in texts if text.shelf is not None}
+    for text in texts:
+        if text.shelf is None:
+            text.shelf = {}
+    return shelves
+
+
+def _parse_and_lower(parser: Parser, program: Program, kernels: Collection[str]) -> None:
     nodes = parser.parse_file()
     program.problems += parser.problems
     program.gaps += parser.gaps

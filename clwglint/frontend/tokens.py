@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate, chain, islice, repeat
+from typing import Any
 
 from clwglint.frontend.limits import MAX_WORK, LimitReached, too_large
 from clwglint.ir.program import Gap
@@ -62,6 +63,7 @@ _SPELLINGS = {
 }  # fmt: skip
 _TYPES = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 KERNEL_KEYWORDS = ("kernel", "__kernel")
+NOWHERE = Span(Source("<command line>", ""), 0, 0)  # the place of tokens that no file holds
 
 # Makes a span from its four fields, without the Python frame that `Span(...)` costs.
 new_span = partial(tuple.__new__, Span)
@@ -122,6 +124,7 @@ class Text:
         self._shifts = [0]
         self.joined = re.sub(_SPLICE_OR_TRIGRAPH, self._join, text) if "\\" in text or "??" in text else text
         self.passages = [Passage(self, match) for match in _PASSAGE.finditer(self.joined)]
+        self.shelf: dict[object, Any] | None = None  # for the trees of its declarations, once it was read
 
     def _join(self, match: re.Match[str]) -> str:
         replacement = _TRIGRAPHS.get(match[1], "")
@@ -142,7 +145,8 @@ class Text:
         return None
 
     def forget_tokens(self) -> None:
-        """Free them now: a text and its passages form a cycle, which is slow to be collected."""
+        """Free them and their trees: a text and its passages form a cycle, which is slow to be collected."""
+        self.shelf = None
         for passage in self.passages:
             vars(passage).pop("tokens", None)
 

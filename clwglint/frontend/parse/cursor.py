@@ -46,7 +46,7 @@ class Cursor(CParser):  # type: ignore[misc]
         end = Token("END", "", "", tokens[-1].span)
         self._all = self._without_attributes(tokens) + [end] * _LOOKAHEAD
         self._types = [token.type for token in self._all]
-        spans = [token.span for token in self._all]
+        spans = self._spans = [token.span for token in self._all]
         is_from_macro = [span[3] is not None for span in spans]
         self._from_macros = list(compress(spans, is_from_macro))
         self._from_macros_before = list(accumulate(is_from_macro, initial=0))

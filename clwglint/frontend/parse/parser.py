@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.limits import too_deep
 from clwglint.frontend.parse.cursor import Unreadable, cover
-from clwglint.frontend.parse.declarations import DeclarationParser, new_specifiers
+from clwglint.frontend.parse.declarations import new_specifiers
 from clwglint.frontend.parse.entry_points import Headed, likely_kernels
 from clwglint.frontend.parse.guesses import SPECIFIERS
 from clwglint.frontend.parse.portable_names import (
@@ -18,6 +19,7 @@ from clwglint.frontend.parse.portable_names import (
     suggests_kernel,
     sync_meant,
 )
+from clwglint.frontend.parse.reuse import ReusingParser, Shelves
 from clwglint.frontend.parse.syntax import Assembly, CaseLabel, Lost, builtin_call
 from clwglint.frontend.tokens import KERNEL_KEYWORDS, Token
 from clwglint.ir.builtins import GLOBAL_FENCE, LOCAL_FENCE
@@ -34,13 +36,12 @@ _SYNCS: dict[Sync, tuple[str, str]] = {
 }
 
 
-class Parser(DeclarationParser):
-    def __init__(self, tokens: list[Token]) -> None:
-        super().__init__(tokens)
+class Parser(ReusingParser):
+    def __init__(self, tokens: list[Token], shelves: Shelves | None = None) -> None:
+        super().__init__(tokens, shelves or {})
         self.gaps: list[Gap] = []
         self.lost_names: set[str] = set()  # lost code may have declared these
         self.outline: list[tuple[Span, str | None]] = []  # as for `Program`
-        self.size_spans: list[Span] = []
         self._unclosed_at = -1
         self._opened_by_macro: int | None = None  # how many nodes came before a macro at program scope
         self._conditions: list[c_ast.Node] = []  # of the `if` statements that are open
@@ -52,7 +53,7 @@ class Parser(DeclarationParser):
         while self._types[self._at] != "END":
             first = self._at
             try:
-                parsed = self._parse_external_declaration()
+                parsed = self._reuse_or(self._parse_external_declaration)
                 self._add_to_outline(parsed, self._extent(first))
                 if self._opened_by_macro is None and self._is_unknown(first) and not _is_function(parsed):
                     self._opened_by_macro = len(nodes)
@@ -92,8 +93,9 @@ class Parser(DeclarationParser):
         """Mark the variables since a macro as guessed: with a statement here, it may open a function."""
         if self._opened_by_macro is None:
             return
-        for node in nodes[self._opened_by_macro :]:
-            if type(node) is c_ast.Decl:
+        for index in range(self._opened_by_macro, len(nodes)):
+            if type(nodes[index]) is c_ast.Decl:
+                node = nodes[index] = copy(nodes[index])
                 node.attributes = [*(node.attributes or ()), c_ast.Attribute(GUESSED, None, [], node.coord)]
         self._opened_by_macro = len(nodes)
 

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 
 from clwglint.frontend.libraries import c_ast
 from clwglint.frontend.literals import read_character, read_number
 from clwglint.frontend.parse.cursor import Unreadable
 from clwglint.frontend.parse.expressions import ExpressionParser
-from clwglint.frontend.tokens import KERNEL_KEYWORDS, Passage, Text, Token, is_name, spell
+from clwglint.frontend.tokens import (
+    KERNEL_KEYWORDS,
+    NOWHERE,
+    Passage,
+    Text,
+    Token,
+    is_name,
+    spell,
+    token_type,
+)
 from clwglint.ir.folding import COMPARISONS, fold_binary, fold_unary, wrap
 from clwglint.ir.program import Gap
 from clwglint.ir.types import LONG, ULONG, Scalar
@@ -22,10 +32,12 @@ ALL_REMOVED = "the preprocessor removed every kernel"
 
 def holds(tokens: list[Token]) -> bool:
     """Evaluate a condition whose macros have been expanded. Raises `ValueError` if it is malformed."""
-    numbers = [
-        Token("NUMBER", str(int(token.value == "true")), "", token.span) if is_name(token.value) else token
-        for token in tokens
-    ]
+    return _holds(*[str(int(t.value == "true")) if is_name(t.value) else t.value for t in tokens])
+
+
+@lru_cache(maxsize=1 << 12)
+def _holds(*words: str) -> bool:
+    numbers = [Token(token_type(word), word, "", NOWHERE) for word in words]
     if not numbers:
         raise ValueError("the condition is empty")
     try:
@@ -97,6 +109,21 @@ def enclosing_branches(text: Text) -> dict[Passage, Branch | None]:
         else:
             enclosing[passage] = branch
     return enclosing
+
+
+def arm_ends(text: Text) -> dict[int, int]:
+    """For each test, the `#elif`, `#else` or `#endif` that ends its arm, both as indices of passages."""
+    ends: dict[int, int] = {}
+    open_arms: list[int] = []
+    for index, passage in enumerate(text.passages):
+        if passage.directive in OPENING:
+            open_arms.append(index)
+        elif open_arms and passage.directive in (*CONTINUING, "endif"):
+            if text.passages[start := open_arms.pop()].directive != "else":
+                ends[start] = index
+            if passage.directive != "endif":
+                open_arms.append(index)
+    return ends
 
 
 def tested_names(tests: list[Passage]) -> list[str]:

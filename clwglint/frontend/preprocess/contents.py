@@ -15,8 +15,9 @@ from clwglint.source import Span
 _KEYWORD = r"\b(?:__)?kernel\b(?=\s+\w)"
 _KERNEL = re.compile(rf"(?m){_KEYWORD}|^[ \t]*[A-Z_]*KERNEL[A-Z_]*\b(?=[^;{{}}=]{{0,300}}?\bvoid\b)")
 _MARK = re.compile(
+    r"(?:\b|^|(?=[$(){};]))(?:"  # this only rules out most places at little cost
     rf"(?P<kernel>{_KERNEL.pattern.removeprefix('(?m)')})|\b(?:extern|namespace)\b[\w\s]{{0,80}}\{{"
-    r"|(?:(?<![\w$])(?P<name>[\w$]++)\s*+)?\(|[){};]",
+    r"|(?:(?<![\w$])(?P<name>[\w$]++)\s*+)?\(|[){};])",
     re.MULTILINE,
 )
 _BARRIER = re.compile(
@@ -24,8 +25,8 @@ _BARRIER = re.compile(
     r"|\b(?=[A-Z_]*(?:BARRIER|(?<!A)SYNC))[A-Z_]+\b(?=\s*[;(])"
 )
 _DECLARED = r"\b(?:(?:__)?{}|{}(?:_[A-Z]+)?)\b[^;,=\[{{]{{0,200}}?(\w+)\s*(?=[\[;,=]|\)\s*[{{\[])"
-_LOCAL = re.compile(_DECLARED.format("local", "LOCAL"))
-_GLOBAL = re.compile(_DECLARED.format("global", "GLOBAL"))
+_LOCAL = re.compile("(?=[_lL])" + _DECLARED.format("local", "LOCAL"))
+_GLOBAL = re.compile("(?=[_gG])" + _DECLARED.format("global", "GLOBAL"))
 _STORE = re.compile(
     r"\b(\w++)\s*(?:\[[^;=]{0,200}?\]|->\s*\w+)[\w.\s]{0,40}(?:[-+*/%&|^]?=(?!=)|\+\+|--)"
     r"|\*\s*(\w++)\s*[-+*/%&|^]?=(?!=)|\batom(?:ic)?_\w+\s*\([\s&(]*(\w+)"

@@ -33,9 +33,9 @@ class Directives:
 
     def add(self, run: DryRun) -> list[Text]:
         """Take in the texts of a run, and return those that are new."""
-        new = [text for text in run.texts if text not in self._includers]
+        new = [text for text in run.includers if text not in self._includers]
         for text in new:
-            includer = self._includers[text] = run.texts[text]
+            includer = self._includers[text] = run.includers[text]
             if text is self._main:
                 self._starts[text], self._indices[text] = (), _index(text)
             else:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, TypeAlias
 
@@ -24,7 +24,7 @@ class DryRun(Preprocessor):
         self.taken: set[Passage] = set()  # code, and each #define, #undef and #include
         self.errors: list[Passage] = []
         # Each text, in the order of reading, with the #include that first read it.
-        self.texts: dict[Text, Passage | None] = {}
+        self.includers: dict[Text, Passage | None] = {}
         self._includer: Passage | None = None
         with suppress(LimitReached, RecursionError):
             self.run()
@@ -33,8 +33,8 @@ class DryRun(Preprocessor):
         }
         del self.macros, self._expander  # they refer back to this, which would keep it from being freed
 
-    def group_lines(self, text: str, path: str) -> list[list[Any]]:
-        self.texts.setdefault(self._opened, None if self._opened is self._main else self._includer)
+    def group_lines(self, text: str, path: str) -> Iterator[list[Any]]:
+        self.includers.setdefault(self._opened, None if self._opened is self._main else self._includer)
         return super().group_lines(text, path)
 
     def expand_macros(self, words: list[Any]) -> tuple[()]:

@@ -51,7 +51,7 @@ class Explorer:
         self._indexed: set[Text] = set()
         self._needs: dict[Arm, dict[str, Choice]] = {}
         self.dependencies: set[str] = set()
-        self.arms = [arm for text in self._base.texts for arm in self._arms_of(text)]
+        self.arms = [arm for text in self._base.includers for arm in self._arms_of(text)]
         self.left: dict[Arm, Left] = {}
 
     @property
@@ -174,7 +174,7 @@ class Explorer:
 
         Two switches in one function may exclude each other without saying so. They get a build each.
         """
-        for text in self._base.texts.keys() - self._indexed:
+        for text in self._base.includers.keys() - self._indexed:
             self._indexed.add(text)
             contents = self._contents.get(text)
             for passage in self._directives.conditional(text):

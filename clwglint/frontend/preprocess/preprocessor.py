@@ -25,13 +25,12 @@ from clwglint.frontend.preprocess.headers import cut, cut_main, folder_holding, 
 from clwglint.frontend.preprocess.packing import Packing
 from clwglint.frontend.preprocess.predefined import predefined_macros
 from clwglint.frontend.preprocess.tested_macros import TestLog
-from clwglint.frontend.tokens import Passage, Text, Token, is_name, spell, tokenize
+from clwglint.frontend.tokens import NOWHERE, Passage, Text, Token, is_name, spell, tokenize
 from clwglint.ir.builtins import find_builtin
 from clwglint.ir.program import Gap, Problem, Program, Trouble
 from clwglint.source import Source, SourceError, Span
 
 _LONGEST_KEPT = 500_000  # in characters; the tokens of a longer source are not kept for its next build
-_NOWHERE = Span(Source("<command line>", ""), 0, 0)
 _IGNORED_DIRECTIVES = ("", "pragma", "warning", "ident")
 _FEATURE_TESTS = ("__has_builtin", "__has_attribute", "__has_feature", "__has_extension")
 # What pcpp is told that a directive is. Every test goes through `evalexpr`.
@@ -77,6 +76,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
         self._packing = Packing()
         self._pack_pragma: list[Token] = []  # takes effect once the code before it has been expanded
         self._outcomes: dict[Passage, bool] = {}
+        self._did_hold = False  # whether the latest line was a test that held
         self._log = TestLog(self._main)
         self._headers_read: list[Text] = []
         self._asked: set[str] = set()  # the operands of `defined` in the test being made
@@ -117,6 +117,11 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                     uses[token.value].append(token.span)
         self._program.tested_macros = self._log.tested_macros(uses)
 
+    @property
+    def texts(self) -> list[Text]:
+        """Those that have been read."""
+        return [self._main, *self._headers_read]
+
     def removed_kernels(self) -> Gap | None:
         return conditions.removed_kernels(self._main, self._outcomes)
 
@@ -143,13 +148,21 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
 
     # The steps of pcpp's directive loop
 
-    def group_lines(self, text: str, path: str) -> list[list[_Word]]:
+    def group_lines(self, text: str, path: str) -> Iterator[list[_Word]]:
         self._expander.spend(4 * len(self._opened.passages), self._including)
         self._program.gaps += self._opened.gaps
         if opener := self._opened.unclosed_comment:
             self._report(opener, "this comment is never closed, so it hides the rest of the file")
-        lines = _lines(self._opened) if self._opened is self._main else _header_lines(self._opened)
-        return list(map(list, lines))  # pcpp empties the lines that it skips
+        return self._lines_to_follow(self._opened)
+
+    def _lines_to_follow(self, text: Text) -> Iterator[list[_Word]]:
+        """Leaves out the arms whose tests fail, which pcpp would go through line by line."""
+        lines, arm_ends = _lines(text) if text is self._main else _header_lines(text)
+        at = 0
+        while at < len(lines):
+            self._did_hold = False
+            yield list(lines[at])  # pcpp empties the lines that it skips
+            at = arm_ends[at] if at in arm_ends and not self._did_hold else at + 1
 
     def tokenstrip(self, words: list[_Word]) -> list[_Word]:
         return words
@@ -185,6 +198,7 @@ class Preprocessor(pcpp.Preprocessor):  # type: ignore[misc]
                 self._report(test.span, f"cannot evaluate this #{test.directive}: {error}")
             outcome = False
         self._outcomes[test] = outcome or self._outcomes.get(test, False)
+        self._did_hold = outcome
         return outcome, None
 
     def _test(self, test: Passage) -> bool:
@@ -341,8 +355,10 @@ def _line_of(span: Span) -> int:
     return span.source.position(span.start)[0]
 
 
-def _lines(text: Text) -> list[tuple[_Word, ...]]:
-    return [tuple(_Word(value, passage) for value in _spellings(passage)) for passage in text.passages]
+def _lines(text: Text) -> tuple[list[list[_Word]], dict[int, int]]:
+    """The words of each passage, and where the arm of each test ends."""
+    lines = [[_Word(value, passage) for value in _spellings(passage)] for passage in text.passages]
+    return lines, conditions.arm_ends(text)
 
 
 _header_lines = lru_cache(maxsize=256)(_lines)
@@ -366,7 +382,7 @@ def _shared(passage: Passage) -> tuple[str, Macro]:
 @lru_cache(maxsize=1 << 12)
 def _option_macro(option: str) -> tuple[str, Macro]:
     name, equals, value = option.partition("=")
-    return parse_definition(tokenize(f"{name} {value if equals else 1}", _NOWHERE))
+    return parse_definition(tokenize(f"{name} {value if equals else 1}", NOWHERE))
 
 
 @lru_cache
