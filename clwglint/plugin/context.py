@@ -56,6 +56,12 @@ class KernelContext(LaunchedKernel):
         super().__init__(file.program, function, launch, file.lock_step, file.sub_group_sizes)
         self.file = file
 
+    def forget_analyses(self) -> None:
+        """Drop their results, which refer back to this context, so that all is freed without a collector."""
+        unanalysed = vars(KernelContext(self.file, self.function, self.launch))
+        vars(self).clear()
+        vars(self).update(unanalysed)
+
     @cached_property
     def ids(self) -> Ids:
         from clwglint.analysis.affine.ids import Ids

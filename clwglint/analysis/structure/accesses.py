@@ -31,7 +31,8 @@ from clwglint.ir.types import (
 if TYPE_CHECKING:
     from clwglint.analysis.structure.outline import Outline
 
-PLACES = (ir.VarRef, ir.Index, ir.Member, ir.Swizzle)
+PARTS = (ir.Index, ir.Member, ir.Swizzle)  # the places that have a base
+PLACES = (ir.VarRef, *PARTS)
 # The arguments that decide where a built-in goes, besides the pointer or image itself.
 ADDRESS_ARGUMENTS = {
     Kind.VLOAD: (0,),
@@ -129,7 +130,7 @@ def is_image(type_: Type) -> bool:
 
 def goes_through_pointer(place: ir.Expr) -> bool:
     """Whether a place is the target of a pointer, and not an element of an array or a vector."""
-    return type(place) is ir.Index and isinstance(place.base.type, Pointer | UnknownType)
+    return type(place) is ir.Index and isinstance(place.base.type, (Pointer, UnknownType))
 
 
 def pointee(pointer: ir.Expr) -> Type:
@@ -203,6 +204,7 @@ class Accesses:
         self._lost: list[ir.Expr] = []  # accesses through pointers that lead to no storage
         self._storages: dict[tuple[ir.Variable, bool], Storage] = {}
         self._pointees: dict[Storage | ir.Function, frozenset[Storage]] = {}
+        self._roots: dict[ir.Expr, frozenset[Storage]] = {}
         self._follow_pointers()
         self._collect_writers()
         self._collect_sites()
@@ -266,7 +268,13 @@ class Accesses:
 
     def roots(self, place: ir.Expr) -> frozenset[Storage]:
         """The storages that a place may lie in."""
-        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+        found = self._roots.get(place)
+        if found is None:
+            found = self._roots[place] = self._find_roots(place)
+        return found
+
+    def _find_roots(self, place: ir.Expr) -> frozenset[Storage]:
+        while isinstance(place, PARTS):
             if goes_through_pointer(place):
                 return self.targets(place.base)
             place = place.base
@@ -318,6 +326,7 @@ class Accesses:
                     known = self._pointees.get(holder, _NOTHING)
                     if not targets <= known:
                         self._pointees[holder] = known | targets
+                        self._roots.clear()
                         changed = True
 
     def _collect_writers(self) -> None:
@@ -358,7 +367,7 @@ class Accesses:
         starts += [name for name in outline.of(ir.VarRef) if name.variable.space is not Space.PRIVATE]
         for start in starts:
             place, user = start, outline.parent[start]
-            while isinstance(user, ir.Index | ir.Member | ir.Swizzle):
+            while isinstance(user, PARTS):
                 if user.base is not place or goes_through_pointer(user):
                     break
                 place, user = user, outline.parent[user]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -22,14 +23,15 @@ class Outline:
         self.parent: dict[ir.Node, ir.Node] = {}
         self.callers: dict[ir.Function, list[ir.Call]] = {kernel: []}
         self._by_class: dict[type, list[ir.Node]] = defaultdict(list)
-        self._functions: dict[ir.Node, ir.Function] = {}
-        functions = [kernel]
-        for function in functions:
+        self._functions = [kernel]
+        self._function_starts: list[int] = []  # their positions
+        for function in self._functions:
+            self._function_starts.append(len(self.nodes))
             known_calls = len(self.of(ir.Call))
             self._add(function)
             for call in self.of(ir.Call)[known_calls:]:
                 if call.function not in self.callers:
-                    functions.append(call.function)
+                    self._functions.append(call.function)
                 self.callers.setdefault(call.function, []).append(call)
         self.position = {node: at for at, node in enumerate(self.nodes)}
 
@@ -102,12 +104,8 @@ class Outline:
             node = above
 
     def function_of(self, node: ir.Node) -> ir.Function:
-        path = []
-        while not isinstance(node, ir.Function):
-            path.append(node)
-            node = self._functions.get(node) or self.parent[node]
-        self._functions.update(dict.fromkeys(path, node))
-        return node
+        """The function that holds a node."""
+        return self._functions[bisect_right(self._function_starts, self.position[node]) - 1]
 
     def loops_around(self, node: ir.Node) -> list[ir.Loop]:
         """The loops around a node within its function, innermost first."""
@@ -146,7 +144,7 @@ class Outline:
 
 def condition_of(node: ir.Node) -> ir.Expr | None:
     """The expression that decides which of a node's other parts run, if it is a branch."""
-    if isinstance(node, ir.If | ir.Loop | ir.Conditional):
+    if isinstance(node, (ir.If, ir.Loop, ir.Conditional)):
         return node.condition
     if type(node) is ir.Logical:
         return node.left

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from enum import Enum, auto
 from functools import cached_property
 from math import inf
@@ -19,6 +19,7 @@ from weakref import proxy
 
 from clwglint.analysis.structure.accesses import (
     ADDRESS_ARGUMENTS,
+    PARTS,
     PLACES,
     Accesses,
     Site,
@@ -26,6 +27,7 @@ from clwglint.analysis.structure.accesses import (
     goes_through_pointer,
     pointer_operands,
 )
+from clwglint.analysis.structure.outline import condition_of
 from clwglint.analysis.structure.shared_loads import SharedLoads
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
@@ -45,6 +47,7 @@ class Slicer:
     """What all the slices of one kernel share."""
 
     def __init__(self, accesses: Accesses) -> None:
+        self.weakly: Slicer = proxy(self)  # for its slices, which then need no collector to be freed
         self.accesses = accesses
         self.outline = outline = accesses.outline
         self.shared_loads = SharedLoads(accesses)
@@ -53,16 +56,25 @@ class Slicer:
         self.fallback: Slice | None = None
         self._room = _ROOM + _ROOM_PER_NODE * len(outline.nodes)
         self._first_under: dict[tuple[ir.Node, int], ir.Node] = {}
+        self._input_names: dict[ir.Expr, str | None] = {}
+        # Most slices differ only near their roots, so they share the parts that decide each storage.
+        self._of_storages: dict[Depth, dict[Storage, Slice]] = {depth: {} for depth in Depth}
 
     def _cached(self, start: Callable[[Slice, Any], None], root: object, depth: Depth) -> Slice:
         key = (start, root, depth)
         if key not in self._slices:
-            made = Slice(self, depth)
+            made = Slice(self, depth, self._of_storages[depth] if self._room >= 0 else None)
             start(made, root)
             made.close(_SMALL_SLICE if self._room < 0 and self.fallback else inf)
             self._room -= len(made.needed) + len(made.kept)
             self._slices[key] = self.fallback if self.fallback and not made.is_closed else made
         return self._slices[key]
+
+    def input_name(self, place: ir.Expr) -> str | None:
+        """The name of a place that is an input: a field of an argument, or a load that all items share."""
+        if place not in self._input_names:
+            self._input_names[place] = self.accesses.argument_field(place) or self.shared_loads.name_of(place)
+        return self._input_names[place]
 
     def value(self, expression: ir.Expr, depth: Depth = Depth.VALUE) -> Slice:
         return self._cached(Slice.need, expression, depth)
@@ -80,7 +92,7 @@ class Slicer:
     def control(self, node: ir.Node) -> Slice:
         """What decides whether, and how often, a node runs. Nodes under the same guards share one."""
         outline, arm = self.outline, node
-        while type(arm) is not ir.Loop and (above := outline.parent.get(arm)) and _condition(above) is None:
+        while type(arm) is not ir.Loop and (above := outline.parent.get(arm)) and condition_of(above) is None:
             arm = above
         jumps = outline.jumps.get(outline.function_of(node), ())
         passed = bisect_left(jumps, outline.position[node], key=outline.position.__getitem__)
@@ -90,21 +102,27 @@ class Slicer:
 
 
 class Slice:
-    def __init__(self, slicer: Slicer, depth: Depth) -> None:
+    """The nodes, storages and inputs that some roots need. Ask for the roots, then call `close`."""
+
+    def __init__(self, slicer: Slicer, depth: Depth, shared: dict[Storage, Slice] | None = None) -> None:
+        """`shared` has the closed slices of some storages' contents, and may be given one more."""
         self.kept: set[ir.Node] = set()  # must run
         self.needed: set[ir.Expr] = set()  # must be computed
         self.storages: set[Storage] = set()  # whose contents matter
         self.inputs: set[str] = set()  # scalar arguments, loads that all items share, and undefined macros
         self.loads: set[ir.Expr] = set()  # of data, from a buffer or an image
         self.is_opaque = False  # it rests on code that we cannot see
-        self._slicer: Slicer = proxy(slicer)  # no cycle, so that no collector is needed to free the slices
+        self._slicer = slicer.weakly
         self._accesses, self._outline = slicer.accesses, slicer.outline
         self._depth = depth
+        self._shared = shared  # until it is closed
+        self._may_add_shared = shared is not None  # only one, so that sharing at most doubles the cost
         self._pending: list[ir.Expr] = []
         self._variables: set[ir.Variable] = set()
-        self._calls: dict[ir.Function, list[ir.Call]] = defaultdict(list)
+        self._calls: dict[ir.Function, dict[ir.Call, None]] = defaultdict(dict)  # as ordered sets
         self._parameters: dict[ir.Function, list[int]] = defaultdict(list)
         self._everywhere: set[ir.Function] = set()
+        self._entered_from_inside: set[ir.Function] = set()  # helpers for which every call counts
         self._jumps_kept: dict[ir.Function, int] = defaultdict(int)
 
     @cached_property
@@ -114,8 +132,8 @@ class Slice:
         return list({_spelling(call): call for call in calls}.values())
 
     def input_name(self, place: ir.Expr) -> str | None:
-        """The name of a place that is an input: a field of an argument, or a load that all items share."""
-        return self._accesses.argument_field(place) or self._slicer.shared_loads.name_of(place)
+        """The name of a place that this slice takes for an input, and does not follow."""
+        return self._slicer.input_name(place)
 
     def need(self, expression: ir.Expr) -> None:
         if expression not in self.needed:
@@ -146,6 +164,45 @@ class Slice:
         """Ask for every value that is ever put in a storage."""
         if storage in self.storages:
             return
+        whole = self._shared_slice(storage)
+        if whole and not any(self._calls.get(helper) for helper in whole._entered_from_inside):
+            self._absorb(whole)
+        else:
+            self._follow_stores(storage)
+
+    def _shared_slice(self, storage: Storage) -> Slice | None:
+        if self._shared is None:
+            return None
+        if storage not in self._shared and self._may_add_shared:
+            self._may_add_shared = False
+            whole = Slice(self._slicer, self._depth, self._shared)
+            whole._may_add_shared = False
+            whole._follow_stores(storage)
+            whole.close()
+            self._shared[storage] = whole
+        return self._shared.get(storage)
+
+    def _absorb(self, other: Slice) -> None:
+        """Add a closed slice, and the arguments that one's calls pass for the other's parameters."""
+        self.kept |= other.kept
+        self.needed |= other.needed
+        self.storages |= other.storages
+        self.inputs |= other.inputs
+        self.loads |= other.loads
+        self.is_opaque |= other.is_opaque
+        self._variables |= other._variables
+        self._everywhere |= other._everywhere
+        self._entered_from_inside |= other._entered_from_inside
+        for function, positions in other._parameters.items():
+            for at in positions:
+                if at not in self._parameters[function]:
+                    self._need_parameter(function, at, self._calls[function])
+        for function, calls in other._calls.items():
+            for call in calls:
+                if call not in self._calls[function]:
+                    self._bind(call)
+
+    def _follow_stores(self, storage: Storage) -> None:
         self.storages.add(storage)
         self.is_opaque |= storage in self._accesses.escaped
         writers = self._accesses.writers.get(storage, [])
@@ -180,6 +237,7 @@ class Slice:
         """Add all that the needed expressions need in turn, unless that comes to too many."""
         while self._pending and len(self.needed) <= most_expressions:
             self._visit(self._pending.pop())
+        self._shared = None
 
     def _visit(self, node: ir.Expr) -> None:
         if self._depth is Depth.RUN and node not in self.kept:
@@ -226,7 +284,7 @@ class Slice:
             self._need_address(place)
         self._need_contents(place, roots)
         part = place
-        while isinstance(part, ir.Index | ir.Member | ir.Swizzle):
+        while isinstance(part, PARTS):
             self.is_opaque |= isinstance(part.base.type, UnknownType)
             if goes_through_pointer(part):
                 self.loads.update(() if roots else (place,))
@@ -241,7 +299,7 @@ class Slice:
                 self.need_stores(storage)
 
     def _need_address(self, place: ir.Expr) -> None:
-        while isinstance(place, ir.Index | ir.Member | ir.Swizzle):
+        while isinstance(place, PARTS):
             if type(place) is ir.Index:
                 self.need(place.index)
                 if goes_through_pointer(place):
@@ -293,14 +351,18 @@ class Slice:
             function, at = self._outline.parameters[variable]
             if function is self._outline.kernel and not isinstance(variable.type, Pointer | Opaque):
                 self.inputs.add(variable.name)
-            self._parameters[function].append(at)
-            calls = self._calls[function]
+            calls: Collection[ir.Call] = self._calls[function]
             if not calls and self._depth is not Depth.RUN:
-                calls = self._outline.callers[function]  # the slice began inside this helper
-            for call in calls:
-                self.need(call.arguments[at])
+                calls = self._outline.callers[function]
+                self._entered_from_inside.add(function)
+            self._need_parameter(function, at, calls)
         elif variable.initializer is None and storage.space is not Space.LOCAL:
             self.is_opaque |= not any(writer.children() for writer in writers)
+
+    def _need_parameter(self, function: ir.Function, at: int, calls: Iterable[ir.Call]) -> None:
+        self._parameters[function].append(at)
+        for call in calls:
+            self.need(call.arguments[at])
 
     def _need_result(self, call: ir.Call) -> None:
         self._bind(call)
@@ -312,7 +374,7 @@ class Slice:
                 self._need_choice(leave, None)
 
     def _bind(self, call: ir.Call) -> None:
-        self._calls[call.function].append(call)
+        self._calls[call.function][call] = None
         for at in self._parameters[call.function]:
             self.need(call.arguments[at])
 
@@ -341,7 +403,7 @@ class Slice:
             if above is scope and type(above) is not ir.Loop:
                 break
             self.kept.add(above)
-            if (condition := _condition(above)) is not None:
+            if (condition := condition_of(above)) is not None:
                 self.need(condition)
             if above is scope or _restarts(above, writer):
                 break
@@ -354,14 +416,14 @@ class Slice:
             kept.add(node)
             if type(node) is ir.Call:
                 self._bind(node)
-            elif isinstance(node, ir.Loop | ir.Switch):
+            elif type(node) is ir.Loop or type(node) is ir.Switch:
                 for jump in self._outline.exits.get(node, ()):
                     self._keep(jump)
                 self._keep_jumps(node)
             above = outline.parent.get(node)
             if above is None:
                 break
-            condition = _condition(above)
+            condition = condition_of(above)
             if condition is not None and (condition is not node or type(above) is ir.Loop):
                 self.need(condition)
             node = above
@@ -396,14 +458,6 @@ def image_query(call: ir.BuiltinCall) -> str | None:
     if call.builtin.name.startswith("get_image_") and call.arguments:
         return f"{call.builtin.name}({call.arguments[0].span.text})"
     return None
-
-
-def _condition(node: ir.Node) -> ir.Expr | None:
-    if isinstance(node, ir.If | ir.Loop | ir.Conditional):
-        return node.condition
-    if type(node) is ir.Logical:
-        return node.left
-    return node.value if type(node) is ir.Switch else None
 
 
 def _restarts(loop: ir.Node, writer: ir.Node) -> bool:
