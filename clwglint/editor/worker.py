@@ -119,5 +119,7 @@ def _serve() -> None:
 
 
 if __name__ == "__main__":
-    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt):
+    from clwglint.analysis.reuse import reusing_results
+
+    with suppress(EOFError, BrokenPipeError, KeyboardInterrupt), reusing_results():
         _serve()

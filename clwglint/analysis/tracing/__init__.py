@@ -11,6 +11,7 @@ from math import prod
 
 from clwglint.analysis.affine.own_elements import stores_with_assumed_pitch, writes_only_own_elements
 from clwglint.analysis.kernel import LaunchedKernel
+from clwglint.analysis.reuse import reused
 from clwglint.analysis.tracing.facts import Fault, SizeSurvey, Trace, Verdict
 from clwglint.analysis.uniformity import Uniformity
 
@@ -33,7 +34,7 @@ def trace_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
         return Trace(gave_up="has a group size that no device can run")
     from clwglint.analysis.tracing.conclusions import conclude
 
-    return conclude(kernel, uniformity)
+    return reused(conclude, kernel, uniformity)
 
 
 def _assumed_pitches(kernel: LaunchedKernel) -> Iterator[Verdict]:
@@ -52,4 +53,4 @@ def survey_sizes(kernel: LaunchedKernel, uniformity: Uniformity) -> SizeSurvey:
         return SizeSurvey()
     from clwglint.analysis.tracing.sizes.size_sweep import survey
 
-    return survey(kernel, uniformity)
+    return reused(survey, kernel, uniformity)

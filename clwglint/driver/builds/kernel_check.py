@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+from clwglint.analysis.reuse import reusing_results
 from clwglint.driver.builds.build_check import Checked
 from clwglint.driver.builds.job import Job, Predefined, job_from_settings
 from clwglint.driver.builds.source_check import SourceCheck
@@ -41,8 +43,9 @@ def check_source(
 def check_job(job: Job, rules: Sequence[Rule]) -> Checked:
     """Apply the rules under each build of a job. The contexts are those of the builds that were given."""
     check, outcome = SourceCheck(job, rules), Checked()
-    for file, predefined in _file_contexts(job):
-        check.add(file, predefined)
+    with reusing_results() if job.builds[1:] or job.devices[1:] else nullcontext():
+        for file, predefined in _file_contexts(job):
+            check.add(file, predefined)
     by_build: list[tuple[FileContext, list[Finding]]] = []
     for file, checked in check.finish():
         by_build.append((file, checked.findings))
@@ -90,7 +93,9 @@ def _say_where_they_hold(by_build: list[tuple[FileContext, list[Finding]]]) -> l
 
     def annotated(finding: Finding) -> Finding:
         where = holds[finding.rule, finding.location.place, finding.level]
-        text = "every build" if len(where) == len(labels) else _a_few(list(where.values()), "; ", "builds")
+        text = (
+            "every build" if len(where) == len(labels) else _shortened(list(where.values()), "; ", "builds")
+        )
         return replace(finding, evidence=(*finding.evidence, ("holds in", text)))
 
     return [annotated(finding) for _, findings in by_build for finding in findings]
@@ -102,14 +107,14 @@ def _build_labels(files: list[FileContext]) -> list[str]:
     common = set(flags[0]).intersection(*flags)
     labels = []
     for file, own in zip(files, flags, strict=True):
-        words = [_a_few([flag for flag in own if flag not in common], " ", "options")]
+        words = [_shortened([flag for flag in own if flag not in common], " ", "options")]
         if any(other.devices != file.devices for other in files):
-            words.append("for " + _a_few([device.name for device in file.devices], ", ", "devices"))
+            words.append("for " + _shortened([device.name for device in file.devices], ", ", "devices"))
         labels.append(" ".join(words).strip() or "the build with no further options")
     return labels
 
 
-def _a_few(names: list[str], separator: str, kind: str) -> str:
+def _shortened(names: list[str], separator: str, kind: str) -> str:
     """The first names, and a count of the rest if there are several."""
     if len(names) <= _MOST_NAMED + 1:
         return separator.join(names)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
-from functools import cache
 from itertools import zip_longest
 from typing import NamedTuple
 
+from clwglint.analysis.reuse import reusing_results
 from clwglint.driver.checker import check_file
 from clwglint.driver.fixing.comparison import is_gone, newly_harmful
 from clwglint.driver.fixing.drafts import content_of, drafts_after, may_edit, with_draft
@@ -92,7 +93,7 @@ class _Trials:
         self._settings, self._project, self._entry, self._result = settings, project, entry, result
         self._tried: set[tuple[Edit, ...]] = set()
         self._harmless: list[_Harmless] = []
-        self._unedited = cache(lambda kernels: self._check((), kernels))
+        self._unedited: dict[tuple[str, ...], FileResult] = {}  # by the kernels that were checked
 
     def run(self, findings: Sequence[Finding]) -> None:
         """Try the first proposal of each finding, then the second, until each has one that leaves nothing."""
@@ -103,6 +104,11 @@ class _Trials:
             for finding, fix in filter(None, row)
             if may_edit(fix, self._settings, [self._entry])
         ]
+        # A trial of the whole file leaves most kernels as the last one did.
+        with nullcontext() if all(trial.kernel for _, trial in waiting) else reusing_results():
+            self._try_in_turn(waiting)
+
+    def _try_in_turn(self, waiting: Sequence[tuple[Finding, _Trial]]) -> None:
         for _ in range(_MOST_CHECKS):
             waiting = [
                 (f, each) for f, each in waiting if each.fix.edits not in self._tried and self._wants(f)
@@ -164,14 +170,24 @@ class _Trials:
         if after.errors:
             return
         new = newly_harmful(_all_of(self._result), edits, _all_of(after))
-        if new:  # perhaps only because the trial has other rules, levels or kernels than the user's check
-            new = newly_harmful(_all_of(self._unedited(kernels)), edits, new)
+        if not all(map(self._was_looked_for, new)):
+            if kernels not in self._unedited:
+                self._unedited[kernels] = self._check((), kernels)
+            new = newly_harmful(_all_of(self._unedited[kernels]), edits, new)
         harmed = {finding.kernel or finding.function for finding in new} | self._less_checked(after, kernels)
         remaining = [*_all_of(after), *after.dismissed]
         self._harmless += (
             _Harmless(trial, edits, remaining)
             for trial in trials
             if not harmed or (trial.kernel and trial.kernel not in harmed and harmed <= set(kernels))
+        )
+
+    def _was_looked_for(self, finding: Finding) -> bool:
+        """Whether the user's own check would have had a trial's finding, had the fault been there."""
+        settings = map(self._settings.for_path, self._result.settings_used)
+        return bool(finding.kernel and not finding.build) and all(
+            finding.rule in own.rules and finding.rule not in own.levels and not own.kernels
+            for own in settings
         )
 
     def _less_checked(self, after: FileResult, kernels: Sequence[str]) -> set[str]:

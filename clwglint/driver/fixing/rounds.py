@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Protocol
 
+from clwglint.analysis.reuse import reusing_results
 from clwglint.driver.fixing.comparison import newly_harmful
 from clwglint.driver.fixing.drafts import content_of, drafts_after, may_edit, with_draft
 from clwglint.driver.fixing.patching import EditError, by_path
@@ -43,6 +44,7 @@ class Fixed(NamedTuple):
     changes: Sequence[Change]
 
 
+@reusing_results()
 def fix_files(
     found: Found,
     settings: Settings,
