@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache, partial
 
 from clwglint.driver.apply import apply_rule, describe_crash
+from clwglint.driver.builds.build_check import Checked
 from clwglint.driver.builds.kernel_check import check_source
 from clwglint.driver.inputs.files import Input, shown_path
 from clwglint.driver.inputs.project import Project
@@ -58,7 +59,8 @@ def _check(settings: Settings, project: Project, entry: Input) -> FileResult:
         outcome = check_host(source, settings_for, rules, project.kernel_files, project)
     else:
         outcome = check_source(source, own, rules, project)
-
+    if isinstance(outcome, Checked):
+        outcome.forget_analyses()
     return _to_result(entry, outcome, rules, settings_for)._replace(settings_used=sorted(asked))
 
 

@@ -130,9 +130,9 @@ class KernelContext(LaunchedKernel):
 
     @cached_property
     def resources(self) -> Resources:
-        from clwglint.analysis.fit.resources import measure_resources
+        from clwglint.analysis.fit.resources import Resources
 
-        return measure_resources(self)
+        return Resources(self)
 
     @cached_property
     def trace(self) -> Trace:

@@ -145,10 +145,6 @@ class Resources:
         )
 
 
-def measure_resources(kernel: LaunchedKernel) -> Resources:
-    return Resources(kernel)
-
-
 def _used_variables(kernel: Function, constants: Mapping[Variable, int | float]) -> set[Variable]:
     """The variables named outside the branches that a constant condition rules out."""
     used: set[Variable] = set()

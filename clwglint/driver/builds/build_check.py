@@ -24,6 +24,11 @@ class Checked(Outcome):
 
     contexts: list[KernelContext] = field(default_factory=list)
 
+    def forget_analyses(self) -> None:
+        """Free their memory, once no rule is left to ask for them."""
+        for kernel in self.contexts:
+            kernel.forget_analyses()
+
 
 def check_kernels(file: FileContext, kernels: Iterable[KernelContext], rules: Sequence[Rule]) -> Checked:
     program = file.program

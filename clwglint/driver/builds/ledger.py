@@ -10,6 +10,7 @@ from itertools import filterfalse
 from typing import TYPE_CHECKING
 
 from clwglint.driver.coverage import KernelCoverage, State
+from clwglint.driver.wording import a_few
 from clwglint.frontend.preprocess.arms import Arm
 from clwglint.frontend.preprocess.conditions import ALL_REMOVED
 from clwglint.ir.builtins import Kind
@@ -211,18 +212,13 @@ def _summary(name: str, account: _Account) -> KernelCoverage:
 
 def _gaps_of(account: _Account) -> Iterator[str]:
     if account.undefined:
-        yield f"nothing defines {_a_few(list(account.undefined))}"
+        yield f"nothing defines {a_few(list(account.undefined), _MOST_NAMED)}"
     yield from account.gaps
     places = (*account.barriers.items(), *account.accesses.items())
     if lines := sorted({span.line for span, is_checked in places if not is_checked}):
-        yield f"no run checked line{'s' * (len(lines) > 1)} {_a_few(list(map(str, lines)))}"
+        yield f"no run checked line{'s' * (len(lines) > 1)} {a_few(list(map(str, lines)), _MOST_NAMED)}"
 
 
 def _at_most(reasons: list[str]) -> list[str]:
     more = [f"{len(reasons) - _MOST_REASONS} more places"] if len(reasons) > _MOST_REASONS else []
     return reasons[:_MOST_REASONS] + more
-
-
-def _a_few(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more

@@ -45,7 +45,7 @@ class _Given(NamedTuple):
     """A build that the user or a host gave."""
 
     file: FileContext  # with what was supplied
-    as_stated: FileContext
+    stated: FileContext  # without it
     predefined: Predefined
     completion: Completion | None
     checked: Checked
@@ -171,6 +171,7 @@ class SourceCheck:
         # What a made-up build cannot read may be the fault of the guess, so only coverage counts it.
         check_whole_file(replace(file, program=replace(program, problems=[], gaps=[])), checked, self._rules)
         self._ledger.add_build(program, kernels, [arm for arm, _ in made_up.needs])
+        checked.forget_analyses()
         self._note_undefined(program)
         old = {problem.span for problem in given.program.problems}
         errors = [p for p in program.problems if p.kind is Trouble.SYNTAX and p.span not in old]

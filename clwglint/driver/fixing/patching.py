@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
@@ -37,8 +36,8 @@ def patched(data: bytes, edits: Iterable[Edit]) -> bytes:
 
 def line_end_at(data: bytes, line: int) -> str:
     """How a line ends, or if it does not, the one before it."""
-    ends: list[bytes] = re.findall(rb"\r\n|\r|\n", data)[:line]
-    return ends[-1].decode() if ends else "\n"
+    ends = (text[len(text.rstrip(b"\r\n")) :] for text in reversed(data.splitlines(keepends=True)[:line]))
+    return next(filter(None, ends), b"\n").decode()
 
 
 def by_path(edits: Iterable[Edit]) -> dict[str, list[Edit]]:

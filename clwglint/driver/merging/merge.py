@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from clwglint.driver.coverage import KernelCoverage
 from clwglint.driver.inputs.files import Failure
-from clwglint.driver.merging.shared_causes import a_few
 from clwglint.driver.results import FileResult, Report
+from clwglint.driver.wording import a_few
 from clwglint.findings import SEVERITY, Finding
 
 _MOST_KERNELS_NAMED = 4

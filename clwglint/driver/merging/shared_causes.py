@@ -6,9 +6,9 @@ from collections import Counter
 from dataclasses import replace
 
 from clwglint.driver.results import Report
+from clwglint.driver.wording import a_few
 from clwglint.findings import SEVERITY, Finding
 
-_MOST_NAMED = 6
 _MOST_REPEATS = 5
 
 
@@ -59,9 +59,3 @@ def _for_all(first: Finding, findings: list[Finding], cause: str) -> Finding:
         related=(*first.related, *(replace(others[path], label="the same cause") for path in sorted(others))),
         evidence=(*first.evidence, *evidence),
     )
-
-
-def a_few(names: list[str], most: int = _MOST_NAMED) -> str:
-    """`a, b and 3 more`."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more

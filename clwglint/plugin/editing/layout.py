@@ -28,6 +28,12 @@ def _code_of(text: str) -> str:
     return re.sub(_NOT_CODE, blanked, text)
 
 
+@lru_cache(maxsize=4)
+def _conditionals_in(text: str) -> list[tuple[int, str]]:
+    code, found = _code_of(text), re.finditer(r"(?m)^[ \t]*#[ \t]*(if|el|endif)", text)
+    return [(match.start(), match[1]) for match in found if code[match.start()] == "#"]
+
+
 class Layout:
     """The lines of a source. A comment or a backslash joins the lines that it spans into one."""
 
@@ -91,8 +97,7 @@ class Layout:
 
     def conditionals(self, start: int, end: int) -> list[tuple[int, str]]:
         """The place and kind of each `#if`, `#else` and the like in a stretch."""
-        found = re.compile(r"(?m)^[ \t]*#[ \t]*(if|el|endif)").finditer(self.text, start, end)
-        return [(match.start(), match[1]) for match in found if self.code[match.start()] == "#"]
+        return [(at, word) for at, word in _conditionals_in(self.text) if start <= at < end]
 
     def directives_above(self, offset: int) -> str:
         """The text between the last code and this offset."""
