@@ -26,7 +26,7 @@ from clwglint.ir.types import LONG, Pointer, Scalar, Space, Type, UnknownType
 from clwglint.launch import as_shape
 
 _DEEPEST = 48  # operators and definitions, one inside the other
-_MOST_ASSIGNMENTS = 64  # of a variable that may still be a counter
+MOST_ASSIGNMENTS = 64  # of a variable that may still be a counter
 
 
 class Origin(Enum):
@@ -160,7 +160,8 @@ class Forms:
             case ir.Swizzle(base=ir.VarRef(variable=vector), components=(at,)):
                 return self._component(vector, at)
             case ir.VarRef() | ir.Member() | ir.Index():
-                return self._argument(node) or (self._variable(node) if type(node) is ir.VarRef else None)
+                form = self._argument(node)
+                return self._variable(node) if form is None and type(node) is ir.VarRef else form
         return None
 
     def _converted(self, operand: ir.Expr, type_: Type) -> Form:
@@ -245,7 +246,7 @@ class Forms:
             return None
         writers = outline.assignments.get(variable, [])
         if variable not in outline.parameters:
-            return self._assigned(use, writers) if len(writers) <= _MOST_ASSIGNMENTS else None
+            return self._assigned(use, writers) if len(writers) <= MOST_ASSIGNMENTS else None
         if writers or not (passed := outline.passed_for(variable)):
             return None
         return self.form_of(passed[0]) if len(passed) == 1 else self._unknown(variable)
@@ -256,11 +257,11 @@ class Forms:
         for loop in outline.loops_around(use) if len(writers) > 2 else ():
             # A `for` loop that sets its counter afresh is not concerned with other loops that use it.
             init = loop.init
-            starts = init and any(outline.contains(init, each) and not _step(each) for each in writers)
+            starts = init and any(outline.contains(init, each) and not step_of(each) for each in writers)
             if init and starts and not outline.contains(init, use):
                 writers = [each for each in writers if outline.contains(loop, each)]
                 break
-        match [each for each in writers if not _step(each)]:
+        match [each for each in writers if not step_of(each)]:
             case [ir.Declare(initializer=ir.Expr() as value)]:
                 first = self.form_of(value)
             # An assignment may date from an earlier pass, when its unknowns had other values.
@@ -268,7 +269,7 @@ class Forms:
                 first = self.form_of(value)
             case _:
                 return None
-        steps = [add({}, self.form_of(by), sign) for by, sign in filter(None, map(_step, writers))]
+        steps = [add({}, self.form_of(by), sign) for by, sign in filter(None, map(step_of, writers))]
         if not steps:
             return first
         if any(each != steps[0] for each in steps) or not self.is_fixed(steps[0]) or use.type.size < 4:
@@ -280,7 +281,7 @@ def _is_integer(type_: Type) -> bool:
     return not type_.is_float if type(type_) is Scalar else type(type_) is UnknownType
 
 
-def _step(writer: ir.Declare | ir.Assign) -> tuple[ir.Expr, int] | None:
+def step_of(writer: ir.Declare | ir.Assign) -> tuple[ir.Expr, int] | None:
     """For `i += by`, `i -= by` or `i = i + by`: the amount and its sign."""
     match writer:
         case ir.Assign(op="+" | "-", target=ir.VarRef()):

@@ -28,7 +28,9 @@ def trace_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Trace:
     """All that runs of a kernel show. A kernel whose items keep to their own elements is not run."""
     sites = kernel.accesses.contested
     synchronises = any(call.builtin.converges is not None for call in kernel.builtin_calls)
-    if not synchronises and (not sites or writes_only_own_elements(kernel, sites)):
+    if not synchronises and (
+        not sites or (_is_traceable(kernel) and writes_only_own_elements(kernel, sites))
+    ):
         return Trace(verdicts=list(_assumed_pitches(kernel)), unfollowed=kernel.accesses.unfollowed)
     if not _is_traceable(kernel):
         return Trace(gave_up="has a group size that no device can run")

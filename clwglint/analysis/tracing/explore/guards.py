@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
+from clwglint.analysis.affine.conditions import Conditions
 from clwglint.analysis.structure.outline import Outline
 from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.execute.statements import matches
 from clwglint.ir import nodes as ir
 
 _NO_CASE = -(1 << 20)  # a value for a switch's default
-_JUMPS = (ir.Return, ir.Break, ir.Continue, ir.Goto)
 
 Wanted: TypeAlias = "bool | ir.Case"
 
@@ -48,13 +48,13 @@ class Guard(NamedTuple):
 class Guards:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
-        self._exits: dict[ir.Block, list[tuple[ir.If, bool]]] = {}
+        self._conditions = Conditions(outline)
 
     def blocking(self, node: ir.Node, run: Run, seen: set[ir.Node] | None = None) -> list[Guard]:
         """The parts of a condition on the way to a node that no item passed; the first of them was tested."""
         seen = set() if seen is None else seen
         for above in self._outline.ancestors(node):
-            for condition, wanted in self._conditions(above, node):
+            for condition, wanted in self._conditions.within(above, node):
                 parts = _unpassed(run, condition, wanted)
                 if tested := [part for part in parts if part.test in run.machine.tests]:
                     return list(dict.fromkeys((*tested, *parts)))
@@ -70,7 +70,7 @@ class Guards:
         """The smallest parts of all the two-way conditions on the ways to a node."""
         seen = set() if seen is None else seen
         for above in self._outline.ancestors(node):
-            for condition, wanted in self._conditions(above, node):
+            for condition, wanted in self._conditions.within(above, node):
                 if isinstance(wanted, bool) and type(above) is not ir.Loop:
                     yield from _parts(condition, wanted)
             node = above
@@ -83,38 +83,8 @@ class Guards:
         """The conditions in its function that decide whether a node runs, but for those of `shared` nodes."""
         for above in self._outline.ancestors(node):
             if above not in shared or type(above) is ir.Block:
-                yield from (condition for condition, _ in self._conditions(above, node))
+                yield from (condition for condition, _ in self._conditions.within(above, node))
             node = above
-
-    def _conditions(self, above: ir.Node, child: ir.Node) -> Iterator[tuple[ir.Expr, Wanted]]:
-        """The conditions in a node that decide whether its child runs."""
-        if isinstance(above, ir.If | ir.Conditional) and child is not above.condition:
-            yield above.condition, child is above.then
-        elif type(above) is ir.Logical and child is above.right:
-            yield above.left, above.op == "&&"
-        elif type(above) is ir.Loop and above.condition and above.tests_first and child is not above.init:
-            yield above.condition, True
-        elif type(above) is ir.Switch and type(child) is ir.Case:
-            yield above.value, child
-        elif type(above) is ir.Block:
-            position = self._outline.position
-            yield from (
-                (s.condition, stay) for s, stay in self._early_exits(above) if position[s] < position[child]
-            )
-
-    def _early_exits(self, block: ir.Block) -> list[tuple[ir.If, bool]]:
-        """The branches that may leave a block, each with the outcome that stays in it."""
-        if block not in self._exits:
-            branches = [statement for statement in block.statements if type(statement) is ir.If]
-            self._exits[block] = [(s, False) for s in branches if _ends_in_jump(s.then)]
-            self._exits[block] += [(s, True) for s in branches if _ends_in_jump(s.otherwise)]
-        return self._exits[block]
-
-
-def _ends_in_jump(statement: ir.Stmt | None) -> bool:
-    while type(statement) is ir.Block and statement.statements:
-        statement = statement.statements[-1]
-    return isinstance(statement, _JUMPS)
 
 
 def _parts(test: ir.Expr, wanted: bool) -> list[Guard]:
