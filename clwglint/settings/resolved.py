@@ -14,9 +14,9 @@ if TYPE_CHECKING:
     from clwglint.findings import Level
 
 
-@dataclass(frozen=True, kw_only=True, repr=False)
+@dataclass(frozen=True, kw_only=True)
 class FileSettings:
-    """What to check in a file, and for which builds, launches and devices."""
+    """What to check in a file, and for which builds, launches and devices. The cache digests its `repr`."""
 
     builds: tuple[BuildOptions, ...] = (BuildOptions(),)
     is_complete: bool = False  # the builds have all the options that the host gives
