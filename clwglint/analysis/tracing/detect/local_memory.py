@@ -8,10 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.tracing.detect.numbering import Numbering, bounds, number
 from clwglint.analysis.tracing.detect.suspects import Doubt, Hit, Suspect
 from clwglint.analysis.tracing.detect.table import Table
 from clwglint.analysis.tracing.execute.machine import Access, Machine
-from clwglint.analysis.tracing.execute.values import Value
+from clwglint.analysis.tracing.execute.values import Value, has_any
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Array
@@ -30,18 +31,18 @@ def capacity(storage: Storage, launch: Launch) -> int | None:
 
 
 def _first_of_each_site(table: Table, rows: Value) -> Iterator[Hit]:
-    firsts = np.unique(table.site[table.access[rows]], return_index=True)[1]
-    return (Hit.at(table, row) for row in rows[np.sort(firsts)].tolist())
+    firsts = rows[number(table.site[table.access[rows]]).firsts(rows)] if len(rows) else rows
+    return (Hit.at(table, row) for row in firsts.tolist())
 
 
 def _may_pass_on(machine: Machine, position: Value, lane: Value) -> Value:
     """For each read, whether its item stores anything later. Spare items compute, and do not."""
-    last_store = np.full(machine.lanes.count, -1)
-    for at, access in enumerate(machine.log):
-        if access.site.writes:
-            last_store[access.mask] = at
     if any(call.builtin.kind is Kind.COLLECTIVE for call in machine.met):
         return True
+    last_by_mask = {id(access.mask): at for at, access in enumerate(machine.log) if access.site.writes}
+    last_store = np.full(machine.lanes.count, -1)
+    for at in sorted(last_by_mask.values()):
+        last_store[machine.log[at].mask] = at
     return (last_store[lane] >= position) | (last_store.max() < position)
 
 
@@ -49,41 +50,39 @@ class LocalMemory:
     def __init__(self, table: Table) -> None:
         self._table = table
         size = capacity(table.storage, table.machine.launch)
-        self.lowest, self.highest = int(table.cell.min()), int(table.cell.max())
+        self.lowest, self.highest = bounds(table.cell)
         self._limit = self.highest + 1 if size is None else size // table.cell_size
-        self._cells = min(self._limit, self.highest + 1, _MOST_CELLS)
-        self.is_complete = self._cells == min(self._limit, self.highest + 1) or size is None
-        self._rows: Value = np.arange(len(table.cell))
-        if self.lowest < 0 or self.highest >= self._cells:
-            self._rows = np.flatnonzero((table.cell >= 0) & (table.cell < self._cells))
-            self._slots = (table.group * self._cells + table.cell)[self._rows]
-        else:
-            self._slots = table.group * self._cells + table.cell
+        cells = min(self._limit, self.highest + 1, _MOST_CELLS)
+        self.is_complete = cells == min(self._limit, self.highest + 1) or size is None
+        self._rows, self._access = np.arange(len(table.cell)), table.access
+        slots = table.group * cells + table.cell
+        if self.lowest < 0 or self.highest >= cells:
+            self._rows = ((table.cell >= 0) & (table.cell < cells)).nonzero()[0]
+            self._access, slots = table.access[self._rows], slots[self._rows]
+        # A slot is a cell of one group's copy.
+        self._slots = number(slots) if len(slots) else Numbering(slots, 0)
 
     def overruns(self) -> Iterator[Suspect]:
         """For each site, its first access outside the storage."""
         table = self._table
         if self.lowest < 0 or self.highest >= self._limit:
-            outside = np.flatnonzero((table.cell < 0) | (table.cell >= self._limit))
+            outside = ((table.cell < 0) | (table.cell >= self._limit)).nonzero()[0]
             yield from (Suspect(Fault.OVERRUN, (hit,)) for hit in _first_of_each_site(table, outside))
-
-    def _by_slot(self, default: int) -> Value:
-        return np.full(len(self._table.machine.lanes.group_starts) * max(self._cells, 0), default)
 
     def unset_reads(self) -> Iterator[Suspect]:
         """For each site, its first read of a cell that its group has not written."""
-        table, rows, slots = self._table, self._rows, self._slots
-        access = table.access[rows]
-        sets = np.array([each.site.sets for each in table.accesses])[access]
-        first_write = self._by_slot(len(table.accesses))
-        first_write[slots[sets][::-1]] = access[sets][::-1]
-        is_unset = (~table.writes | table.atomic)[access] & ~sets & (first_write[slots] > access)
-        if not is_unset.any():
+        table, rows, slots, access = self._table, self._rows, self._slots, self._access
+        sets = np.array([each.site.writes and each.site.sets for each in table.accesses])
+        setting = sets[access]
+        first_write = slots.least(access[setting], setting)
+        is_unset = ((~table.writes | table.atomic) & ~sets)[access] & (first_write[slots.numbers] > access)
+        if not has_any(is_unset):
             return
         # Padding, and the unused part of a vector, may be copied along with bytes that were set.
-        load = access * table.machine.lanes.count + table.lane[rows]
-        is_whole = is_unset & ~np.isin(load, load[~is_unset])
-        is_used = is_whole & _may_pass_on(table.machine, table.position[access], table.lane[rows])
+        lane, is_whole = table.lane[rows], is_unset
+        if table.within is not None:
+            is_whole = is_unset & ~number(access * table.lane_count + lane).shared_with(~is_unset)
+        is_used = is_whole & _may_pass_on(table.machine, table.position[access], lane)
         suspects: dict[Site, Suspect] = {}
         for doubt, chosen in ((None, is_used), (Doubt.NEVER_STORED, is_whole), (Doubt.PARTLY_SET, is_unset)):
             for hit in _first_of_each_site(table, rows[chosen]):
@@ -92,13 +91,10 @@ class LocalMemory:
 
     def unread_stores(self) -> Iterator[Hit]:
         """For each site, a store whose value nothing reads."""
-        table, rows, slots = self._table, self._rows, self._slots
-        access = table.access[rows]
+        table, slots, access = self._table, self._slots, self._access
         reads = (~table.writes | table.atomic)[access]
-        last_read = self._by_slot(-1)
-        last_read[slots[reads]] = access[reads]
-        unread = rows[~reads & (last_read[slots] < access)]
-        return _first_of_each_site(table, unread)
+        last_read = slots.greatest(access[reads], reads)
+        return _first_of_each_site(table, self._rows[~reads & (last_read[slots.numbers] < access)])
 
 
 def bank_conflict(access: Access, items: int) -> tuple[int, int] | None:

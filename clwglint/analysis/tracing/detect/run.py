@@ -8,10 +8,11 @@ from functools import cached_property
 from math import prod
 
 from clwglint.analysis.structure.accesses import Site, Storage
-from clwglint.analysis.tracing.detect.collisions import Collisions, Epochs, is_unseen_statement
+from clwglint.analysis.tracing.detect.collisions import Collisions
+from clwglint.analysis.tracing.detect.epochs import Epochs, is_unseen_statement
 from clwglint.analysis.tracing.detect.local_memory import LocalMemory
 from clwglint.analysis.tracing.detect.suspects import Doubt, Hit, Suspect
-from clwglint.analysis.tracing.detect.table import Table
+from clwglint.analysis.tracing.detect.table import Table, surely_fits
 from clwglint.analysis.tracing.execute.machine import Machine
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.facts import Fault
@@ -42,6 +43,12 @@ class Run:
         return Epochs(self.machine)
 
     @cached_property
+    def _wary_epochs(self) -> Epochs | None:
+        """The epochs if no unread statement or unknown call is a barrier; None if the run met none."""
+        has_unseen = any(map(is_unseen_statement, self.machine.syncs))
+        return Epochs(self.machine, trusts_unseen=False) if has_unseen else None
+
+    @cached_property
     def suspected(self) -> dict[Fault, set[Site]]:
         """For each fault, the sites that take part in a suspect which is not in doubt."""
         sites: dict[Fault, set[Site]] = {fault: set() for fault in Fault}
@@ -56,7 +63,9 @@ class Run:
     def table(self, storage: Storage, without: Container[Site] = ()) -> Table:
         """The accesses of one storage. It is not kept: all the tables could take hundreds of megabytes."""
         log, lanes = self.machine.log, self.machine.lanes
-        positions = [at for at in self.by_storage[storage] if log[at].site not in without]
+        positions = self.by_storage[storage]
+        if without:
+            positions = [at for at in positions if log[at].site not in without]
         count = lanes.count
         if storage.space is Space.LOCAL and self._first_group_stands_for_all:
             count = int(lanes.group_sizes[0])
@@ -98,6 +107,8 @@ class Run:
         for storage in self.by_storage:
             if storage.space is Space.PRIVATE or storage.space is Space.CONSTANT:
                 continue
+            if storage.space is Space.GLOBAL and self._is_only_read(storage):
+                continue
             table = self.table(storage)
             if not table.is_complete:
                 self.partly_checked.add(storage)
@@ -115,10 +126,16 @@ class Run:
                 self.suspects += memory.overruns()
                 self.suspects += memory.unset_reads()
 
+    def _is_only_read(self, storage: Storage) -> bool:
+        """True if a table would show nothing but reads, and all of those."""
+        accesses = [self.machine.log[at] for at in self.by_storage[storage]]
+        is_written = any(access.site.writes for access in accesses)
+        return not is_written and surely_fits(accesses, self.machine.lanes.count)
+
     def _hidden_behind(self, scatters: set[Site], storage: Storage) -> list[Suspect]:
         """The further collisions that show without some stores. One store stands for all those to a cell."""
-        others = (site for site in self.by_site if storage in site.storages and site not in scatters)
-        if not scatters or not any(site.writes for site in others):
+        others = (self.machine.log[at].site for at in self.by_storage[storage])
+        if not scatters or not any(site.writes and site not in scatters for site in others):
             return []
         known = {(suspect.fault, suspect.sites) for suspect in self.suspects}
         found = Collisions(self.table(storage, scatters), self.epochs).suspects()
@@ -126,8 +143,8 @@ class Run:
 
     def _across_unseen_statements(self, table: Table) -> list[Suspect]:
         """The further races that there are if no unread statement or unknown call is a barrier."""
-        if not any(map(is_unseen_statement, self.machine.syncs)):
+        if self._wary_epochs is None:
             return []
         known = {suspect.sites for suspect in self.suspects}
-        found = Collisions(table, Epochs(self.machine, trusts_unseen=False)).suspects()
+        found = Collisions(table, self._wary_epochs).suspects()
         return [each._replace(doubt=Doubt.UNSEEN_BARRIER) for each in found if each.sites not in known]

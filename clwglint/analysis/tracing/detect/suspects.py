@@ -29,9 +29,8 @@ class Hit(NamedTuple):
 
     @staticmethod
     def at(table: Table, row: int) -> Hit:
-        access = table.access[row]
-        offset = int(table.cell[row]) * table.cell_size
-        return Hit(int(table.position[access]), table.accesses[access], int(table.lane[row]), offset)
+        access, offset = table.access.item(row), table.cell.item(row) * table.cell_size
+        return Hit(table.position.item(access), table.accesses[access], table.lane.item(row), offset)
 
 
 class Suspect(NamedTuple):

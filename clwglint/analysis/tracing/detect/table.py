@@ -2,68 +2,108 @@
 
 from __future__ import annotations
 
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
+from typing import TypeAlias
 
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Storage
-from clwglint.analysis.tracing.execute.machine import Machine
-from clwglint.analysis.tracing.execute.values import INT64, UINT64, Value, digest
+from clwglint.analysis.tracing.detect.numbering import Numbering, number
+from clwglint.analysis.tracing.execute.machine import Access, Machine
+from clwglint.analysis.tracing.execute.values import INT64, UINT64, Value, as_word, has_any
 from clwglint.ir.builtins import Kind, Scope
+
+Rows: TypeAlias = Value  # the positions of some rows, in ascending order, or `EVERY_ROW`
+EVERY_ROW: Rows = slice(None)
 
 _MOST_CELLS_AN_ACCESS = 1 << 13
 _MOST_ROWS = 1 << 21
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def surely_fits(accesses: list[Access], lane_count: int) -> bool:
+    """True if a table of these accesses would hold them all, whichever lanes made them."""
+    size = max(access.size for access in accesses)
+    return size <= _MOST_CELLS_AN_ACCESS and len(accesses) * lane_count * (1 + size // 8) <= _MOST_ROWS
+
+
+def _lanes_and_offsets(accesses: list[Access], lane_count: int) -> tuple[list[Value], list[Value]]:
+    """For each access, its active lanes below a count, and their offsets. The list ends if it grows long."""
+    lanes, offsets, rows = [], [], 0
+    active: dict[int, Value] = {}
+    for _, _, offset, mask, size, *_ in accesses:
+        if rows > _MOST_ROWS:
+            break
+        members = active.get(id(mask))
+        if members is None:
+            members = active[id(mask)] = mask[:lane_count].nonzero()[0]
+        count = len(members)
+        lanes.append(members)
+        if not offset.ndim:
+            offsets.append(offset.repeat(count))
+        else:
+            offsets.append(offset[:count] if count == lane_count else offset[members])
+        rows += count * (1 + size // 8)
+    return lanes, offsets
 
 
 class Table:
     """The accesses to one storage. A cell is the largest unit that all their offsets and sizes share."""
 
     def __init__(self, machine: Machine, storage: Storage, positions: list[int], lane_count: int) -> None:
+        """Only the first `lane_count` lanes get rows."""
         self.machine = machine
         self.storage = storage
-        self.is_complete = storage not in machine.partly_logged
-        lanes, offsets = [], []
-        active: dict[int, Value] = {}
-        rows = 0
-        for kept, position in enumerate(positions):
-            access = machine.log[position]
-            if rows > _MOST_ROWS:
-                positions, self.is_complete = positions[:kept], False
-                break
-            members = active.get(id(access.mask))
-            if members is None:
-                members = active[id(access.mask)] = access.mask[:lane_count].nonzero()[0]
-            offset = access.offset
-            lanes.append(members)
-            offsets.append(offset[members] if offset.ndim else offset.repeat(len(members)))
-            rows += len(members) * (1 + access.size // 8)
+        self.lane_count = lane_count
+        accesses = [machine.log[position] for position in positions]
+        lanes, offsets = _lanes_and_offsets(accesses, lane_count)
+        self.is_complete = len(lanes) == len(accesses) and storage not in machine.partly_logged
+        del accesses[len(lanes) :]
 
         # Columns with an entry for each access.
-        self.accesses = accesses = [machine.log[position] for position in positions]
-        self.position = np.array(positions)
-        self.site = np.array([access.site.number for access in accesses])
-        self.writes = np.array([access.site.writes for access in accesses])
-        self.atomic = np.array([access.site.atomic for access in accesses])
-        self.is_copy = np.array([access.site.kind is Kind.ASYNC_COPY for access in accesses])
+        self.accesses = accesses
+        sites = [access.site for access in accesses]
+        self.position = np.array(positions[: len(accesses)])
+        self.site = np.array([site.number for site in sites])
+        self.writes = np.array([site.writes for site in sites])
+        self.atomic = np.array([site.atomic for site in sites])
+        self.is_copy = np.zeros(len(sites), bool)
+        if machine.copies:
+            self.is_copy[:] = [site.kind is Kind.ASYNC_COPY for site in sites]
         self.syncs = np.array([access.syncs for access in accesses])
-        sizes = np.array([min(access.size, 1 << 40) for access in accesses], INT64)
+        self._row_counts = np.array(list(map(len, lanes)))
 
         # Columns with an entry for each row.
-        self.access = np.repeat(np.arange(len(accesses)), [len(members) for members in lanes])
         self.lane, offset = np.concatenate(lanes), np.concatenate(offsets)
-        bits = int(np.bitwise_or.reduce(offset) | np.bitwise_or.reduce(sizes)) | 1 << 20
+        sizes = {min(size, 1 << 40) for size in {access.size for access in accesses}}
+        bits = reduce(or_, sizes, int(np.bitwise_or.reduce(offset)) | 1 << 20)
         self.cell_size = bits & -bits
         self.cell = offset >> self.cell_size.bit_length() - 1
-        spans = sizes // self.cell_size
-        self.is_complete &= bool(spans.max() <= _MOST_CELLS_AN_ACCESS)
-        if spans.max() > 1:
-            self._spread(np.clip(spans, 1, _MOST_CELLS_AN_ACCESS)[self.access])
+        self.is_complete &= max(sizes) // self.cell_size <= _MOST_CELLS_AN_ACCESS
+        self.within: Value | None = None  # for each row, the cells of its access before it, if any has some
+        if max(sizes) > self.cell_size:
+            self._spread()
+        self.access = self.by_row(np.arange(len(accesses)))
 
-    def _spread(self, spans: Value) -> None:
+    def _spread(self) -> None:
         """Gives an access that covers several cells a row for each."""
-        source = np.repeat(np.arange(len(spans)), spans)
-        within = np.arange(len(source)) - (np.cumsum(spans) - spans)[source]
-        self.access, self.lane, self.cell = self.access[source], self.lane[source], self.cell[source] + within
+        most = _MOST_CELLS_AN_ACCESS
+        cells = np.array([min(access.size // self.cell_size, most) or 1 for access in self.accesses], INT64)
+        spans = self.by_row(cells)
+        self._row_counts = self._row_counts * cells
+        self.lane = self.lane.repeat(spans)
+        self.within = np.arange(len(self.lane)) - (spans.cumsum() - spans).repeat(spans)
+        self.cell = self.cell.repeat(spans) + self.within
+
+    def by_row(self, column: Value) -> Value:
+        """A column with an entry for each access, as one with an entry for each row."""
+        return column.repeat(self._row_counts)
+
+    @cached_property
+    def cells(self) -> Numbering:
+        """The cells of the rows, as small numbers."""
+        return number(self.cell)
 
     @cached_property
     def group(self) -> Value:
@@ -76,25 +116,25 @@ class Table:
 
     def atomic_across(self, scope: Scope) -> Value:
         """For each access, whether it is atomic to all the work-items of a scope."""
-        return self._atomic_scope >= scope if self.atomic.any() else self.atomic
+        return self._atomic_scope >= scope if has_any(self.atomic) else self.atomic
 
     @cached_property
     def is_write(self) -> Value:
         """For each row, whether it writes."""
-        return self.writes[self.access]
+        return self.by_row(self.writes)
 
     @cached_property
     def stored(self) -> Value | None:
         """A digest of what each row stored and where it began; None unless every store was computed."""
-        stored = np.zeros(len(self.lane), UINT64)
-        starts = np.searchsorted(self.access, np.arange(len(self.accesses) + 1))
-        for at in np.flatnonzero(self.writes):
-            access, rows = self.accesses[at], slice(starts[at], starts[at + 1])
-            if access.value is not None:
-                value = digest(access.value, access.offset)
-                stored[rows] = value[self.lane[rows]] if value.ndim else value
-            elif access.site.atomic or self.is_copy[at]:
-                stored[rows] = np.arange(rows.start, rows.stop)
+        stores = [(at, self.accesses[at]) for at in self.writes.nonzero()[0].tolist()]
+        if any(each.value is None and not (each.site.atomic or self.is_copy[at]) for at, each in stores):
+            return None
+        stored, starts = np.zeros(len(self.lane), UINT64), [0, *self._row_counts.cumsum().tolist()]
+        for at, access in stores:
+            rows = slice(starts[at], starts[at + 1])
+            if access.value is None:
+                stored[rows] = np.arange(rows.start, rows.stop, dtype=UINT64) + _ODD  # like no other
             else:
-                return None
-        return stored
+                word = as_word(access.value)
+                stored[rows] = word[self.lane[rows]] if word.ndim else word
+        return stored if self.within is None else stored * _ODD + self.within.view(UINT64)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 import numpy as np
 
@@ -21,13 +22,21 @@ from clwglint.ir.types import Type, numbers_in
 
 
 def argument_value(machine: Machine, name: str, type_: Type) -> Value:
-    """The value of an argument, as given or guessed. Each part of a vector or struct is set on its own."""
+    """The value of an argument, as given or guessed."""
+    last = machine.argument_values.get(name)
+    if last is None or last[0] is not type_:
+        last = machine.argument_values[name] = type_, _assemble(machine, name, type_)
+    return last[1]
+
+
+def _assemble(machine: Machine, name: str, type_: Type) -> Value:
+    """Sets each part of a vector or struct on its own."""
     parts, known = machine.inputs.setdefault(name, {}), machine.argument_parts
     data = np.zeros((min(max(type_.size, 8), 1 << 12), 1), BYTE)
-    # In a union, what the user gave is written last.
-    for part, offset, part_type in sorted(
-        numbers_in(name, type_), key=lambda each: _given(machine, each[0]) is not None
-    ):
+    numbers = list(numbers_in(name, type_))
+    if machine.launch.arguments:  # in a union, what the user gave is written last
+        numbers.sort(key=lambda each: _given(machine, each[0]) is not None)
+    for part, offset, part_type in numbers:
         if part not in known:
             known[part] = _number(machine, part, part_type)
         value = constant(known[part], dtype_of(part_type))
@@ -47,15 +56,16 @@ def macro_value(machine: Machine, name: str) -> Value:
     return constant(number, INT32)
 
 
-def _names(part: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _names(part: str) -> tuple[str, ...]:
     """The names that set a part of an argument: `size.s0`, then `size.x`, then the whole `size`."""
     lettered = re.sub(r"\.s([0-3])$", lambda match: "." + "xyzw"[int(match[1])], part)
-    return [part, lettered, re.split(r"[.\[]", part)[0]]
+    return part, lettered, re.split(r"[.\[]", part)[0]
 
 
 def _given(machine: Machine, part: str) -> float | None:
     arguments = machine.launch.arguments
-    return next((arguments[name] for name in _names(part) if name in arguments), None)
+    return next((arguments[name] for name in _names(part) if name in arguments), None) if arguments else None
 
 
 def _number(machine: Machine, part: str, type_: Type) -> float:

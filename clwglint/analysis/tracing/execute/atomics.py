@@ -10,13 +10,13 @@ import numpy as np
 
 from clwglint.analysis.structure.accesses import pointee
 from clwglint.analysis.tracing.execute.machine import Frame, Machine
-from clwglint.analysis.tracing.execute.places import Accessor
+from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.values import Value, constant, converter, dtype_of
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Space
 
 if TYPE_CHECKING:
-    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+    from clwglint.analysis.tracing.execute.compiler import Compiler
 
 # The new value, from the old one and the operands. Every other operation stores its operand.
 _UPDATES: dict[str, Callable[..., Any]] = {
@@ -39,25 +39,25 @@ def compile_atomic(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     operation, name, type_ = call.builtin.operation, call.builtin.name, pointee(call.arguments[0])
     storages = compiler.accesses.targets(call.arguments[0])
     site = compiler.sites.get((call, operation != "load"))
-    accessor, pointer = Accessor(storages, type_), compiler.integer(call.arguments[0])
+    pointer, accessor = compiler.places.target(call.arguments[0], type_)
     computes = call in compiler.needed or compiler.keeps_contents(storages)
     given = call.arguments[1 : 1 + call.builtin.atomic_operands]
     operands = [compiler.value_as(each, type_) if computes else compiler.effect(each) for each in given]
     if "flag" in name:
         operands = [lambda machine: constant("test_and_set" in name, dtype_of(type_))]
     is_local = any(storage.space is Space.LOCAL for storage in storages)
-    convert = converter(call.type)
+    convert, valued = converter(call.type), compiler.slice.storages
 
     def run(machine: Machine) -> Value:
         address = pointer(machine)
         values = [operand(machine) for operand in operands if operand]
         if site is not None:
-            accessor.log(machine, address, site)
+            accessor.log(machine, address, machine.mask, site)
         if not computes:
             return None
         if operation == "compare_exchange" or (operation == "cmpxchg" and _is_in_loop(machine.frame)):
             # Every exchange succeeds at once, so that retry loops and locks end.
-            accessor.store(machine, address, values[-1], compiler.slice.storages)
+            accessor.store(machine, address, machine.mask, values[-1], valued)
             return convert(values[0] if operation == "cmpxchg" else np.True_)
         # A cell of a buffer starts at 0, or at what the first compare-exchange expects there.
         start = values[0] if operation == "cmpxchg" else dtype_of(type_).type(0)
@@ -65,12 +65,12 @@ def compile_atomic(compiler: Compiler, call: ir.BuiltinCall) -> Code:
             machine,
             operation,
             is_local,
-            address,
+            address + accessor.origin,
             accessor.load(machine, address) if is_local else start,
             values,
         )
         if is_local:
-            accessor.store(machine, address, final, set(storages))
+            accessor.store(machine, address, machine.mask, final, storages)
         return convert(found)
 
     return run

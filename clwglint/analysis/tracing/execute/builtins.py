@@ -15,8 +15,11 @@ from clwglint.analysis.tracing.execute.collectives import Teams, find_collective
 from clwglint.analysis.tracing.execute.copies import compile_copy_fence
 from clwglint.analysis.tracing.execute.machine import ADDRESS_BITS, Machine, base_address
 from clwglint.analysis.tracing.execute.memory_builtins import MEMORY_BUILTINS, store_through_pointer
+from clwglint.analysis.tracing.execute.pure import Code, applied
 from clwglint.analysis.tracing.execute.values import (
     Value,
+    caster,
+    constant,
     converter,
     dtype_of,
     from_bytes,
@@ -27,7 +30,7 @@ from clwglint.ir.builtins import Kind
 from clwglint.ir.types import Pointer, Scalar, Vector
 
 if TYPE_CHECKING:
-    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+    from clwglint.analysis.tracing.execute.compiler import Compiler
 
 
 # These are taken to work on integers where the type of an argument is not defined.
@@ -102,7 +105,7 @@ def _pure(compiler: Compiler, call: ir.BuiltinCall) -> Code:
         arguments = [compiler.value_as(argument, call.type) for argument in call.arguments]
     else:
         arguments = [compiler.value(argument) for argument in call.arguments]
-    return lambda machine: convert(function(*(argument(machine) for argument in arguments)))
+    return applied(lambda *values: convert(function(*values)), *arguments)
 
 
 def _cast_to_space(compiler: Compiler, call: ir.BuiltinCall) -> Code:
@@ -124,16 +127,20 @@ def _cast_to_space(compiler: Compiler, call: ir.BuiltinCall) -> Code:
 def _convert(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     operand, convert, dtype = compiler.value(call.arguments[0]), converter(call.type), dtype_of(call.type)
     rounding, saturates = call.builtin.name[-3:], "_sat" in call.builtin.name
-    return lambda machine: convert(library.convert(operand(machine), dtype, rounding, saturates))
+    return applied(lambda value: convert(library.convert(value, dtype, rounding, saturates)), operand)
 
 
 def _reinterpret(compiler: Compiler, call: ir.BuiltinCall) -> Code:
-    operand = compiler.value(call.arguments[0])
-    return lambda machine: from_bytes(to_bytes(operand(machine)), call.type)
+    return applied(lambda value: from_bytes(to_bytes(value), call.type), compiler.value(call.arguments[0]))
 
 
 def _offset(machine: Machine, dimension: int) -> int:
     return (*(machine.launch.global_offset or ()), 0, 0, 0)[dimension]
+
+
+def _global_id(machine: Machine, dimension: int) -> Value:
+    ids = machine.lanes.global_id[dimension]
+    return ids + _offset(machine, dimension) if machine.launch.global_offset else ids
 
 
 def _group_count(machine: Machine, dimension: int) -> int:
@@ -161,7 +168,7 @@ def _sub_group_count(machine: Machine) -> Value:
 
 # With each, its value in a dimension that the launch lacks.
 _BY_DIMENSION: dict[str, tuple[Callable[[Machine, int], Value], int]] = {
-    "get_global_id": (lambda m, d: m.lanes.global_id[d] + _offset(m, d), 0),
+    "get_global_id": (_global_id, 0),
     "get_local_id": (lambda m, d: m.lanes.local_id[d], 0),
     "get_group_id": (lambda m, d: m.lanes.group_id[d], 0),
     "get_global_offset": (_offset, 0),
@@ -185,15 +192,20 @@ _WITHOUT_DIMENSION: dict[str, Callable[[Machine], Value]] = {
 
 def _work_item(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     name, dtype = call.builtin.name, dtype_of(call.type)
+    cast = caster(dtype)
+
+    def typed(number: Value) -> Value:
+        return constant(number, dtype) if isinstance(number, int) else cast(number)
+
     if name in _WITHOUT_DIMENSION:
         plain = _WITHOUT_DIMENSION[name]
-        return lambda machine: np.asarray(plain(machine), dtype)[()]
+        return lambda machine: typed(plain(machine))
     (query, absent), dimension = _BY_DIMENSION[name], compiler.integer(call.arguments[0])
 
     def run(machine: Machine) -> Value:
         chosen = dimension(machine)
         if not chosen.ndim:
-            return np.asarray(query(machine, chosen) if 0 <= chosen < 3 else absent, dtype)[()]
+            return typed(query(machine, chosen) if 0 <= chosen < 3 else absent)
         options = [np.asarray(query(machine, d), dtype) for d in range(3)]
         return np.select([chosen == d for d in range(3)], options, dtype.type(absent))
 

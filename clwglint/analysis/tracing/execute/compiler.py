@@ -5,8 +5,9 @@ An expression that the slice needs is computed. One that it only keeps runs for 
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Iterable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,32 +18,30 @@ from clwglint.analysis.tracing.execute.arguments import macro_value
 from clwglint.analysis.tracing.execute.builtins import compile_builtin
 from clwglint.analysis.tracing.execute.machine import Machine, split
 from clwglint.analysis.tracing.execute.places import Places
+from clwglint.analysis.tracing.execute.pure import Code, applied, applied_with, fixed
 from clwglint.analysis.tracing.execute.statements import Statements
 from clwglint.analysis.tracing.execute.values import (
-    ARITHMETIC,
     BYTE,
     COMPARISONS,
     INT32,
     INT64,
-    Operator,
     Value,
+    caster,
     constant,
     converter,
     digest,
     dtype_of,
     first_row,
     mix,
+    operator_for,
     rows_of,
     stack,
     to_bytes,
-    untyped,
     zero,
 )
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import ALL_FENCES, Scope
 from clwglint.ir.types import LONG, VOID, Pointer, Scalar, Type, Vector
-
-Code: TypeAlias = Callable[[Machine], Value]
 
 
 def _nothing(machine: Machine) -> None:
@@ -90,7 +89,7 @@ class Compiler:
             return self.value(node)
         match node:
             case ir.Assign():
-                return self.places.assign(node, self.operator)
+                return self.places.assign(node)
             case ir.Call():
                 return self.statements.call(node)
             case ir.BuiltinCall():
@@ -130,32 +129,25 @@ class Compiler:
         value = self.value(node)
         if node.type is type_ and isinstance(type_, Scalar):
             return value
-        convert = converter(type_)
-        return lambda machine: convert(value(machine))
+        return applied(converter(type_), value)
 
     def integer(self, node: ir.Expr) -> Code:
         """Code that computes an expression as an int64, for address arithmetic."""
         value = self.value(node)
-        if isinstance(node.type, Pointer):
-            return value
-        cast = np.int64 if isinstance(node.type, Scalar) else converter(LONG)
-        return lambda machine: cast(value(machine))
+        return value if isinstance(node.type, Pointer) else applied(converter(LONG), value)
 
     def test(self, node: ir.Expr) -> Code:
         """Code for the truth of a scalar condition. It records each outcome of each of its smallest parts."""
         if type(node) is ir.Logical:
             return self._logical(node)
         if type(node) is ir.Unary and node.op == "!":
-            operand = self.test(node.operand)
-            return lambda machine: ~operand(machine)
-        value = self._compare(node) if _is_comparison(node) else self.value(node)
+            return applied(operator.invert, self.test(node.operand))
+        value = self._compare(node) if _is_comparison(node) else applied(_truth, self.value(node))
 
         def run(machine: Machine) -> Value:
             truth = first_row(value(machine))
             if node in machine.forced:
                 truth = np.bool_(machine.forced[node])
-            elif truth.dtype.kind != "b":
-                truth = truth != 0
             machine.tests.setdefault(node, []).append((truth, machine.mask))
             return truth
 
@@ -176,50 +168,42 @@ class Compiler:
 
         return run
 
-    def operator(self, op: str, left: Type, right: Type) -> Operator:
-        """The function that applies a binary operator to operands of these types."""
-        is_typed = all(isinstance(side, Scalar | Vector | Pointer) for side in (left, right))
-        return (ARITHMETIC.get(op) or COMPARISONS[op]) if is_typed else untyped(op)
-
     def _compare(self, node: ir.Expr) -> Code:
         assert isinstance(node, ir.Binary)
-        apply = self.operator(node.op, node.left.type, node.right.type)
-        left, right = self.value(node.left), self.value(node.right)
-        if type(node.right) is ir.IntLiteral:
-            number = _literal(node.right)
-            return lambda machine: apply(left(machine), number)
-        return lambda machine: apply(left(machine), right(machine))
+        apply = operator_for(node.op, node.left.type, node.right.type)
+        left = self.value(node.left)
+        if type(node.right) is ir.IntLiteral or type(node.right) is ir.FloatLiteral:
+            return applied_with(apply, left, _literal(node.right))
+        return applied(apply, left, self.value(node.right))
 
     def _value_of_IntLiteral(self, node: ir.IntLiteral | ir.FloatLiteral) -> Code:
-        value = _literal(node)
-        return lambda machine: value
+        return fixed(_literal(node))
 
     _value_of_FloatLiteral = _value_of_IntLiteral
 
     def _value_of_StringLiteral(self, node: ir.StringLiteral) -> Code:
-        value = zero(node.type)
-        return lambda machine: value
+        return fixed(zero(node.type))
 
     def _value_of_UnknownName(self, node: ir.UnknownName) -> Code:
-        convert = converter(node.type)
-        return lambda machine: convert(macro_value(machine, node.name))
+        return applied(converter(node.type), lambda machine: macro_value(machine, node.name))
 
     def _value_of_AddressOf(self, node: ir.AddressOf) -> Code:
         return self.places.address(node.place)
 
     def _value_of_Cast(self, node: ir.Cast) -> Code:
-        operand, convert = self.value(node.operand), converter(node.type)
+        operand = self.value(node.operand)
         if isinstance(node.type, Pointer) and isinstance(node.operand.type, Pointer):
             return operand
-        return lambda machine: convert(operand(machine))
+        return applied(converter(node.type), operand)
 
     def _value_of_Unary(self, node: ir.Unary) -> Code:
-        operand, convert = self.value(node.operand), converter(node.type)
+        operand = self.value(node.operand)
         if node.op == "!":
-            return self._as_number(lambda machine: operand(machine) == 0, node.type)
+            return self._as_number(applied(lambda value: value == 0, operand), node.type)
         if node.op == "-":
-            return lambda machine: np.negative(operand(machine))
-        return lambda machine: convert(~operand(machine).astype(INT64))
+            return applied(operator.neg, operand)
+        widen, convert = caster(INT64), converter(node.type)
+        return applied(lambda value: convert(~widen(value)), operand)
 
     def _value_of_Binary(self, node: ir.Binary) -> Code:
         result = self._compare(node)
@@ -227,15 +211,13 @@ class Compiler:
             return self._as_number(result, node.type)
         if isinstance(node.left.type, Pointer):
             size = max(node.left.type.target.size, 1)
-            return lambda machine: result(machine) // size
+            return applied(lambda distance: distance // size, result)
         return result
 
     def _as_number(self, truth: Code, type_: Type) -> Code:
         """Code that turns a truth into C's number for it: 1, or -1 in a vector."""
-        dtype = dtype_of(type_)
-        if isinstance(type_, Vector):
-            return lambda machine: -truth(machine).astype(dtype)
-        return lambda machine: truth(machine).astype(dtype)
+        number = applied(caster(dtype_of(type_)), truth)
+        return applied(operator.neg, number) if isinstance(type_, Vector) else number
 
     def _value_of_Logical(self, node: ir.Logical) -> Code:
         return self._as_number(self._logical(node), node.type)
@@ -243,8 +225,7 @@ class Compiler:
     def _value_of_Conditional(self, node: ir.Conditional) -> Code:
         then, otherwise = self.value_as(node.then, node.type), self.value_as(node.otherwise, node.type)
         if isinstance(node.condition.type, Vector):
-            picks = self.value(node.condition)
-            return lambda machine: library.select(otherwise(machine), then(machine), picks(machine))
+            return applied(library.select, otherwise, then, self.value(node.condition))
         test = self.test(node.condition)
 
         def run(machine: Machine) -> Value:
@@ -262,7 +243,7 @@ class Compiler:
         return run
 
     def _value_of_Assign(self, node: ir.Assign) -> Code:
-        return self.places.assign(node, self.operator) or _nothing
+        return self.places.assign(node) or _nothing
 
     def _value_of_Call(self, node: ir.Call) -> Code:
         return self.statements.call(node)
@@ -283,13 +264,12 @@ class Compiler:
         effects = self.in_turn(self.effect(a) for a in call.arguments if a not in self.needed)
         convert, is_float = converter(call.type), dtype_of(call.type).kind == "f"
 
-        def run(machine: Machine) -> Value:
-            if effects:
-                effects(machine)
-            noise = mix(digest(*(argument(machine) for argument in arguments)))
+        def invent(*values: Value) -> Value:
+            noise = mix(digest(*values))
             return convert((noise % 4093 + 1) / 4096 if is_float else (noise % 61).astype(INT32))
 
-        return run
+        result = applied(invent, *arguments)
+        return (lambda machine: (effects(machine), result(machine))[1]) if effects else result
 
     def _unknown_call(self, node: ir.UnknownCall) -> Code | None:
         arguments = self.effects_below(node)
@@ -303,7 +283,7 @@ class Compiler:
 
     def _value_of_VectorLiteral(self, node: ir.VectorLiteral) -> Code:
         parts, convert = [self.value(part) for part in node.parts], converter(node.type)
-        return lambda machine: convert(stack([part(machine) for part in parts] or [INT32.type(0)]))
+        return applied(lambda *values: convert(stack(values or [INT32.type(0)])), *parts)
 
     def _value_of_Aggregate(self, node: ir.Aggregate) -> Code:
         if not rows_of(node.type) or isinstance(node.type, Vector):
@@ -311,16 +291,16 @@ class Compiler:
                 ir.VectorLiteral(node.span, node.type, tuple(v for _, v in node.items))
             )
         size = rows_of(node.type)
-        items = [(at, self.value(item)) for at, item in node.items if at < size]
+        items = [(at, item) for at, item in node.items if at < size]
 
-        def run(machine: Machine) -> Value:
-            parts = [(at, to_bytes(item(machine))) for at, item in items]
-            data = np.zeros((size, max((part.shape[1] for _, part in parts), default=1)), BYTE)
-            for at, part in parts:
+        def assemble(*values: Value) -> Value:
+            parts = [to_bytes(value) for value in values]
+            data = np.zeros((size, max((part.shape[1] for part in parts), default=1)), BYTE)
+            for (at, _), part in zip(items, parts, strict=True):
                 data[at : at + len(part)] = part[: size - at]
             return data
 
-        return run
+        return applied(assemble, *[self.value(item) for _, item in items])
 
     def _value_of_Sequenced(self, node: ir.Sequenced) -> Code:
         first, result = self.statements.compile(node.first) or _nothing, self.value(node.result)
@@ -336,6 +316,10 @@ class Compiler:
 
 def _literal(node: ir.IntLiteral | ir.FloatLiteral) -> Value:
     return converter(node.type)(constant(node.value, dtype_of(node.type)))
+
+
+def _truth(value: Value) -> Value:
+    return first_row(value) != 0
 
 
 def _is_comparison(node: ir.Expr) -> bool:

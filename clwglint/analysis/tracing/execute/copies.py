@@ -9,14 +9,14 @@ import numpy as np
 
 from clwglint.analysis.structure.accesses import Site, pointee
 from clwglint.analysis.tracing.execute.machine import Copy, Machine, OverlongWait, base_address, split
-from clwglint.analysis.tracing.execute.places import Accessor
+from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.values import Value, at_lane
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import ALL_FENCES, LOCAL_FENCE, Scope
 from clwglint.ir.types import LONG, Space
 
 if TYPE_CHECKING:
-    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+    from clwglint.analysis.tracing.execute.compiler import Compiler
 
 _MOST_LINES = 256
 _MOST_EVENTS = 64
@@ -88,7 +88,7 @@ def compile_copy(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     def run(machine: Machine) -> Value:
         *values, event = (argument(machine) for argument in arguments)
         first, active = len(machine.log), np.flatnonzero(machine.mask)
-        for leader in active[np.unique(machine.lanes.group[active], return_index=True)[1]]:
+        for leader in active[np.diff(machine.lanes.group[active], prepend=-1) > 0]:
             for site in sites:
                 _log_end(machine, call, site, [int(at_lane(value, leader)) for value in values], leader)
         event = np.where(event != 0, event, len(machine.copies) + 1)[()]
@@ -107,16 +107,16 @@ def compile_copy_fence(compiler: Compiler, call: ir.BuiltinCall) -> Code:
 
 def compile_wait(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     """The code for `wait_group_events`, which ends the copies whose events it is given."""
-    count, pointer = map(compiler.integer, call.arguments)
+    count = compiler.integer(call.arguments[0])
+    pointer, accessor = compiler.places.target(call.arguments[1], LONG)
     storages = compiler.accesses.targets(call.arguments[1])
-    accessor = Accessor(storages, LONG)
     sized = [storage for storage in storages if storage.type.exact]
 
     def run(machine: Machine) -> None:
         address, lane = pointer(machine), int(machine.mask.argmax())
         number = int(at_lane(count(machine), lane))
         for storage in sized:
-            offset = int(at_lane(address, lane) - base_address(storage))
+            offset = int(at_lane(address, lane) + accessor.origin - base_address(storage))
             room = (storage.type.size - offset) // LONG.size
             if 0 <= offset <= storage.type.size and number > room:
                 overlong = OverlongWait(storage.variable, number, room, lane, len(machine.log))

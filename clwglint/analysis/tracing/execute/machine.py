@@ -11,17 +11,16 @@ from typing import NamedTuple
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Site, Storage
+from clwglint.analysis.tracing.execute.contents import Contents
 from clwglint.analysis.tracing.execute.sample import Data, Sample, lanes_for
-from clwglint.analysis.tracing.execute.values import BYTE, INT64, DType, Mask, Value
+from clwglint.analysis.tracing.execute.values import INT64, DType, Mask, Value, has_any
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Scope
-from clwglint.ir.types import Space
+from clwglint.ir.types import Space, Type
 from clwglint.launch import Launch
 
 # A pointer is its storage's number in the top bits, plus an offset that may be negative.
 ADDRESS_BITS = 48
-# Contents beyond these sizes are not kept; accesses there are still logged.
-_LOCAL_BYTES, _PRIVATE_BYTES = 1 << 17, 1 << 12
 
 
 class Untraceable(Exception):
@@ -107,10 +106,13 @@ def split(mask: Mask, truth: Value) -> tuple[Mask, Mask]:
     if not truth.ndim:
         return (mask, None) if truth else (None, mask)
     taken = mask & truth
-    count = np.count_nonzero(taken)
-    if not count:
+    if not has_any(taken):
         return None, mask
-    return (mask, None) if count == np.count_nonzero(mask) else (taken, mask ^ taken)
+    return (mask, None) if _are_equal(taken, mask) else (taken, mask ^ taken)
+
+
+def _are_equal(first: Mask, second: Mask) -> bool:
+    return bool(first.tobytes() == second.tobytes())
 
 
 def rejoin(entry: Mask, first: Mask, second: Mask) -> Mask:
@@ -119,45 +121,6 @@ def rejoin(entry: Mask, first: Mask, second: Mask) -> Mask:
     if joined is None or joined is entry or np.count_nonzero(joined) != np.count_nonzero(entry):
         return joined
     return entry
-
-
-class Contents:
-    """The bytes of a storage: one copy for each group, for each lane, or for all."""
-
-    def __init__(self, storage: Storage, machine: Machine) -> None:
-        lanes = machine.lanes
-        size = _LOCAL_BYTES if storage.is_argument else storage.type.size
-        if storage.space is Space.LOCAL:
-            self.size, copies, owner = min(size, _LOCAL_BYTES), len(lanes.group_starts), lanes.group
-        elif storage.space is Space.PRIVATE:
-            self.size, copies, owner = min(size, _PRIVATE_BYTES), lanes.count, lanes.index
-        else:
-            self.size, copies, owner = min(size, _LOCAL_BYTES), 1, lanes.index
-        self._start = owner * self.size if copies > 1 else np.int64(0)
-        self._bytes = np.zeros(copies * self.size + 8, BYTE)
-        if (garbage := machine.sample.garbage) and garbage[0] is storage:
-            self._bytes.fill(garbage[1])
-        self._views: dict[DType, Value] = {}
-
-    def _view(self, dtype: DType) -> Value:
-        """Overlapping elements, one at every byte, so that any offset is an index."""
-        if dtype not in self._views:
-            count = len(self._bytes) - dtype.itemsize + 1
-            self._views[dtype] = np.ndarray((count,), dtype, self._bytes, strides=(1,))
-        return self._views[dtype]
-
-    def load(self, offsets: Value, dtype: DType) -> Value:
-        """The values at some byte offsets. An offset outside the storage wraps around."""
-        return self._view(dtype)[self._start + offsets % max(self.size, 1)]
-
-    def store(self, offsets: Value, value: Value, mask: Mask) -> None:
-        """Stores the values of the lanes in the mask. A store outside the storage is dropped."""
-        if not offsets.ndim and self._start.ndim and 0 <= offsets <= self.size - value.dtype.itemsize:
-            self._view(value.dtype)[(self._start + offsets)[mask]] = value[mask] if value.ndim else value
-            return
-        inside = mask & (offsets >= 0) & (offsets <= self.size - value.dtype.itemsize)
-        where, value, inside = np.broadcast_arrays(self._start + offsets, value, inside)
-        self._view(value.dtype)[where[inside]] = value[inside]
 
 
 class Machine:
@@ -187,6 +150,7 @@ class Machine:
 
         self.inputs: dict[str, dict[str, float]] = {}  # what each argument, or each part of it, was given
         self.argument_parts: dict[str, float] = {}  # the same numbers, by the part's name alone
+        self.argument_values: dict[str, tuple[Type, Value]] = {}  # each argument as it was last read
         self.log: list[Access] = []
         self.syncs: list[Sync] = []
         self.partly_logged: set[Storage] = set()
@@ -202,9 +166,10 @@ class Machine:
 
     def contents(self, storage: Storage) -> Contents:
         """The bytes of a storage, which start as zeros."""
-        if storage not in self._contents:
-            self._contents[storage] = Contents(storage, self)
-        return self._contents[storage]
+        contents = self._contents.get(storage)
+        if contents is None:
+            contents = self._contents[storage] = Contents(storage, self)
+        return contents
 
     def load(self, storage: Storage, offsets: Value, dtype: DType) -> Value:
         """The values at some byte offsets: made-up data for a buffer, else what was stored."""

@@ -12,14 +12,14 @@ from clwglint.analysis.structure.accesses import memory_scope, pointee
 from clwglint.analysis.tracing.execute.atomics import compile_atomic
 from clwglint.analysis.tracing.execute.copies import compile_copy, compile_wait
 from clwglint.analysis.tracing.execute.machine import Machine, Sync
-from clwglint.analysis.tracing.execute.places import Accessor
+from clwglint.analysis.tracing.execute.pure import Code, applied
 from clwglint.analysis.tracing.execute.values import INT64, Value, converter, dtype_of, row, stack, with_rows
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import BLOCK_ELEMENTS, LOCAL_FENCE, Kind, Scope
 from clwglint.ir.types import SCALARS, Scalar, Vector
 
 if TYPE_CHECKING:
-    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+    from clwglint.analysis.tracing.execute.compiler import Compiler
 
 # A pixel's offset holds its coordinates, this many bits apart.
 PIXEL_BITS = 21
@@ -64,18 +64,19 @@ def _vector_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     digits = "".join(filter(str.isdigit, call.builtin.name))
     count = int(digits or 1)
     stride = element.size * (4 if count == 3 and "a_half" in call.builtin.name else count)
-    accessor = Accessor(storages, Vector(element, count) if digits else element, size=count * element.size)
-    index, pointer = map(compiler.integer, call.arguments[-2:])
+    type_, index = Vector(element, count) if digits else element, compiler.integer(call.arguments[-2])
+    pointer, accessor = compiler.places.target(call.arguments[-1], type_, count * element.size)
+    where = applied(lambda at, start: at * stride + start, index, pointer)
     data = (compiler.value if computes else compiler.effect)(call.arguments[0]) if stores else None
-    convert = converter(call.type)
+    convert, valued = converter(call.type), compiler.slice.storages
 
     def run(machine: Machine) -> Value:
         value = data(machine) if data else None
-        address = index(machine) * stride + pointer(machine)
+        address = where(machine)
         if site is not None:
-            accessor.log(machine, address, site, value if computes else None)
+            accessor.log(machine, address, machine.mask, site, value if computes else None)
         if computes and stores:
-            accessor.store(machine, address, value, compiler.slice.storages)
+            accessor.store(machine, address, machine.mask, value, valued)
         return convert(accessor.load(machine, address)) if computes and not stores else None
 
     return run
@@ -90,9 +91,9 @@ def _block_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
     computes = compiler.keeps_contents(storages) if stores else call in compiler.needed
     if site is None and not computes:
         return compiler.effects_below(call)
-    accessor, pointer = Accessor(storages, element), compiler.integer(call.arguments[0])
+    pointer, accessor = compiler.places.target(call.arguments[0], element)
     data = (compiler.value if computes else compiler.effect)(call.arguments[1]) if stores else None
-    convert = converter(call.type)
+    convert, valued = converter(call.type), compiler.slice.storages
 
     def run(machine: Machine) -> Value:
         width = machine.sample.sub_group_size
@@ -102,9 +103,9 @@ def _block_access(compiler: Compiler, call: ir.BuiltinCall) -> Code | None:
         for component, address in enumerate(addresses):
             stored = row(with_rows(value, count), component) if computes and stores else None
             if site is not None:
-                accessor.log(machine, address, site, stored)
+                accessor.log(machine, address, machine.mask, site, stored)
             if stored is not None:
-                accessor.store(machine, address, stored, compiler.slice.storages)
+                accessor.store(machine, address, machine.mask, stored, valued)
         if computes and not stores:
             return convert(stack([accessor.load(machine, address) for address in addresses]))
         return None
@@ -116,14 +117,14 @@ def store_through_pointer(compiler: Compiler, call: ir.BuiltinCall) -> Code:
     """The code for `sincos`, `frexp` and the like, which store a second result. Both are made up."""
     pointer, result = call.arguments[-1], compiler.made_up_result(call)
     site, storages = compiler.sites.get((call, True)), compiler.accesses.targets(pointer)
-    accessor, where = Accessor(storages, pointee(pointer)), compiler.integer(pointer)
-    is_valued = compiler.keeps_contents(storages)
+    where, accessor = compiler.places.target(pointer, pointee(pointer))
+    is_valued, valued = compiler.keeps_contents(storages), compiler.slice.storages
 
     def run(machine: Machine) -> Value:
         value, address = result(machine), where(machine)
-        accessor.store(machine, address, value, compiler.slice.storages)
+        accessor.store(machine, address, machine.mask, value, valued)
         if site is not None:
-            accessor.log(machine, address, site, value if is_valued else None)
+            accessor.log(machine, address, machine.mask, site, value if is_valued else None)
         return value
 
     return run

@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+import operator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from clwglint.analysis.structure.accesses import Site, Storage, goes_through_pointer
+from clwglint.analysis.structure.accesses import Storage, goes_through_pointer
+from clwglint.analysis.tracing.execute.accessors import Accessor, accessor_for
 from clwglint.analysis.tracing.execute.arguments import argument_value
-from clwglint.analysis.tracing.execute.machine import ADDRESS_BITS, Machine, base_address, split
+from clwglint.analysis.tracing.execute.machine import Machine, base_address
+from clwglint.analysis.tracing.execute.pure import Code, applied, applied_with, fixed
 from clwglint.analysis.tracing.execute.values import (
-    INT32,
     INT64,
-    Mask,
     Operator,
     Value,
+    constant,
     converter,
     dtype_of,
-    first_row,
     from_bytes,
+    operator_for,
     row,
     rows_of,
     to_bytes,
@@ -27,75 +30,12 @@ from clwglint.analysis.tracing.execute.values import (
     zero,
 )
 from clwglint.ir import nodes as ir
-from clwglint.ir.types import INT, Array, Pointer, Space, Struct, Type, UnknownType, Vector
+from clwglint.ir.types import INT, LONG, Array, Pointer, Space, Struct, Type, UnknownType, Vector
 
 if TYPE_CHECKING:
-    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+    from clwglint.analysis.tracing.execute.compiler import Compiler
 
-
-class Accessor:
-    """Reads and writes values of one type at any address within some storages, and logs that."""
-
-    def __init__(
-        self,
-        storages: frozenset[Storage],
-        type_: Type,
-        components: tuple[int, ...] | None = None,
-        size: int | None = None,
-    ) -> None:
-        self.type = type_
-        self._bases = [(storage, base_address(storage)) for storage in sorted(storages, key=hash)]
-        self._dtype = dtype_of(type_)
-        width = self._dtype.itemsize
-        self._steps = np.array(components or range(rows_of(type_)), INT64)[:, None] * width
-        self._spans = (
-            [(0, size or type_.size)] if components is None else [(c * width, width) for c in components]
-        )
-
-    def _locate(self, machine: Machine, address: Value) -> Iterator[tuple[Storage, Value, Mask]]:
-        """Each storage that an address leads into, the offset there, and the lanes for which it does."""
-        for storage, base in self._bases:
-            offset, mask = address - base, machine.mask
-            if len(self._bases) > 1:
-                mask = split(mask, abs(offset) < 1 << ADDRESS_BITS - 1)[0]
-            if mask is not None:
-                yield storage, offset, mask
-
-    def log(self, machine: Machine, address: Value, site: Site, value: Value = None) -> None:
-        """Logs an access by the active lanes."""
-        for storage, offset, mask in self._locate(machine, address):
-            for start, size in self._spans:
-                machine.record(site, storage, offset + start if start else offset, mask, size, value)
-
-    def load(self, machine: Machine, address: Value) -> Value:
-        """The value at each lane's address."""
-        result = None
-        for storage, offset, mask in self._locate(machine, address):
-            value = self._load(machine, storage, offset)
-            result = value if result is None else np.where(mask, value, result)
-        return zero(self.type) if result is None else result
-
-    def _load(self, machine: Machine, storage: Storage, offset: Value) -> Value:
-        if isinstance(self.type, Struct) and storage.space is Space.GLOBAL:
-            # Made up word by word, so that its fields look like any other data.
-            words = machine.load(storage, offset + self._steps[::4], INT32)
-            return to_bytes(words)[: len(self._steps)]
-        if not len(self._steps):
-            return machine.load(storage, offset, self._dtype)
-        value = machine.load(storage, offset + self._steps, self._dtype)
-        return value if rows_of(self.type) else row(value, 0)
-
-    def store(self, machine: Machine, address: Value, value: Value, valued: set[Storage]) -> None:
-        """Stores a value, if the storage is among the `valued`. What goes into buffers is not kept."""
-        value = value.astype(self._dtype)
-        for storage, offset, mask in self._locate(machine, address):
-            if storage in valued and storage.space is not Space.GLOBAL:
-                if len(self._steps):
-                    machine.contents(storage).store(
-                        offset + self._steps, with_rows(value, len(self._steps)), mask
-                    )
-                else:
-                    machine.contents(storage).store(offset, first_row(value), mask)
+_NO_OFFSET = np.int64(0)
 
 
 class Places:
@@ -108,6 +48,7 @@ class Places:
         for index in accesses.outline.of(ir.Index):
             if isinstance(index.base.type, Vector):
                 self._in_memory |= accesses.roots(index)
+        self._register_reads: dict[ir.Variable, Code] = {}
 
     def is_register(self, variable: ir.Variable) -> bool:
         """Whether a variable is a private scalar or vector that needs no address."""
@@ -122,46 +63,57 @@ class Places:
         if self.is_register(variable):
             return lambda machine, value: machine.declare(variable, value)
         storage = self._accesses.storage(variable)
-        accessor, address = Accessor(frozenset((storage,)), variable.type), base_address(storage)
-        return lambda machine, value: accessor.store(machine, address, value, {storage})
+        accessor = accessor_for(frozenset((storage,)), variable.type)
+        return lambda machine, value: accessor.store(machine, _NO_OFFSET, machine.mask, value, (storage,))
 
     def start_of(self, storage: Storage) -> Code:
         """Code for the address of a storage."""
-        start = base_address(storage)
-        return lambda machine: start
+        return fixed(base_address(storage))
 
-    def address(self, place: ir.Expr) -> Code:
-        """Code for the address of a place."""
+    def address(self, place: ir.Expr, shift: int = 0) -> Code:
+        """Code for the address of a place, plus some bytes. All constant parts of it are added at once."""
         if type(place) is ir.VarRef:
-            return self.start_of(self._accesses.storage(place.variable))
+            return fixed(constant(int(base_address(self._accesses.storage(place.variable))) + shift, INT64))
         if type(place) is ir.Index:
-            base = (
-                self._compiler.integer(place.base)
-                if goes_through_pointer(place)
-                else self.address(place.base)
+            base, size = (
+                self.pointer if goes_through_pointer(place) else self.address,
+                max(place.type.size, 1),
             )
-            size = max(place.type.size, 1)
             if type(place.index) is ir.IntLiteral:
-                return _displaced(base, place.index.value * size)
-            index = self._compiler.integer(place.index)
-            return lambda machine: base(machine) + index(machine) * size
+                return base(place.base, shift + place.index.value * size)
+            return applied(_element_of_size(size), base(place.base, shift), self._compiler.value(place.index))
         if type(place) is ir.Member:
             # The fields of an undefined type could be anywhere, so each stands for the whole.
             known = not isinstance(place.base.type, UnknownType)
-            return _displaced(self.address(place.base), place.field.offset if known else 0)
+            return self.address(place.base, shift + (place.field.offset if known else 0))
         if type(place) is ir.Swizzle:
             whole, components = _unswizzled(place)
-            return _displaced(self.address(whole), components[0] * dtype_of(place.type).itemsize)
-        effect = self._compiler.effect(place)
-        return lambda machine: (effect and effect(machine), np.int64(0))[1]
+            return self.address(whole, shift + components[0] * dtype_of(place.type).itemsize)
+        effect, nowhere = self._compiler.effect(place), constant(shift, INT64)
+        return lambda machine: (effect and effect(machine), nowhere)[1]
+
+    def pointer(self, node: ir.Expr, shift: int) -> Code:
+        """Code for the value of a pointer, plus some bytes."""
+        if type(node) is ir.AddressOf:
+            self._compiler.needed.add(node)
+            return self.address(node.place, shift)
+        pointer = self._compiler.integer(node)
+        return applied_with(operator.add, pointer, constant(shift, INT64)) if shift else pointer
+
+    def target(self, pointer: ir.Expr, type_: Type, size: int | None = None) -> tuple[Code, Accessor]:
+        """What accesses a type through a pointer, and before it the code for the address that it takes."""
+        accessor = accessor_for(self._accesses.targets(pointer), type_, size=size)
+        return self.pointer(pointer, -int(accessor.origin)), accessor
 
     def _accessor(self, place: ir.Expr) -> tuple[Code, Accessor]:
         roots = self._accesses.roots(place)
         whole, components = _unswizzled(place)
         if isinstance(whole.type, Vector) and components:
-            return self.address(whole), Accessor(roots, place.type, components)
-        size = whole.base.type.size if type(whole) is ir.Member and not whole.base.type.exact else None
-        return self.address(whole), Accessor(roots, place.type, size=size and min(size, place.type.size))
+            accessor = accessor_for(roots, place.type, components)
+        else:
+            size = whole.base.type.size if type(whole) is ir.Member and not whole.base.type.exact else None
+            accessor = accessor_for(roots, place.type, size=size and min(size, place.type.size))
+        return self.address(whole, -int(accessor.origin)), accessor
 
     def _register(self, place: ir.Expr) -> ir.Variable | None:
         while isinstance(place, ir.Swizzle | ir.Member):
@@ -170,9 +122,12 @@ class Places:
 
     def read(self, place: ir.Expr) -> Code:
         """Code that reads a place, and logs that if the memory is shared."""
-        if type(place) is ir.VarRef and self.is_register(variable := place.variable):
-            unset = zero(place.type)
-            return lambda machine: machine.registers.get(variable, unset)
+        if type(place) is ir.VarRef:
+            variable = place.variable
+            if variable not in self._register_reads and self.is_register(variable):
+                self._register_reads[variable] = _register_read(variable)
+            if variable in self._register_reads:
+                return self._register_reads[variable]
         if name := self._compiler.slice.input_name(place):
             type_ = place.type if place.type.exact else INT
             return lambda machine: argument_value(machine, name, type_)
@@ -180,13 +135,14 @@ class Places:
             return self._part_of_value(place)
         address, accessor = self._accessor(place)
         site = self._compiler.sites.get((place, False))
+        if site is None:
+            return lambda machine: accessor.load(machine, address(machine))
         is_needed = place in self._compiler.needed
 
         def run(machine: Machine) -> Value:
             where = address(machine)
-            if site is not None:
-                accessor.log(machine, where, site)
-            return accessor.load(machine, where) if is_needed or site is None else None
+            accessor.log(machine, where, machine.mask, site)
+            return accessor.load(machine, where) if is_needed else None
 
         return run
 
@@ -195,27 +151,22 @@ class Places:
         assert isinstance(place, ir.Index | ir.Member | ir.Swizzle)
         whole, type_ = self._compiler.value(place.base), place.type
         if not rows_of(place.base.type):
-            convert = converter(type_)
-            return lambda machine: convert(whole(machine))
+            return applied(converter(type_), whole)
         if type(place) is ir.Swizzle:
-            rows, count = list(place.components), rows_of(place.base.type) + 1
-            if len(rows) == 1:
-                return lambda machine: row(whole(machine), rows[0])
-            return lambda machine: with_rows(whole(machine), count)[rows]
+            return applied(_picker(place.components), whole)
         if type(place) is ir.Member:
             start = place.field.offset
-            return lambda machine: from_bytes(np.roll(whole(machine), -start, axis=0), type_)
+            return applied(lambda data: from_bytes(np.roll(data, -start, axis=0), type_), whole)
         assert isinstance(place, ir.Index)
-        index = self._compiler.integer(place.index)
 
-        def run(machine: Machine) -> Value:
-            data = to_bytes(whole(machine))
-            picks = (index(machine) * type_.size + np.arange(type_.size)[:, None]) % len(data)
+        def pick(value: Value, index: Value) -> Value:
+            data = to_bytes(value)
+            picks = (index * type_.size + np.arange(type_.size)[:, None]) % len(data)
             return from_bytes(np.take_along_axis(data, picks, axis=0), type_)
 
-        return run
+        return applied(pick, whole, self._compiler.integer(place.index))
 
-    def assign(self, node: ir.Assign, operator: Callable[[str, Type, Type], Operator]) -> Code | None:
+    def assign(self, node: ir.Assign) -> Code | None:
         """Code for an assignment; None if it is neither logged nor needed, and has no side effects."""
         compiler, target = self._compiler, node.target
         valued = compiler.slice.storages
@@ -224,7 +175,7 @@ class Places:
         if not computes and write_site is None:
             return compiler.effects_below(node)
         operand = compiler.value(node.value) if computes else compiler.effect(node.value)
-        combine = _combiner(node, operator) if computes else None
+        combine = _combiner(node) if computes else None
         if variable := self._register(target):
             assert operand and combine
             return self._assign_register(node, variable, operand, combine)
@@ -234,14 +185,14 @@ class Places:
             given = operand(machine) if operand else None
             where = address(machine)
             if read_site is not None:
-                accessor.log(machine, where, read_site)
+                accessor.log(machine, where, machine.mask, read_site)
             old = new = None
             if combine:
                 old = accessor.load(machine, where) if node.op else None
                 new = combine(old, given)
-                accessor.store(machine, where, new, valued)
+                accessor.store(machine, where, machine.mask, new, valued)
             if write_site is not None:
-                accessor.log(machine, where, write_site, new)
+                accessor.log(machine, where, machine.mask, write_site, new)
             return old if node.postfix else new
 
         return run
@@ -250,25 +201,71 @@ class Places:
         self, node: ir.Assign, variable: ir.Variable, operand: Code, combine: Operator
     ) -> Code:
         current, postfix = self.read(node.target), node.postfix
-        count, unset = rows_of(variable.type), zero(variable.type)
-        rows = list(_unswizzled(node.target)[1]) if count else []
+        count = rows_of(variable.type)
+        if count and (components := _unswizzled(node.target)[1]):
+            whole, replace = _register_read(variable), _replacer(components, count)
+
+            def assign_components(machine: Machine) -> Value:
+                given, old = operand(machine), current(machine) if node.op else None
+                new = combine(old, given)
+                machine.assign(variable, replace(whole(machine), new))
+                return old if postfix else new
+
+            return assign_components
 
         def run(machine: Machine) -> Value:
             given, old = operand(machine), current(machine)
-            whole = new = combine(old, given)
-            if rows:
-                before = with_rows(machine.registers.get(variable, unset), count + 1)
-                part = with_rows(new, len(rows))
-                whole = np.array(np.broadcast_to(before, (count + 1, max(before.shape[1], part.shape[1]))))
-                whole[rows] = part
-                whole = whole[:count]
-            machine.assign(variable, whole)
+            machine.assign(variable, new := combine(old, given))
             return old if postfix else new
 
         return run
 
 
-def _combiner(node: ir.Assign, operator: Callable[[str, Type, Type], Operator]) -> Operator:
+def _register_read(variable: ir.Variable) -> Code:
+    unset = zero(variable.type)
+    return lambda machine: machine.registers.get(variable, unset)
+
+
+@lru_cache(maxsize=256)
+def _element_of_size(size: int) -> Operator:
+    """The function that gives an element's address, from that of the first and an index."""
+    widen, scalar = converter(LONG), constant(size, INT64)
+    array = np.asarray(scalar)
+
+    def element(start: Value, index: Value) -> Value:
+        index = widen(index)
+        distance = index * (array if index.ndim else scalar)
+        return start + distance if start.ndim or start else distance
+
+    return element
+
+
+@lru_cache(maxsize=256)
+def _picker(components: tuple[int, ...]) -> Callable[[Value], Value]:
+    """The function that picks some components of a vector."""
+    if len(components) == 1:
+        return lambda vector: row(vector, components[0])
+    rows = np.array(components)
+    return lambda vector: np.atleast_2d(vector).take(rows, axis=0, mode="wrap")
+
+
+@lru_cache(maxsize=256)
+def _replacer(components: tuple[int, ...], count: int) -> Operator:
+    """The function that gives a vector of `count` components with some of them replaced."""
+    rows = np.array(components)
+    room = count + (count in components)  # `hi` of three components names a fourth
+
+    def replace(vector: Value, part: Value) -> Value:
+        vector = with_rows(vector, room)
+        width = part.shape[-1] if part.ndim else 1
+        whole = vector.repeat(width, axis=1) if vector.shape[1] < width else vector.copy()
+        whole[rows] = with_rows(part, len(rows)) if part.ndim == 2 else part
+        return whole[:count]
+
+    return replace
+
+
+def _combiner(node: ir.Assign) -> Operator:
     """The function that gives an assignment's new value, from the old one and the right side."""
     type_ = node.target.type
     convert = converter(type_)
@@ -277,17 +274,12 @@ def _combiner(node: ir.Assign, operator: Callable[[str, Type, Type], Operator]) 
         return (lambda old, given: given) if is_converted else (lambda old, given: convert(given))
     if isinstance(type_, Pointer):
         step = max(type_.target.size, 1) * (-1 if node.op == "-" else 1)
-        return lambda old, given: old + first_row(given).astype(INT64) * step
+        return _element_of_size(step)
     wide = node.operation_type or type_
-    apply, widen = operator(node.op, wide, node.value.type), converter(wide)
+    apply, widen = operator_for(node.op, wide, node.value.type), converter(wide)
     if wide is type_ is node.value.type and not isinstance(type_, UnknownType):
         return apply
     return lambda old, given: convert(apply(widen(old), widen(given)))
-
-
-def _displaced(base: Code, distance: int) -> Code:
-    step = np.uint64(distance % (1 << 64)).astype(INT64)
-    return (lambda machine: base(machine) + step) if distance else base
 
 
 def _unswizzled(place: ir.Expr) -> tuple[ir.Expr, tuple[int, ...]]:

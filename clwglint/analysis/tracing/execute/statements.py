@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clwglint.analysis.tracing.execute.machine import Frame, Machine, Untraceable, rejoin, split, union
+from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.values import Mask, Value, zero
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 
 if TYPE_CHECKING:
-    from clwglint.analysis.tracing.execute.compiler import Code, Compiler
+    from clwglint.analysis.tracing.execute.compiler import Compiler
 
 # Two iterations keep the back edge, where the commonest race is.
 _LEAST_ITERATIONS = 2

@@ -8,19 +8,21 @@ a pointer an int64. NumPy's own integer types give C's widths and wrap-around.
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from clwglint.ir.types import BOOL, Array, Scalar, Struct, Type, UnknownType, Vector
+from clwglint.ir.types import BOOL, DOUBLE, LONG, Array, Pointer, Scalar, Struct, Type, UnknownType, Vector
 
 Value: TypeAlias = Any
 Mask: TypeAlias = Any  # a bool for each lane, at least one of them set; None where no lane is active
 DType: TypeAlias = np.dtype[Any]
 
 INT32, INT64, UINT64, BYTE = np.dtype("i4"), np.dtype("i8"), np.dtype("u8"), np.dtype("u1")
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+_TYPED = (Scalar, Vector, Pointer)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF_WORD = np.uint64(29)
 _MOST_ROWS = 1 << 12
@@ -60,18 +62,41 @@ def constant(number: float, dtype: DType) -> Value:
     return np.uint64(int(number) % (1 << 64)).astype(dtype)
 
 
+@cache
+def caster(dtype: DType) -> Callable[[Value], Value]:
+    """A function that converts each component of a value, and gives the value itself if none changes."""
+    # Looking a scalar up is five times faster than converting it. Floats cannot be: 0.0 equals -0.0.
+    cast = dtype.type if dtype.kind == "f" else lru_cache(maxsize=4096, typed=True)(dtype.type)
+
+    def convert(value: Value) -> Value:
+        if value.dtype is dtype:
+            return value
+        return value.astype(dtype) if type(value) is np.ndarray else cast(value)
+
+    return convert
+
+
 @lru_cache(maxsize=1024)
 def converter(type_: Type) -> Callable[[Value], Value]:
     """A function that converts any value to a type, even where missing definitions leave them unrelated."""
     if isinstance(type_, UnknownType):
         return lambda value: value
-    dtype, rows = dtype_of(type_), rows_of(type_)
+    cast, rows = caster(dtype_of(type_)), rows_of(type_)
     if type_ is BOOL:
-        return lambda value: (first_row(value) != 0).astype(BYTE)
+        return lambda value: cast(first_row(value) != 0)
     if rows:
-        return lambda value: with_rows(value.astype(dtype), rows)
-    cast = dtype.type  # several times faster than astype() on a scalar
+        return lambda value: with_rows(cast(value), rows)
     return lambda value: cast(row(value, 0) if value.ndim == 2 else value)
+
+
+def has_any(truths: Value) -> bool:
+    """`truths.any()`, which takes ten times as long for the lanes of a run."""
+    return 1 in truths.tobytes()
+
+
+def has_all(truths: Value) -> bool:
+    """`truths.all()`, likewise."""
+    return 0 not in truths.tobytes()
 
 
 def first_row(value: Value) -> Value:
@@ -89,16 +114,21 @@ def with_rows(value: Value, rows: int) -> Value:
     """A value as a vector of this many components, cut short or repeated as needed."""
     if value.ndim < 2:
         return value.reshape(1, -1).repeat(rows, axis=0)
-    return value if len(value) == rows else value[np.arange(rows) % len(value)]
+    return value if len(value) == rows else value.take(np.arange(rows), axis=0, mode="wrap")
 
 
-def stack(parts: list[Value]) -> Value:
+def with_columns(value: Value, lanes: int) -> Value:
+    """A value with an entry for each lane, even if all lanes agree on it."""
+    return value if value.ndim and value.shape[-1] == lanes else value.repeat(lanes, axis=-1)
+
+
+def stack(parts: Sequence[Value]) -> Value:
     """The vector that has the components of some scalars and vectors, in order."""
+    if not any(part.ndim for part in parts):
+        return np.array(parts)[:, None]
     blocks = [part if part.ndim == 2 else part.reshape(1, -1) for part in parts]
     width = max(block.shape[1] for block in blocks)
-    return np.concatenate(
-        [block if block.shape[1] == width else block.repeat(width, axis=1) for block in blocks]
-    )
+    return np.concatenate([with_columns(block, width) for block in blocks])
 
 
 def to_bytes(value: Value) -> Value:
@@ -126,31 +156,51 @@ def mix(bits: Value) -> Value:
     return (bits ^ (bits >> _HALF_WORD)) * _MIX >> _HALF_WORD
 
 
+@lru_cache(maxsize=64)
+def _weights(rows: int) -> Value:
+    return mix(np.arange(rows))[:, None]
+
+
+def as_word(value: Value) -> Value:
+    """For each lane, a scalar's bits or a hash of a vector's, as a uint64."""
+    bits = caster(UINT64)(value.view(_UNSIGNED[value.dtype.itemsize]))
+    if bits.ndim < 2:
+        return bits
+    return row((mix(bits) * _weights(len(bits))).sum(axis=0, keepdims=True), 0)
+
+
 def digest(*values: Value) -> Value:
     """A hash of some values for each lane, equal where the values are."""
     total = np.uint64(0)
     for value in values:
-        bits = value.view(f"u{value.dtype.itemsize}").astype(UINT64)
-        if bits.ndim == 2:
-            weights = mix(np.arange(len(bits)))[:, None]
-            bits = row((mix(bits) * weights).sum(axis=0, keepdims=True), 0)
-        total = mix(total) + bits
+        total = mix(total) + as_word(value)
     return total
 
 
+def _are_natural_scalars(left: Value, right: Value) -> bool:
+    """Whether Python's operators, which are faster on scalars than NumPy's functions, round as C's do."""
+    return not (left.ndim or right.ndim) and left >= 0 and right > 0
+
+
 def _remainder(left: Value, right: Value) -> Value:
-    return left % right if left.dtype.kind == "u" else np.fmod(left, right)
+    kind = left.dtype.kind
+    if kind == "u" or (kind == "i" and _are_natural_scalars(left, right)):
+        return left % right
+    return np.fmod(left, right)
 
 
 def _divide(left: Value, right: Value) -> Value:
     kind = left.dtype.kind
     if kind == "f":
         return left / right
-    return left // right if kind == "u" else (left - np.fmod(left, right)) // right
+    if kind == "u" or _are_natural_scalars(left, right):
+        return left // right
+    return (left - np.fmod(left, right)) // right
 
 
 def _shift_count(left: Value, right: Value) -> Value:
-    return left.dtype.type(right) & (left.dtype.itemsize * 8 - 1)
+    dtype = left.dtype
+    return caster(dtype)(right if right.ndim else right[()]) & (dtype.itemsize * 8 - 1)
 
 
 Operator: TypeAlias = Callable[[Value, Value], Value]
@@ -178,14 +228,22 @@ COMPARISONS: dict[str, Operator] = {
 }
 
 
-def untyped(op: str) -> Operator:
+def operator_for(op: str, left: Type, right: Type) -> Operator:
+    """The function that applies a binary operator to operands of these types."""
+    if isinstance(left, _TYPED) and isinstance(right, _TYPED):
+        return ARITHMETIC.get(op) or COMPARISONS[op]
+    return _untyped(op)
+
+
+@cache
+def _untyped(op: str) -> Operator:
     """The function for an operator whose operands have no defined type: integers, unless one is a float."""
     apply = ARITHMETIC.get(op) or COMPARISONS[op]
     takes_floats = op not in ("%", "&", "|", "^", "<<", ">>")
 
     def evaluate(left: Value, right: Value) -> Value:
         is_float = takes_floats and "f" in (left.dtype.kind, right.dtype.kind)
-        dtype = np.dtype("f8") if is_float else INT64
-        return apply(first_row(left).astype(dtype), first_row(right).astype(dtype))
+        widen = converter(DOUBLE if is_float else LONG)
+        return apply(widen(left), widen(right))
 
     return evaluate
