@@ -11,7 +11,8 @@ import numpy as np
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.detect.run import Run
-from clwglint.analysis.tracing.execute.machine import Contents, Machine, Untraceable
+from clwglint.analysis.tracing.execute.contents import Contents
+from clwglint.analysis.tracing.execute.machine import Machine, Untraceable
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.execute.values import BYTE, DType, Mask, Value, digest, mix
 from clwglint.analysis.tracing.explore.runner import Runner

@@ -29,7 +29,7 @@ class Contents:
             self.size, copies, owner = min(size, _PRIVATE_BYTES), lanes.count, lanes.index
         else:
             self.size, copies, owner = min(size, _LOCAL_BYTES), 1, lanes.index
-        self._start = owner * self.size if copies > 1 else np.int64(0)
+        self._start: Value = owner * self.size if copies > 1 else np.int64(0)
         self._is_per_lane = storage.space is Space.PRIVATE and copies > 1
         self._bytes = np.zeros(copies * self.size + 8, BYTE)
         if (garbage := machine.sample.garbage) and garbage[0] is storage:
