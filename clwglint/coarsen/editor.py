@@ -118,6 +118,7 @@ class Editor:
         if ";" in text and "\n" in text and "*/" not in unit.text and "/*" not in unit.text:
             starts_line = unit.source.position(unit.start)[1] == len(margin)
             text = "\n" * (not starts_line) + f"/* {unit.text} */\n{text}"
+        text = self.with_comments(unit.start, unit.end, text, "\n")
         return Edit(unit.start, unit.end, text.replace("\n", margin))
 
     def _included(self, index: int) -> Edit:

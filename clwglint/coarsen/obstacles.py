@@ -7,7 +7,7 @@ from clwglint.coarsen.refusal import Refusal
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
 from clwglint.ir.program import Trouble
-from clwglint.ir.types import Space, UnknownType
+from clwglint.ir.types import VOID, Space, UnknownType
 from clwglint.ir.walk import walk
 from clwglint.launch import format_size
 from clwglint.plugin.context import KernelContext
@@ -21,6 +21,8 @@ _OF_A_WHOLE_FILE = (Trouble.MISSING_HEADER, Trouble.ERROR_DIRECTIVE)
 def require_coarsenable(kernel: KernelContext) -> list[str]:
     """Raise `Refusal` at the first obstacle. Returns what had to be assumed of the host, in words."""
     _require_all_read(kernel)
+    if kernel.function.return_type is not VOID:
+        raise Refusal(kernel.function.span, "declaration", "a kernel must return void")
     _require_plain_calls(kernel)
     for branch in kernel.uniformity.divergent_branches:
         call, line = branch.sites[0].call, branch.condition.span.line

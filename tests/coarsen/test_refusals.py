@@ -60,6 +60,17 @@ def test_a_comment_that_a_backslash_continues_swallows_no_code(body):
     assert result.exit_code == 0, result.stderr
 
 
+def test_a_comment_among_the_arguments_of_a_macro_that_is_written_out_is_kept():
+    macro = f"#define PUT(x) s[lid] = x; {SYNC}\n"
+    result = coarsen(f"{macro}{HEAD}PUT(/* mine */ v) v = s[7 - lid];{TAIL}")
+    assert result.stdout.count("/* mine */") == 1
+
+
+def test_a_kernel_that_returns_a_value_is_refused():
+    result = coarsen(HEAD.replace("void", "int") + f"if (n) return; {TRADE}" + TAIL)
+    assert (result.exit_code, "must return void" in result.stderr) == (1, True)
+
+
 def test_a_kernel_that_another_calls_is_refused():
     result = coarsen(HEAD + TAIL + "__kernel void outer(__global int *out) { k(out, 1); }")
     assert result.exit_code == 1
