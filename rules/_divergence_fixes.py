@@ -44,7 +44,7 @@ def _hoisted(kernel: KernelContext, branch: ir.If) -> Edits:
         return ()
     line, whole = f"{barriers[0].span.text};", extent(kernel, branch)
     arms = [each for arm in branch.children()[1:] if isinstance(arm, ir.Stmt) for each in statements_in(arm)]
-    if arms == barriers and whole and not _has_effects(branch.condition):
+    if arms == barriers and whole and _is_plain(whole) and not _has_effects(branch.condition):
         return replace_code(whole, line)
     for side, insert in ((-1, insert_after), (0, insert_before)):
         if (edges := [each for each in _edges(branch, side) if each in barriers]) == barriers:
@@ -131,8 +131,14 @@ def _header(branch: ir.If) -> Span | None:
     source, start = branch.span[:2]
     layout = Layout(source)
     end = layout.code_before(branch.then.span.start)
-    is_plain = layout.code[start:end] == layout.text[start:end] and "#" not in layout.code[start:end]
-    return Span(source, start, end) if is_plain and layout.code[start:end].endswith(")") else None
+    header = Span(source, start, end)
+    return header if _is_plain(header) and layout.code[start:end].endswith(")") else None
+
+
+def _is_plain(span: Span) -> bool:
+    """Whether some text holds no comment, string or directive."""
+    code = Layout(span.source).code[span.start : span.end]
+    return code == span.source.text[span.start : span.end] and "#" not in code
 
 
 def _is_barrier(node: ir.Node) -> bool:

@@ -244,6 +244,16 @@ UNSAFE = {
         + SYNC;
           out[g] = t[0];
         }""",
+    "a branch of only a barrier keeps its comment": """
+        KERNEL
+          t[l] = l;
+          if (l == 0) {
+            // wait for the others
+        -   SYNC;
+          }
+        + SYNC;
+          out[g] = t[63 - l];
+        }""",
     "a barrier in both arms": """
         KERNEL
           if (l < 32) {
