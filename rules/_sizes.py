@@ -5,15 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import prod
+from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit.local_memory import LocalMemory
 from clwglint.analysis.fit.results import Excess
-from clwglint.devices.profile import Device
 from clwglint.devices.wording import format_bytes, format_new_size
 from clwglint.findings import Location
 from clwglint.launch import Launch, Shape, as_shape, format_size
 from clwglint.plugin import KernelContext
 from clwglint.plugin.launch_context import LaunchContext
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device
 
 _EXAMPLES = 3
 

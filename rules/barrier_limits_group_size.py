@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from math import prod
+from typing import TYPE_CHECKING
 
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE
-from clwglint.devices.profile import BarrierLimit
 from clwglint.devices.wording import ASK_THE_DRIVER, format_items, join_names
 from clwglint.findings import Finding, Location
 from clwglint.ir.nodes import Conditional, If, Loop, Stmt, Switch
 from clwglint.plugin import KernelContext, Rule
 
 from ._sizes import local_size_evidence
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import BarrierLimit
 
 
 class BarrierLimitsGroupSize(Rule):

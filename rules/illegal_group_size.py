@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from math import prod
+from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit.results import Excess
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, INVALID_WORK_ITEM_SIZE
-from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device
+from clwglint.devices.portable import PORTABLE_GROUP_SIZE
 from clwglint.devices.wording import join_names
 from clwglint.findings import Finding, Level
 from clwglint.launch import Shape, format_size
@@ -25,6 +26,9 @@ from ._sizes import (
     size_source,
     tightest,
 )
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device
 
 
 class IllegalGroupSize(Rule):

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from math import prod
+from typing import TYPE_CHECKING
 
 from clwglint.analysis.fit.results import Cap, Excess
 from clwglint.analysis.tracing.facts import SizeAssumption
 from clwglint.devices.error_codes import INVALID_WORK_GROUP_SIZE, OUT_OF_RESOURCES
-from clwglint.devices.profile import Device
 from clwglint.devices.wording import ASK_THE_DRIVER, format_items, format_new_size, join_names, kernels_like
 from clwglint.findings import Finding, Location
 from clwglint.launch import Shape, format_size
 from clwglint.plugin import KernelContext, Rule
 
 from ._sizes import at_launch, describe_group, in_dimension, local_size_evidence, tightest
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device
 
 _VARIABLES_SHOWN = 3
 _CERTAINTY = {

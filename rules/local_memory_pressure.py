@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from math import prod
 
-from clwglint.devices.profile import PORTABLE_LOCAL_MEMORY, TYPICAL_UNIT_MEMORY
+from clwglint.devices.portable import PORTABLE_LOCAL_MEMORY, TYPICAL_UNIT_MEMORY
 from clwglint.devices.wording import format_bytes, join_names
 from clwglint.findings import Finding
 from clwglint.plugin import KernelContext, Rule

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from clwglint.analysis.fit.local_memory import LocalMemory, LocalPart
 from clwglint.devices.catalogue import catalogued_gpus
 from clwglint.devices.error_codes import OUT_OF_RESOURCES
-from clwglint.devices.profile import PORTABLE_LOCAL_MEMORY
+from clwglint.devices.portable import PORTABLE_LOCAL_MEMORY
 from clwglint.devices.wording import format_bytes, join_names, join_words
 from clwglint.findings import Finding, Level
 from clwglint.plugin import KernelContext, Rule

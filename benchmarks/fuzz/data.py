@@ -11,7 +11,7 @@ from typing import Any
 
 _NUMBERS = (0, 1, 2, 3, 7, 63, 65, 1024, 65537, 2**31 - 1, 2**31, 2**32, 2**53, 2**63 - 1, 2**63, 2**64 - 1)
 _ODD_NUMBERS = (-1, -(2**31), -(2**63), 1 - 2**64, 2**64, 10**400, 0.5, -0.0, 1e308, float("nan"))
-_WRONG_TYPES = (None, True, "", "x", 1, [], {}, [[]], [None], {"": None})
+_WRONG_TYPES: tuple[object, ...] = (None, True, "", "x", 1, [], {}, [[]], [None], {"": None})
 _CHARACTERS = (
     "\0\a\b\t\n\v\f\r\x1b\x1c\x7f\x85\xa0\xb2\xe9\u0130\u017f\u0663\u2028\u22ee\ufeff\U0001f600\"'\\%${}#*/"
 )

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import os
 from functools import cache
+from typing import TYPE_CHECKING
 
-from clwglint.devices.profile import Device, DeviceError
 from clwglint.source import SourceError, load_source
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device
 
 _FOLDER = os.path.join(os.path.dirname(__file__), "profiles")
 _SUFFIX = ".yaml"
@@ -33,6 +36,8 @@ def load_device(name_or_path: str) -> Device:
 
 def profile_path(name: str) -> str:
     """The file of a built-in profile. Raises `DeviceError`, with the names that come close."""
+    from clwglint.devices.profile import DeviceError
+
     names = device_names()
     if name in names:
         return os.path.join(_FOLDER, name + _SUFFIX)
@@ -51,6 +56,7 @@ def _is_path(text: str) -> bool:
 
 
 def _read(path: str) -> Device:
+    from clwglint.devices.profile import DeviceError
     from clwglint.devices.profile_file import parse_profile
 
     try:

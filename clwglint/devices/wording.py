@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
-from clwglint.devices.profile import Device, Feature
 from clwglint.launch import Shape, as_shape, format_size, round_up
 from clwglint.source import Span
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device, Feature
 
 ASK_THE_DRIVER = "ask clGetKernelWorkGroupInfo for CL_KERNEL_WORK_GROUP_SIZE after the build"
 _FEATURES: dict[Feature, str] = {

@@ -1,7 +1,5 @@
 """How much of each kernel was checked: plain data, and its totals."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 

@@ -44,7 +44,7 @@ class FunctionIndex:
         return lines.name if lines and lines.first <= at.line else None
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Outcome:
     findings: list[Finding] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)  # such as a rule that raised: exit code 2

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clwglint.plugin.context import KernelContext
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class LaunchContext:
     """One launch, with the checks that clEnqueueNDRangeKernel makes of its sizes."""
 

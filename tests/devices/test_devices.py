@@ -8,7 +8,8 @@ from linting import invoke, lint, run
 
 from clwglint.devices.catalogue import catalogue, catalogued_gpus, device_names, load_device
 from clwglint.devices.error_codes import ERROR_CODES, lookup_error
-from clwglint.devices.profile import PORTABLE_GROUP_SIZE, PORTABLE_LOCAL_MEMORY, DeviceError
+from clwglint.devices.portable import PORTABLE_GROUP_SIZE, PORTABLE_LOCAL_MEMORY
+from clwglint.devices.profile import DeviceError
 from clwglint.devices.profile_file import format_profile
 from clwglint.driver.catalogue import load_catalogue
 

@@ -1,7 +1,5 @@
 """What is found out about ids and the tests on them."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, TypeAlias
 

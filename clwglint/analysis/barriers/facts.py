@@ -1,7 +1,5 @@
 """What is found out about loops that wait."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 from clwglint.ir import nodes as ir

@@ -33,7 +33,7 @@ class BadTouch(NamedTuple):
         return not (self.assumed or self.is_clamped or self.is_guessed)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class AccessFaults:
     """The bad touches of one launch, by kind. Each list has at most one for each variable."""
 

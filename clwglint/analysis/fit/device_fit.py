@@ -16,8 +16,9 @@ from clwglint.analysis.fit.results import Cap, Fit, Refusal, Unknown, Verdict
 from clwglint.analysis.kernel import LaunchedKernel
 from clwglint.analysis.tracing.facts import LostPartial, SizeSurvey
 from clwglint.build import BuildOptions
+from clwglint.devices.portable import LEAST_LOCAL_MEMORY
 from clwglint.devices.probe import DriverAnswer
-from clwglint.devices.profile import LEAST_LOCAL_MEMORY, OWN_DRIVER, Device
+from clwglint.devices.profile import OWN_DRIVER, Device
 from clwglint.launch import Shape
 
 

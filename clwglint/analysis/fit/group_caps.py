@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING
 from clwglint.analysis.fit.launch_sizes import group_limit, size_excess
 from clwglint.analysis.fit.results import Cap, GroupCaps
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.devices.profile import PORTABLE_GROUP_SIZE, Device
+from clwglint.devices.portable import PORTABLE_GROUP_SIZE
 from clwglint.ir.nodes import Conditional, If, Loop, Switch
 
 if TYPE_CHECKING:
     from clwglint.analysis.fit.resources import Resources
+    from clwglint.devices.profile import Device
 
 # Every catalogued GPU whose steps are known starts to shrink the group at or before this many words.
 _HEAVY_WORDS = 64

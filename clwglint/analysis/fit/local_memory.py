@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from clwglint.devices.profile import Device
 from clwglint.ir.nodes import Variable
 from clwglint.ir.types import Array, Pointer, Scalar, Struct, Type
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device
 
 _ADDRESS_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
 _NARROW_ADDRESS_BITS = 32

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
-from clwglint.devices.profile import Device, Feature
 from clwglint.ir.nodes import Variable
 from clwglint.launch import Shape
 from clwglint.source import Span
+
+if TYPE_CHECKING:
+    from clwglint.devices.profile import Device, Feature
 
 # exact: follows from stated limits. measured: the driver said so. traced: from running the kernel's code.
 # bounded: one of a few known steps, picked by our estimate. reported: users saw it. estimated: ours alone.
@@ -57,7 +59,7 @@ class LivePeak(NamedTuple):
     variables: tuple[tuple[Variable, int], ...]  # those live there, with their words; widest first
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Fit:
     """The verdict on one kernel and launch for one device, with its grounds."""
 

@@ -11,11 +11,11 @@ from clwglint.analysis.fit.group_pitch import pitches_at
 from clwglint.analysis.fit.launch_sizes import group_limit, shrunk, size_excess
 from clwglint.analysis.fit.results import Excess
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.devices.profile import Device
 from clwglint.launch import Shape, as_shape, round_up
 
 if TYPE_CHECKING:
     from clwglint.analysis.tracing.facts import SizeAssumption
+    from clwglint.devices.profile import Device
 
 
 class SmallerGroups:

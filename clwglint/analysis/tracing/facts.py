@@ -1,7 +1,5 @@
 """What tracing finds. Importing this does not load NumPy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal, NamedTuple, TypeAlias
@@ -177,7 +175,7 @@ class LocalUse(NamedTuple):
     guessed: bool  # it may depend on a size or an argument that was not given
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class SizeSurvey:
     trials: list[SizeTrial] = field(default_factory=list)
     assumption: SizeAssumption | None = None
@@ -185,7 +183,7 @@ class SizeSurvey:
     local_growth: dict[Variable, tuple[int, int]] = field(default_factory=dict)
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Trace:
     """All that the runs of one kernel show."""
 

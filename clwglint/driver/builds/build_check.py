@@ -18,7 +18,7 @@ from clwglint.plugin.launch_context import LaunchContext
 from clwglint.plugin.rule import Rule
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False, repr=False)
 class Checked(Outcome):
     """An outcome, with the contexts that the kernel rules were given, whose analyses have already run."""
 

@@ -37,7 +37,7 @@ class Predefined(NamedTuple):
         return job.read(self.under(build), self.macros)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Job:
     # Reads the source under a build and a device's macros.
     read: Callable[[BuildOptions, tuple[str, ...]], Program]

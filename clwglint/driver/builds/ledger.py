@@ -26,7 +26,7 @@ _MOST_REASONS = 30  # for one kernel
 _NOT_CHECKED = "not checked"  # in the reason of a gap that stands for a kernel
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Account:
     span: Span
     is_checked: bool = False
