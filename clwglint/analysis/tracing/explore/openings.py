@@ -63,11 +63,11 @@ class Openings:
         whole, direct = runner.slicer.value(test), runner.slicer.value(test, Depth.DIRECT)
         if not dimensions(direct.builtins, ITEM_IDS):
             return bool(whole.loads or whole.is_opaque or runner.guessed(whole))
-        if bool(whole.loads) and runner.uniformity.scope(test) >= Scope.GROUP:
-            return True
         # A hash of the id may match in any item, but `lid == winner[0]` holds in one.
         comparisons = [n for n in direct.needed if type(n) is ir.Binary and n.op in _COMPARISONS]
-        return bool(comparisons) and not any(map(self._picks_an_item, comparisons))
+        if comparisons and not any(map(self._picks_an_item, comparisons)):
+            return True
+        return bool(whole.loads) and runner.uniformity.scope(test) >= Scope.GROUP
 
     def _picks_an_item(self, comparison: ir.Binary) -> bool:
         """True if a comparison is of an id, and not with data that each item loads for itself."""

@@ -25,7 +25,7 @@ class _Bound(NamedTuple):
 
 def ragged_samples(runner: Runner, base: Sample) -> Iterator[Sample]:
     """The base sample with its bounds ending inside the last group, and then inside the first."""
-    bounds = _bounds(runner)
+    bounds = _bounds(runner) if runner.guessed(runner.slice) else {}
     if not bounds:
         return
     base = base._replace(ragged=tuple(sorted(bounds)))

@@ -79,13 +79,13 @@ class Runner:
 
     def is_flag(self, test: ir.Expr) -> bool:
         """True if a test is of an argument or of data that a whole group shares, and that no index uses."""
-        part, addresses = self.slicer.value(test), self.slicer.addresses(self.sites)
-        if part.builtins and any(call.builtin.name != "get_group_id" for call in part.builtins):
+        part = self.slicer.value(test)
+        if part.is_opaque or any(call.builtin.name != "get_group_id" for call in part.builtins):
             return False
-        is_in_an_index = not (
-            part.inputs.isdisjoint(addresses.inputs) and part.loads.isdisjoint(addresses.loads)
-        )
-        return bool(self.guessed(part) or part.loads) and not part.is_opaque and not is_in_an_index
+        if not self.guessed(part) and not part.loads:
+            return False
+        addresses = self.slicer.addresses(self.sites)
+        return part.inputs.isdisjoint(addresses.inputs) and part.loads.isdisjoint(addresses.loads)
 
     def contrived_tests(self, sample: Sample) -> list[ir.Expr]:
         """The tests that a run was forced through, but for flags whose data nothing else asks about."""

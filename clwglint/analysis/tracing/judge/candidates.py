@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from clwglint.analysis.structure.accesses import Site
-from clwglint.analysis.structure.slicing import Slice
+from clwglint.analysis.structure.slicing import Depth, Slice
 from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Suspect
 from clwglint.analysis.tracing.execute.builtins import is_made_up
@@ -92,6 +92,18 @@ class SuspectSlices:
     def address_inputs(self) -> list[str]:
         """The guessed arguments and macros that the addresses use."""
         return self._runner.guessed(*self.addresses)
+
+    @cached_property
+    def rotations(self) -> set[str]:
+        """The arguments that are added to an index before it wraps around, as in `(lid + shift) % 64`."""
+        wraps = {node for address in self.addresses for node in address.needed if type(node) is ir.Binary}
+        parts = (self._runner.slicer.value(n.left, Depth.DIRECT) for n in wraps if n.op in ("%", "&"))
+        return {
+            name
+            for part in parts
+            if not any(type(node) is ir.Binary and node.op in ("*", "/") for node in part.needed)
+            for name in part.inputs
+        }
 
     @cached_property
     def inputs(self) -> list[str]:

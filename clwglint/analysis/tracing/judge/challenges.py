@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from clwglint.analysis.structure.slicing import Depth
 from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.detect.suspects import Hit
 from clwglint.analysis.tracing.execute.sample import Sample, Scale
 from clwglint.analysis.tracing.explore.shapes import is_sub_group_call
 from clwglint.analysis.tracing.facts import BAD_ACCESSES, Fault
 from clwglint.analysis.tracing.judge.candidates import Candidate, builtins_of, uses_data
-from clwglint.ir import nodes as ir
 from clwglint.launch import Shape
 
 _MOST_SINGLE_INPUTS = 4
@@ -96,21 +94,7 @@ def _has_natural_values(sample: Sample, candidate: Candidate) -> bool:
     if any(value < 2 for value in values.values()):
         return False
     whole_turns = {name for name, value in values.items() if value % sample.local_size[0] == 0}
-    return candidate.is_write_write or not whole_turns or whole_turns.isdisjoint(_rotations(candidate))
-
-
-def _rotations(candidate: Candidate) -> set[str]:
-    """The arguments that are added to an index before it wraps around, as in `(lid + shift) % 64`."""
-    slicer = candidate.runner.slicer
-    wraps = (node for address in candidate.slices.addresses for node in address.needed)
-    sums = (node.left for node in wraps if type(node) is ir.Binary and node.op in ("%", "&"))
-    parts = (slicer.value(total, Depth.DIRECT) for total in sums)
-    return {
-        name
-        for part in parts
-        if not any(type(node) is ir.Binary and node.op in ("*", "/") for node in part.needed)
-        for name in part.inputs
-    }
+    return candidate.is_write_write or not whole_turns or whole_turns.isdisjoint(candidate.slices.rotations)
 
 
 def refutes(other: Run, candidate: Candidate) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from clwglint.analysis.kernel import LaunchedKernel
-from clwglint.analysis.structure.accesses import Site
+from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.facts import COLLISIONS, Fault, Outcome, Verdict
 from clwglint.analysis.tracing.judge import witness
@@ -31,23 +31,35 @@ def judge_kernel(kernel: LaunchedKernel, uniformity: Uniformity) -> Judge:
 
     If two stores still collide, do it again with that buffer's values, since equal stores do not race.
     """
-    judge = Judge(Search(kernel, uniformity))
-    unvalued = {each.suspect.storage for each in judge.upheld if each.suspect.storage in each.run.unvalued}
-    return Judge(Search(kernel, uniformity, frozenset(unvalued))) if unvalued else judge
+    judge = Judge(Search(kernel, uniformity), is_final=False)
+    if not judge.unvalued:
+        return judge
+    return Judge(Search(kernel, uniformity, frozenset(judge.unvalued)), is_final=True)
 
 
 class Judge:
-    def __init__(self, search: Search) -> None:
+    def __init__(self, search: Search, *, is_final: bool) -> None:
+        """Unless it `is_final`, a judge that finds something `unvalued` only completes that set."""
         self.search = search
         self.upheld: list[Candidate] = []  # one for each fault and ordered pair of sites that is reported
+        self.unvalued: set[Storage] = set()  # upheld stores meet there, whose values were not computed
         self._verdicts: dict[_Key, Verdict] = {}
         if unexcused := self._unexcused():
             search.runner.renew_budget()  # reaching a fault must not use up what judging it needs
         for at, candidate in enumerate(unexcused):
+            storage = candidate.suspect.storage
+            if self.unvalued and not is_final and storage not in candidate.run.unvalued - self.unvalued:
+                continue
             if at < _MOST_CHALLENGED:
                 self._challenge(candidate)
             else:
                 self._give(candidate, "unchecked", "cap", "the kernel has more suspects than are judged")
+        if is_final or not self.unvalued:
+            self._judge_the_rest()
+
+    def _judge_the_rest(self) -> None:
+        """Give verdicts to the suspects of discarded launches, and to accesses that only data keeps apart."""
+        search = self.search
         for run in search.discarded:
             for candidate in search.candidates(run)[:_MOST_CHALLENGED]:
                 if _key(candidate) not in self._verdicts:
@@ -109,6 +121,7 @@ class Judge:
             )
         else:
             self.upheld.append(candidate)
+            self.unvalued |= candidate.run.unvalued & {candidate.suspect.storage}
             self._give(candidate, "reported", "witness", "no other guess refutes it")
 
     def _is_believed_unchallenged(self, candidate: Candidate, passed: int) -> bool:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from clwglint.analysis.barriers.waits import only_reads
@@ -106,11 +108,13 @@ def is_ordered_by_atomics(candidate: Candidate) -> bool:
         if site.atomic_scope < (Scope.LAUNCH if is_across else Scope.GROUP) and not site.is_local:
             continue
         is_loaded = uses_data(runner.slicer.address(site))
-        cells, _ = _cells_and_users(candidate.run, [site])
+        has_several_cells = not is_loaded and _touches_several_cells(candidate.run, site)
         alike = [other for other in runner.sites if other.atomic and other.storages & site.storages]
-        if not is_loaded and cells > 1 and len(set(_cells_and_users(candidate.run, alike))) == 1:
+        if has_several_cells and _has_one_user_a_cell(candidate.run, alike):
             continue
-        if site.atomic_operation in _EXCHANGES or ((is_loaded or cells > 1) and not candidate.is_local):
+        if site.atomic_operation in _EXCHANGES or (
+            (is_loaded or has_several_cells) and not candidate.is_local
+        ):
             return True
         if is_across and not has_slot and not _both_follow(candidate, site, guards):
             return True
@@ -133,13 +137,22 @@ def _both_follow(candidate: Candidate, ticket: Site, guards: list[set[Site]]) ->
     return all(ticket in guard for guard in guards) and candidate.suspect.hits[0].position > drawn
 
 
-def _cells_and_users(run: Run, atomics: list[Site]) -> tuple[int, int]:
-    """How many cells some atomics touched, and how many pairs of a cell and a lane."""
-    pairs: set[tuple[int, int]] = set()
+def _uses(run: Run, atomics: list[Site]) -> Iterator[tuple[int, int]]:
+    """The offset and the lane of each operation that some atomics made."""
     for access in (run.machine.log[at] for site in atomics for at in run.by_site.get(site, ())):
         offsets = np.broadcast_to(access.offset, access.mask.shape)[access.mask]
-        pairs.update(zip(offsets.tolist(), np.flatnonzero(access.mask).tolist(), strict=True))
-    return len({offset for offset, _ in pairs}), len(pairs)
+        yield from zip(offsets.tolist(), np.flatnonzero(access.mask).tolist(), strict=True)
+
+
+def _touches_several_cells(run: Run, atomic: Site) -> bool:
+    accesses = (run.machine.log[at] for at in run.by_site.get(atomic, ()))
+    offsets = [each.offset[each.mask] if each.offset.ndim else each.offset for each in accesses]
+    return bool(offsets) and bool(np.ptp(np.hstack(offsets)))
+
+
+def _has_one_user_a_cell(run: Run, atomics: list[Site]) -> bool:
+    users: dict[int, int] = {}
+    return all(users.setdefault(offset, lane) == lane for offset, lane in _uses(run, atomics))
 
 
 def is_safe_as_declared(candidate: Candidate) -> bool:
