@@ -6,7 +6,7 @@ says which of them are active.
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,6 +21,8 @@ from clwglint.launch import Launch
 
 # A pointer is its storage's number in the top bits, plus an offset that may be negative.
 ADDRESS_BITS = 48
+
+AtomicCells: TypeAlias = dict[tuple[int, int, DType], float]  # by group, address and type
 
 
 class Untraceable(Exception):
@@ -144,7 +146,7 @@ class Machine:
 
         self.registers: dict[ir.Variable, Value] = {}
         self.declared_under: dict[ir.Variable, Mask] = {}
-        self.atomic_cells: dict[tuple[int, int, DType], float] = {}  # of buffers, as atomics left them
+        self.atomic_cells: AtomicCells = {}  # of buffers, as atomics left them
         self._contents: dict[Storage, Contents] = {}
         self._data: dict[Storage, Data] = {}
 
