@@ -11,7 +11,7 @@ import numpy as np
 from clwglint.analysis.structure.accesses import Storage
 from clwglint.analysis.tracing.detect.numbering import Numbering, number
 from clwglint.analysis.tracing.execute.machine import Access, Machine
-from clwglint.analysis.tracing.execute.values import INT64, UINT64, Value, as_word, has_any
+from clwglint.analysis.tracing.execute.values import INT64, UINT64, DType, Value, as_word, has_any
 from clwglint.ir.builtins import Kind, Scope
 
 Rows: TypeAlias = Value  # the positions of some rows, in ascending order, or `EVERY_ROW`
@@ -19,6 +19,7 @@ EVERY_ROW: Rows = slice(None)
 
 _MOST_CELLS_AN_ACCESS = 1 << 13
 _MOST_ROWS = 1 << 21
+_NO_WORD = np.uint64(0)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -28,24 +29,19 @@ def surely_fits(accesses: list[Access], lane_count: int) -> bool:
     return size <= _MOST_CELLS_AN_ACCESS and len(accesses) * lane_count * (1 + size // 8) <= _MOST_ROWS
 
 
-def _lanes_and_offsets(accesses: list[Access], lane_count: int) -> tuple[list[Value], list[Value]]:
-    """For each access, its active lanes below a count, and their offsets. The list ends if it grows long."""
-    lanes, offsets, rows = [], [], 0
-    active: dict[int, Value] = {}
-    for _, _, offset, mask, size, *_ in accesses:
+def _active_lanes(accesses: list[Access], lane_count: int) -> list[Value]:
+    """For each access, its active lanes below a count. The list ends early if they are too many."""
+    lanes, rows = [], 0
+    by_mask: dict[int, Value] = {}
+    for access in accesses:
         if rows > _MOST_ROWS:
             break
-        members = active.get(id(mask))
+        members = by_mask.get(id(access.mask))
         if members is None:
-            members = active[id(mask)] = mask[:lane_count].nonzero()[0]
-        count = len(members)
+            members = by_mask[id(access.mask)] = access.mask[:lane_count].nonzero()[0]
         lanes.append(members)
-        if not offset.ndim:
-            offsets.append(offset.repeat(count))
-        else:
-            offsets.append(offset[:count] if count == lane_count else offset[members])
-        rows += count * (1 + size // 8)
-    return lanes, offsets
+        rows += len(members) * (1 + access.size // 8)
+    return lanes
 
 
 class Table:
@@ -57,7 +53,7 @@ class Table:
         self.storage = storage
         self.lane_count = lane_count
         accesses = [machine.log[position] for position in positions]
-        lanes, offsets = _lanes_and_offsets(accesses, lane_count)
+        self._lanes = lanes = _active_lanes(accesses, lane_count)
         self.is_complete = len(lanes) == len(accesses) and storage not in machine.partly_logged
         del accesses[len(lanes) :]
 
@@ -72,10 +68,13 @@ class Table:
         if machine.copies:
             self.is_copy[:] = [site.kind is Kind.ASYNC_COPY for site in sites]
         self.syncs = np.array([access.syncs for access in accesses])
-        self._row_counts = np.array(list(map(len, lanes)))
+        self._row_counts = self._lane_counts = np.array(list(map(len, lanes)))
 
         # Columns with an entry for each row.
-        self.lane, offset = np.concatenate(lanes), np.concatenate(offsets)
+        self.lane, offset = (
+            np.concatenate(lanes),
+            self._by_lane([access.offset for access in accesses], INT64),
+        )
         sizes = {min(size, 1 << 40) for size in {access.size for access in accesses}}
         bits = reduce(or_, sizes, int(np.bitwise_or.reduce(offset)) | 1 << 20)
         self.cell_size = bits & -bits
@@ -86,11 +85,27 @@ class Table:
             self._spread()
         self.access = self.by_row(np.arange(len(accesses)))
 
+    def _by_lane(self, values: list[Value], dtype: DType) -> Value:
+        """A value for each access, as a column with an entry for each of its active lanes."""
+        most = self.lane_count
+        varying = [
+            value[:most] if len(lanes) == most else value[lanes]
+            for value, lanes in zip(values, self._lanes, strict=True)
+            if value.ndim
+        ]
+        if len(varying) == len(values):
+            return np.concatenate(varying)
+        column = np.array([0 if value.ndim else value for value in values], dtype).repeat(self._lane_counts)
+        if varying:
+            varies = np.array([value.ndim for value in values], bool)
+            column[varies.repeat(self._lane_counts)] = np.concatenate(varying)
+        return column
+
     def _spread(self) -> None:
         """Gives an access that covers several cells a row for each."""
         most = _MOST_CELLS_AN_ACCESS
         cells = np.array([min(access.size // self.cell_size, most) or 1 for access in self.accesses], INT64)
-        spans = self.by_row(cells)
+        self._spans = spans = self.by_row(cells)
         self._row_counts = self._row_counts * cells
         self.lane = self.lane.repeat(spans)
         self.within = np.arange(len(self.lane)) - (spans.cumsum() - spans).repeat(spans)
@@ -126,15 +141,19 @@ class Table:
     @cached_property
     def stored(self) -> Value | None:
         """A digest of what each row stored and where it began; None unless every store was computed."""
-        stores = [(at, self.accesses[at]) for at in self.writes.nonzero()[0].tolist()]
-        if any(each.value is None and not (each.site.atomic or self.is_copy[at]) for at, each in stores):
-            return None
-        stored, starts = np.zeros(len(self.lane), UINT64), [0, *self._row_counts.cumsum().tolist()]
-        for at, access in stores:
-            rows = slice(starts[at], starts[at + 1])
-            if access.value is None:
-                stored[rows] = np.arange(rows.start, rows.stop, dtype=UINT64) + _ODD  # like no other
+        words = []
+        for access in self.accesses:
+            site = access.site
+            if access.value is not None:
+                words.append(as_word(access.value))
+            elif site.writes and not site.atomic and site.kind is not Kind.ASYNC_COPY:
+                return None
             else:
-                word = as_word(access.value)
-                stored[rows] = word[self.lane[rows]] if word.ndim else word
-        return stored if self.within is None else stored * _ODD + self.within.view(UINT64)
+                words.append(_NO_WORD)
+        stored = self._by_lane(words, UINT64)
+        if self.within is not None:
+            stored = stored.repeat(self._spans) * _ODD + self.within.view(UINT64)
+        is_unknown = self.writes & np.array([word is _NO_WORD for word in words])
+        if has_any(is_unknown):  # what an atomic or a copy stores is like nothing else
+            stored = np.where(self.by_row(is_unknown), np.arange(len(stored), dtype=UINT64) + _ODD, stored)
+        return stored

@@ -6,6 +6,7 @@ An expression that the slice needs is computed. One that it only keeps runs for 
 from __future__ import annotations
 
 import operator
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -62,8 +63,9 @@ class Compiler:
         self.slice = run_slice
         self.needed = set(run_slice.needed)
         self.sites = {(site.operation, site.writes): site for site in sites}
-        self.places = Places(self)
-        self.statements = Statements(self, may_go_on)
+        # Held weakly, so that the code and the values that it keeps are freed as soon as they are done with.
+        self.places = Places(weakref.proxy(self))
+        self.statements = Statements(weakref.proxy(self), may_go_on)
 
     def keeps_contents(self, storages: frozenset[Storage]) -> bool:
         """Whether the slice needs the values that are stored in any of these."""

@@ -67,11 +67,19 @@ class Contents:
         if self._is_per_lane and (rows := _shared_rows(offsets, last)) is not None:
             grid = self._grid(value.dtype)
             grid[rows] = value if has_all(mask) else np.where(mask, value, grid[rows])
-        elif last >= 0:
-            inside = mask & (offsets.view(UINT64) <= last)  # a negative offset is huge
-            where = with_columns(self._start + offsets if self._start.ndim else offsets, len(mask))
+            return
+        where = self._start + offsets if self._start.ndim else offsets
+        inside = _inside(offsets, last, mask)
+        if inside is not None:
             values = with_columns(value, len(mask))[inside] if value.ndim else value
-            self._view(value.dtype)[where[inside]] = values
+            self._view(value.dtype)[with_columns(where, len(mask))[inside]] = values
+
+
+def _inside(offsets: Value, last: int, mask: Mask) -> Value | None:
+    """Which of a mask's offsets are from 0 to `last`; None if it is plain that none is."""
+    if not offsets.ndim:
+        return mask if 0 <= offsets <= last else None
+    return mask & (offsets.view(UINT64) <= last) if last >= 0 else None  # a negative offset is then huge
 
 
 def _shared_rows(offsets: Value, last: int) -> Value | None:

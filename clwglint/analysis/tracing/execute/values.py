@@ -163,7 +163,8 @@ def _weights(rows: int) -> Value:
 
 def as_word(value: Value) -> Value:
     """For each lane, a scalar's bits or a hash of a vector's, as a uint64."""
-    bits = caster(UINT64)(value.view(_UNSIGNED[value.dtype.itemsize]))
+    unsigned = _UNSIGNED[value.dtype.itemsize]
+    bits = caster(UINT64)(value.view(unsigned) if value.dtype.kind == "f" else caster(unsigned)(value))
     if bits.ndim < 2:
         return bits
     return row((mix(bits) * _weights(len(bits))).sum(axis=0, keepdims=True), 0)
