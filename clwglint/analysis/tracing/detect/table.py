@@ -22,6 +22,10 @@ _MOST_ROWS = 1 << 21
 _NO_WORD = np.uint64(0)
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
+# glibc hands large arrays back to the system, whose pages the next table then faults in anew, unless it has
+# seen a larger block freed. This one is never touched, so it takes no memory.
+np.empty(30 << 20, np.uint8)
+
 
 def surely_fits(accesses: list[Access], lane_count: int) -> bool:
     """True if a table of these accesses would hold them all, whichever lanes made them."""

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clwglint.analysis.structure.accesses import pointee
+from clwglint.analysis.tracing.execute.code import Code
 from clwglint.analysis.tracing.execute.machine import AtomicCells, Frame, Machine
-from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.values import Value, constant, converter, dtype_of, has_any
 from clwglint.ir import nodes as ir
 from clwglint.ir.types import Space

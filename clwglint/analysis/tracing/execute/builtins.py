@@ -11,11 +11,11 @@ from clwglint.analysis.structure.accesses import has_modelled_accesses
 from clwglint.analysis.structure.slicing import image_query
 from clwglint.analysis.tracing.execute import library
 from clwglint.analysis.tracing.execute.arguments import argument_value
+from clwglint.analysis.tracing.execute.code import Code, applied
 from clwglint.analysis.tracing.execute.collectives import Teams, find_collective
 from clwglint.analysis.tracing.execute.copies import compile_copy_fence
 from clwglint.analysis.tracing.execute.machine import ADDRESS_BITS, Machine, base_address
 from clwglint.analysis.tracing.execute.memory_builtins import MEMORY_BUILTINS, store_through_pointer
-from clwglint.analysis.tracing.execute.pure import Code, applied
 from clwglint.analysis.tracing.execute.values import (
     Value,
     caster,

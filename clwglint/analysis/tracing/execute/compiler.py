@@ -17,9 +17,9 @@ from clwglint.analysis.structure.slicing import Slice
 from clwglint.analysis.tracing.execute import library
 from clwglint.analysis.tracing.execute.arguments import macro_value
 from clwglint.analysis.tracing.execute.builtins import compile_builtin
+from clwglint.analysis.tracing.execute.code import Code, applied, applied_with, fixed
 from clwglint.analysis.tracing.execute.machine import Machine, split
 from clwglint.analysis.tracing.execute.places import Places
-from clwglint.analysis.tracing.execute.pure import Code, applied, applied_with, fixed
 from clwglint.analysis.tracing.execute.statements import Statements
 from clwglint.analysis.tracing.execute.values import (
     BYTE,
@@ -35,6 +35,7 @@ from clwglint.analysis.tracing.execute.values import (
     first_row,
     mix,
     operator_for,
+    row,
     rows_of,
     stack,
     to_bytes,
@@ -63,7 +64,7 @@ class Compiler:
         self.slice = run_slice
         self.needed = set(run_slice.needed)
         self.sites = {(site.operation, site.writes): site for site in sites}
-        # Held weakly, so that the code and the values that it keeps are freed as soon as they are done with.
+        # Held weakly, so that no cycle keeps the compiled code for the collector.
         self.places = Places(weakref.proxy(self))
         self.statements = Statements(weakref.proxy(self), may_go_on)
 
@@ -147,9 +148,11 @@ class Compiler:
         value = self._compare(node) if _is_comparison(node) else applied(_truth, self.value(node))
 
         def run(machine: Machine) -> Value:
-            truth = first_row(value(machine))
+            truth = value(machine)
             if node in machine.forced:
                 truth = np.bool_(machine.forced[node])
+            elif truth.ndim == 2:
+                truth = row(truth, 0)
             machine.tests.setdefault(node, []).append((truth, machine.mask))
             return truth
 

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from clwglint.analysis.structure.accesses import Site, pointee
+from clwglint.analysis.tracing.execute.code import Code
 from clwglint.analysis.tracing.execute.machine import Copy, Machine, OverlongWait, base_address, split
-from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.values import Value, at_lane
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import ALL_FENCES, LOCAL_FENCE, Scope

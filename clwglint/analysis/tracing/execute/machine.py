@@ -13,7 +13,7 @@ import numpy as np
 from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.tracing.execute.contents import Contents
 from clwglint.analysis.tracing.execute.sample import Data, Sample, lanes_for
-from clwglint.analysis.tracing.execute.values import INT64, DType, Mask, Value, has_any
+from clwglint.analysis.tracing.execute.values import INT64, DType, Mask, Value
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Scope
 from clwglint.ir.types import Space, Type
@@ -108,17 +108,16 @@ def split(mask: Mask, truth: Value) -> tuple[Mask, Mask]:
     if not truth.ndim:
         return (mask, None) if truth else (None, mask)
     taken = mask & truth
-    if not has_any(taken):
+    bits = taken.tobytes()  # faster to search and compare than the array
+    if 1 not in bits:
         return None, mask
-    return (mask, None) if _are_equal(taken, mask) else (taken, mask ^ taken)
-
-
-def _are_equal(first: Mask, second: Mask) -> bool:
-    return bool(first.tobytes() == second.tobytes())
+    return (mask, None) if bits == mask.tobytes() else (taken, mask ^ taken)
 
 
 def rejoin(entry: Mask, first: Mask, second: Mask) -> Mask:
     """The union of two masks; `entry` itself if no lane was lost, since masks compare by identity."""
+    if first is entry and second is None:
+        return entry
     joined = union(first, second)
     if joined is None or joined is entry or np.count_nonzero(joined) != np.count_nonzero(entry):
         return joined

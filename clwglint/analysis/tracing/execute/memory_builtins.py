@@ -10,9 +10,9 @@ import numpy as np
 
 from clwglint.analysis.structure.accesses import memory_scope, pointee
 from clwglint.analysis.tracing.execute.atomics import compile_atomic
+from clwglint.analysis.tracing.execute.code import Code, applied
 from clwglint.analysis.tracing.execute.copies import compile_copy, compile_wait
 from clwglint.analysis.tracing.execute.machine import Machine, Sync
-from clwglint.analysis.tracing.execute.pure import Code, applied
 from clwglint.analysis.tracing.execute.values import INT64, Value, converter, dtype_of, row, stack, with_rows
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import BLOCK_ELEMENTS, LOCAL_FENCE, Kind, Scope

@@ -12,8 +12,8 @@ import numpy as np
 from clwglint.analysis.structure.accesses import Storage, goes_through_pointer
 from clwglint.analysis.tracing.execute.accessors import Accessor, accessor_for
 from clwglint.analysis.tracing.execute.arguments import argument_value
+from clwglint.analysis.tracing.execute.code import Code, applied, applied_with, fixed
 from clwglint.analysis.tracing.execute.machine import Machine, base_address
-from clwglint.analysis.tracing.execute.pure import Code, applied, applied_with, fixed
 from clwglint.analysis.tracing.execute.values import (
     INT64,
     Operator,

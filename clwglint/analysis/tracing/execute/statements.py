@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from clwglint.analysis.tracing.execute.code import Code, fixed
 from clwglint.analysis.tracing.execute.machine import Frame, Machine, Untraceable, rejoin, split, union
-from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.values import Mask, Value, zero
 from clwglint.ir import nodes as ir
 from clwglint.ir.builtins import Kind
@@ -143,14 +143,12 @@ class Statements:
         compiler, variable = self._compiler, node.variable
         if compiler.accesses.storage(variable) not in compiler.slice.storages:
             return compiler.effects_below(node)
+        value = compiler.value_as(node.initializer, variable.type) if node.initializer else None
+        if compiler.places.is_register(variable):
+            first = value or fixed(zero(variable.type))
+            return lambda machine: machine.declare(variable, first(machine))
         initialise = compiler.places.initialise(variable)
-        if node.initializer is not None:
-            value = compiler.value_as(node.initializer, variable.type)
-            return lambda machine: initialise(machine, value(machine))
-        if not compiler.places.is_register(variable):
-            return None
-        unset = zero(variable.type)
-        return lambda machine: initialise(machine, unset)
+        return value and (lambda machine: initialise(machine, value(machine)))
 
     def _Evaluate(self, node: ir.Evaluate) -> Code | None:
         return self._compiler.effect(node.expression)

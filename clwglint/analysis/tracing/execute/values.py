@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,8 +23,8 @@ DType: TypeAlias = np.dtype[Any]
 INT32, INT64, UINT64, BYTE = np.dtype("i4"), np.dtype("i8"), np.dtype("u8"), np.dtype("u1")
 _UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 _TYPED = (Scalar, Vector, Pointer)
-_MIX = np.uint64(0x9E3779B97F4A7C15)
-_HALF_WORD = np.uint64(29)
+# A multiplier and a shift: as scalars, and as arrays, which NumPy combines faster with other arrays.
+_MIXERS = [(make(0x9E3779B97F4A7C15), make(29)) for make in (np.uint64, partial(np.array, dtype=UINT64))]
 _MOST_ROWS = 1 << 12
 
 
@@ -63,17 +63,16 @@ def constant(number: float, dtype: DType) -> Value:
 
 
 @cache
-def caster(dtype: DType) -> Callable[[Value], Value]:
-    """A function that converts each component of a value, and gives the value itself if none changes."""
+def _scalar_caster(dtype: DType) -> Callable[[Value], Value]:
     # Looking a scalar up is five times faster than converting it. Floats cannot be: 0.0 equals -0.0.
-    cast = dtype.type if dtype.kind == "f" else lru_cache(maxsize=4096, typed=True)(dtype.type)
+    return dtype.type if dtype.kind == "f" else lru_cache(maxsize=4096, typed=True)(dtype.type)
 
-    def convert(value: Value) -> Value:
-        if value.dtype is dtype:
-            return value
-        return value.astype(dtype) if type(value) is np.ndarray else cast(value)
 
-    return convert
+@cache
+def caster(dtype: DType) -> Callable[[Value], Value]:
+    """A function that converts each component of a value."""
+    cast = _scalar_caster(dtype)
+    return lambda value: value.astype(dtype, copy=False) if type(value) is np.ndarray else cast(value)
 
 
 @lru_cache(maxsize=1024)
@@ -81,12 +80,19 @@ def converter(type_: Type) -> Callable[[Value], Value]:
     """A function that converts any value to a type, even where missing definitions leave them unrelated."""
     if isinstance(type_, UnknownType):
         return lambda value: value
-    cast, rows = caster(dtype_of(type_)), rows_of(type_)
+    dtype, rows = dtype_of(type_), rows_of(type_)
+    cast, cast_scalar = caster(dtype), _scalar_caster(dtype)
     if type_ is BOOL:
         return lambda value: cast(first_row(value) != 0)
     if rows:
         return lambda value: with_rows(cast(value), rows)
-    return lambda value: cast(row(value, 0) if value.ndim == 2 else value)
+
+    def convert(value: Value) -> Value:
+        if type(value) is not np.ndarray:
+            return cast_scalar(value)
+        return value.astype(dtype) if value.ndim == 1 else cast(first_row(value))
+
+    return convert
 
 
 def has_any(truths: Value) -> bool:
@@ -152,8 +158,10 @@ def at_lane(value: Value, lane: int) -> Value:
 
 def mix(bits: Value) -> Value:
     """A hash of 64-bit integers that is the same in every run."""
-    bits = (np.uint64(bits) + _MIX) * _MIX
-    return (bits ^ (bits >> _HALF_WORD)) * _MIX >> _HALF_WORD
+    bits = caster(UINT64)(bits)
+    odd, half = _MIXERS[bits.ndim > 0]
+    bits = (bits + odd) * odd
+    return (bits ^ (bits >> half)) * odd >> half
 
 
 @lru_cache(maxsize=64)

@@ -10,9 +10,9 @@ from clwglint.analysis.structure.accesses import Site, Storage
 from clwglint.analysis.structure.slicing import Depth, Slice, Slicer
 from clwglint.analysis.tracing.detect.run import Run
 from clwglint.analysis.tracing.execute.arguments import argument_value
+from clwglint.analysis.tracing.execute.code import Code
 from clwglint.analysis.tracing.execute.compiler import Compiler
 from clwglint.analysis.tracing.execute.machine import Machine, Untraceable
-from clwglint.analysis.tracing.execute.pure import Code
 from clwglint.analysis.tracing.execute.sample import Sample
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.analysis.uniformity import Uniformity
