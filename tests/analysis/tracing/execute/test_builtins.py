@@ -215,3 +215,57 @@ def test_a_wait_for_more_events_than_there_are_is_recorded(arguments, expected):
     machine = Machine(Sample((4, 1, 1), (4, 1, 1), ((0, 0, 0),), 4), kernel.launch, 1 << 20)
     compiler.statements.body(kernel.function)(machine)
     assert [(wait.wanted, wait.available) for wait in machine.overlong_waits.values()] == expected
+
+
+TURNS = {
+    "atomic_add(p, x)": lambda old, x: old + x,
+    "atomic_sub(p, x)": lambda old, x: old - x,
+    "atomic_inc(p)": lambda old, x: old + 1,
+    "atomic_dec(p)": lambda old, x: old - 1,
+    "atomic_min(p, x)": min,
+    "atomic_max(p, x)": max,
+    "atomic_and(p, x)": lambda old, x: old & x,
+    "atomic_or(p, x)": lambda old, x: old | x,
+    "atomic_xor(p, x)": lambda old, x: old ^ x,
+}
+
+
+@pytest.mark.parametrize("call", TURNS)
+@pytest.mark.parametrize("cells", ["local uint *p = tile", "global uint *p = counts"])
+@pytest.mark.parametrize("items", [12, 200])
+def test_few_or_many_items_take_their_turns_at_atomics_by_id(call, cells, items):
+    text = f"""kernel void k(global uint *out, global uint *counts) {{
+        local uint tile[7];
+        uint i = get_local_id(0), x = i * 2654435761u;
+        {cells} + i * i % 7;
+        atomic_add(p, x >> 3);
+        if (i % 5) {{ out[i] = {call}; out[i] = {call}; }}
+    }}"""
+    held = [0] * 7
+
+    def take_turn(item, update):
+        old = held[item * item % 7]
+        held[item * item % 7] = update(old, item * 2654435761 % (1 << 32)) % (1 << 32)
+        return old
+
+    for item in range(items):
+        take_turn(item, lambda old, x: old + (x >> 3))
+    expected = [[take_turn(item, TURNS[call]) for item in range(items) if item % 5] for _ in range(2)]
+    assert stored_values(text, items) == expected
+
+
+@pytest.mark.parametrize(
+    ("statements", "expected"),
+    [
+        ("a[1] = i; if (i & 1) a[1] = 9; out[i] = a[1];", [0, 9, 2, 9]),
+        ("a[1] = i; int kept = a[1]; a[1] = 7; out[i] = kept;", [0, 1, 2, 3]),
+        ("a[i % 3] = 5; out[i] = a[0];", [5, 0, 0, 5]),
+        ("a[0] = 1; a[3] = 9; a[-3] = 9; a[i + 3] = 9; out[i] = a[0];", [1, 1, 1, 1]),
+        ("if (i) vstore2((int2)(i, 8), 0, a + 1); out[i] = vload2(0, a).y + a[2];", [0, 9, 10, 11]),
+        ("vstore2((int2)(i, 8), 1, a); out[i] = a[2] + a[0];", [0, 1, 2, 3]),
+        ("int3 v = 1; v.hi = (int2)(i, 9); out[i] = v.x + v.z;", [1, 2, 3, 4]),
+    ],
+)
+def test_each_item_has_its_own_private_memory(statements, expected):
+    text = f"kernel void k(global int *out) {{ int i = get_local_id(0), a[3]; {statements} }}"
+    assert stored_values(text, 4) == [expected]
