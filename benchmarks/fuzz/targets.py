@@ -86,7 +86,9 @@ def clinfo(trial: Trial, chance: Random) -> None:
         text = chance.choice(
             (
                 replace_one(r"\b\d+\b", str(odd_number(chance)), text, chance),
-                replace_one(r".*\n", chance.choice(("", "@@", "> @", chance.choice(listings))), text, chance),
+                replace_one(
+                    r"(?m)^.*\n", chance.choice(("", "@@", "> @", chance.choice(listings))), text, chance
+                ),
                 replace_one(
                     r"(?m)  (\S.*)$", chance.choice(("", "null", "<error>", "- [@: #")), text, chance
                 ),
