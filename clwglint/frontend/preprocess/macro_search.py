@@ -1,7 +1,7 @@
 """Finds settings of the open macros under which the preprocessor takes, or avoids, given passages.
 
 It evaluates conditions as the preprocessor does, except that an open macro may have any of a few values
-that the condition suggests. Each way that comes out is yielded in turn, the one with fewest changes first.
+that the conditions suggest. Each way that comes out is yielded in turn, the one with fewest changes first.
 """
 
 from __future__ import annotations
@@ -10,6 +10,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import TypeAlias
 
 from clwglint.frontend.libraries import c_ast
@@ -63,6 +64,7 @@ class MacroSearch:
         self._expander = Expander(base.function_macros, lambda *_: None)
         self._trees: dict[object, c_ast.Node | None] = {}
         self._open: dict[str, bool] = {}
+        self._later_tries: dict[str, list[Choice]] = {}  # by macro, from tests after the one that chose it
         self._steps_left = 0
         self._allows_sizes = False
         self.steps = 0  # of all the searches
@@ -72,7 +74,7 @@ class MacroSearch:
         """The first way to meet all the goals that agrees with `state`. With `sizes`, it may choose one."""
         found = None
         for self._allows_sizes in (False, True) if sizes else (False,):
-            self._steps_left, self.was_thorough = _MOST_STEPS, True
+            self._steps_left, self.was_thorough, self._later_tries = _MOST_STEPS, True, {}
             try:
                 found = next(self._meet(goals, state), None)
             except (_OutOfSteps, RecursionError):
@@ -243,8 +245,12 @@ class MacroSearch:
             state.get(name),
             self._is_open(name) or (name == VERSION and name not in self._fixed),
         )
+        later = self._later_tries.setdefault(name, [])
         if isinstance(choice, Choice) and (choice.value is not None or not choice.is_defined):
-            yield choice.value or 0, state
+            later += [each for each in tries if each not in later]
+            named = (each for each in tries if each.is_exact and each.value == choice.value)
+            exact = None if choice.is_exact else next(named, None)
+            yield choice.value or 0, {**state, name: exact} if exact else state
             return
         if choice is None:
             kept = {**state, name: None} if is_open else state
@@ -254,8 +260,10 @@ class MacroSearch:
                 yield int(name == "true"), kept
         if choice or (is_open and name not in state):
             is_switch = tries is _TRUTH and bool(self._directives.definitions(name))  # it has a default
-            for each in tries:
-                if self._allows_sizes or not each.is_size:
+            tried = set()
+            for each in chain(tries, later):  # `later` grows as the values before are found wanting
+                if each.value not in tried and (self._allows_sizes or not each.is_size):
+                    tried.add(each.value)
                     yield each.value or 0, {**state, name: each._replace(is_exact=each.is_exact or is_switch)}
 
     def _is_open(self, name: str) -> bool:
