@@ -118,6 +118,7 @@ class Slice:
         self._shared = shared  # until it is closed
         self._may_add_shared = shared is not None  # only one, so that sharing at most doubles the cost
         self._pending: list[ir.Expr] = []
+        self._most_expressions = inf
         self._variables: set[ir.Variable] = set()
         self._calls: dict[ir.Function, dict[ir.Call, None]] = defaultdict(dict)  # as ordered sets
         self._parameters: dict[ir.Function, list[int]] = defaultdict(list)
@@ -211,6 +212,8 @@ class Slice:
         if self._depth is Depth.VALUE and storage.space is Space.LOCAL:
             scope = self._block_around([writer for writer in writers if writer.children()])
         for writer in writers:
+            if self._pending and len(self.needed) > self._most_expressions:
+                return  # it will not be closed, so the other writers need not be visited
             if self._depth is Depth.RUN:
                 self._keep_writer(writer, storage, declaration)
             elif self._depth is Depth.VALUE and _has_rivals(writer, writers, storage):
@@ -235,6 +238,7 @@ class Slice:
 
     def close(self, most_expressions: float = inf) -> None:
         """Add all that the needed expressions need in turn, unless that comes to too many."""
+        self._most_expressions = most_expressions
         while self._pending and len(self.needed) <= most_expressions:
             self._visit(self._pending.pop())
         self._shared = None
