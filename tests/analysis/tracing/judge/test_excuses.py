@@ -76,6 +76,9 @@ TWINS = [
     }"""),
     ("unfit-size", "cross-group-race", {}, """local int s[«2¦4096»];
         for (int k = 0; k < «LOADS¦2»; k++) s[lid + k * size] = out[gid + k * size] = gid;"""),
+    ("unfit-size", "local-race", {}, """local int s[ITEMS];
+        uint back = «ITEMS / 8 - 1 - (uint)lid¦lid / 2»;
+        s[back] = gid; s[back + ITEMS / 8 + 1] = lid;"""),
     ("all-guessed", "global-race", {}, """
         #ifdef LAST
         kernel void twin(global int *out) {

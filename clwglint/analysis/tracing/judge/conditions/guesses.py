@@ -13,6 +13,9 @@ from clwglint.analysis.tracing.judge.conditions.data import data_can_differ
 from clwglint.build import macro_name
 from clwglint.ir import nodes as ir
 
+_UINT_RANGE = 1 << 32
+_NEARBY = 1 << 16  # bytes, from the place where an index wraps
+
 
 def needs_macros_that_agree(candidate: Candidate) -> bool:
     """True if the indices of stores use several undefined macros, whose relation no guess will match."""
@@ -67,12 +70,20 @@ def overlaps_at_an_unfit_size(candidate: Candidate) -> bool:
     """
     if candidate.runner.kernel.local_size or not candidate.is_write_write:
         return False
+    if candidate.is_local and _has_wrapped_index(candidate):
+        return True
     faults = {each.fault for each in candidate.search.bad_accesses(candidate.run)}
     if faults != {Fault.UNSET}:
         return bool(faults)
     runs = [run for run in candidate.runner.runs.values() if all(s in run.by_site for s in candidate.sites)]
     always_meet = all(run.suspected[candidate.fault].issuperset(candidate.sites) for run in runs)
     return candidate.is_one_store or not always_meet or len({run.sample.local_size for run in runs}) < 2
+
+
+def _has_wrapped_index(candidate: Candidate) -> bool:
+    """True if a `uint` index went below zero, which fits no array, even one whose length is not known."""
+    furthest, _ = candidate.run.extent(candidate.suspect.storage)
+    return furthest > _UINT_RANGE // 2 and (furthest + _NEARBY) % _UINT_RANGE < 2 * _NEARBY
 
 
 def rests_on_a_made_up_build(candidate: Candidate) -> bool:
