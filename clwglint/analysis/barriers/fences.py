@@ -23,6 +23,8 @@ class _Use(NamedTuple):
 def needless_global_fences(kernel: LaunchedKernel) -> list[ir.BuiltinCall]:
     """The kernel's own barriers with a global fence across which no two accesses can conflict."""
     barriers = [call for call in kernel.calls(Kind.BARRIER) if _fences_global_memory(call)]
+    if any("barrier" in problem.reading for problem in kernel.program.problems):
+        barriers = [call for call in barriers if not call.span.macro]  # its flags may be our own guess
     outline = kernel.outline
     if not barriers or kernel.accesses.has_wild_store or kernel.accesses.escaped:
         return []

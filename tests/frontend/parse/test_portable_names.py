@@ -99,6 +99,17 @@ def test_correct_code_is_quiet(tmp_path, text):
     assert list(map(brief, alarms(tmp_path, text))) == []
 
 
+def test_no_advice_is_given_on_the_flags_of_a_guessed_barrier(tmp_path):
+    def notes(*args):
+        return [finding["rule"] for finding in lint("k.cl", *LAUNCH, *args, cwd=tmp_path)]
+
+    body = "local int t[64]; t[{id}] = 1; SYNC_THREADS; a[get_global_id(0)] = t[63 - {id}];"
+    (tmp_path / "k.cl").write_text(kernel(body=body))
+    assert notes() == ["missing-definition"]
+    both = "-DSYNC_THREADS=barrier(CLK_LOCAL_MEM_FENCE|CLK_GLOBAL_MEM_FENCE)"
+    assert notes(both) == ["needless-global-fence"]
+
+
 @pytest.mark.parametrize(
     "text",
     [
