@@ -103,7 +103,7 @@ def real_devices() -> list[RealDevice]:
     try:
         import pyopencl
     except ImportError:
-        raise DeviceError("probing needs PyOpenCL: pip install 'clwglint[probe]'") from None
+        raise DeviceError("probing needs PyOpenCL: pip install pyopencl") from None
 
     def listed(owner: Any, call: str) -> list[Any]:
         try:

@@ -70,7 +70,7 @@ def _needs(kernel: KernelLimits, limits: Limits) -> Table:
         "local size": [f"{format_size(size)}, from {kernel.local_size_origin}" if size else "not given"],
         "local memory": list(_local_memory(kernel)),
         "private arrays": [_storage(array, kernel) for array in kernel.private_arrays],
-        "live values": [f"about {kernel.estimated_live_values} of 32 bits at the peak (a rough estimate)"],
+        "live values": [f"about {kernel.estimated_live_values} at the peak, 32 bits each (a rough estimate)"],
         "calls": [", ".join(counts)],
         "sizes tried": list(_trials(kernel)),
         "smaller groups": [_smaller_groups(kernel)],

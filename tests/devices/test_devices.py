@@ -118,7 +118,7 @@ def test_probing_without_pyopencl_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyopencl", None)
     result = invoke("devices", "--probe")
     assert result.exit_code == 2
-    assert "pip install 'clwglint[probe]'" in result.stderr
+    assert "pip install pyopencl" in result.stderr
 
 
 def test_probing_without_a_driver_says_what_to_install(tmp_path):
