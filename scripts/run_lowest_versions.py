@@ -25,6 +25,6 @@ project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 pins = [requirement.replace(">=", "==") for requirement in project["dependencies"]]
 if unbounded := [pin for pin in pins if "==" not in pin]:
     sys.exit(f"pyproject.toml gives no lowest version for {', '.join(unbounded)}")
-set_up(venv=LOWEST, also=[*pins, "pytest", "pytest-xdist"])
+set_up(venv=LOWEST, also=[*pins, "pyopencl", "pytest", "pytest-xdist"])
 python = LOWEST / BIN.name / "python"
 sys.exit(subprocess.call([python, "-m", "pytest", "-q", *TESTS, *sys.argv[1:]], cwd=ROOT))
