@@ -47,6 +47,7 @@ class Sample(NamedTuple):
     forced: tuple[tuple[Expr, int], ...] = ()  # outcomes of tests that no input was found for
     ragged: tuple[str, ...] = ()  # the inputs that were chosen to leave a group partly idle
     last_passes: tuple[Loop, ...] = ()  # long loops that skip to their end where they would be cut
+    has_longer_loops: bool = False  # each loop gets the steps of one whose length is known
     garbage: tuple[Storage, int] | None = None  # a local variable, and the byte that fills it at first
 
     @property

@@ -197,7 +197,7 @@ class Runner:
         """True if a loop that has taken so many steps may make another pass."""
         if machine.steps > machine.step_limit // 3:
             return False
-        if steps < _GUESSED_LOOP_STEPS // 4:
+        if steps < (_LOOP_STEPS if machine.sample.has_longer_loops else _GUESSED_LOOP_STEPS // 4):
             return True
         if loop not in self._allowances:
             self._allowances[loop] = self._allowance(loop)

@@ -18,6 +18,7 @@ from clwglint.analysis.tracing.explore.unset_flow import UnsetFlow
 from clwglint.analysis.tracing.facts import Fault
 from clwglint.analysis.tracing.judge import challenges, excuses, unused_dimensions
 from clwglint.analysis.tracing.judge.candidates import Candidate, SuspectSlices, uses_data
+from clwglint.analysis.tracing.judge.conditions.unseen import follows_a_cut_loop
 from clwglint.analysis.uniformity import Uniformity
 from clwglint.ir.types import Space
 
@@ -131,7 +132,7 @@ class Search:
     @cached_property
     def reach(self) -> Reach:
         """The base run, and those that reach more code or try other data and sizes."""
-        reach, sites, slicer, sample = self._reach, self.runner.sites, self.runner.slicer, self.base.sample
+        reach, sample = self._reach, self.base.sample
         reach.add(sample)
         if self.base.failure:
             return reach
@@ -139,11 +140,8 @@ class Search:
         self._try_other_data()
         if self._flags_set_by_data:
             reach.add(sample._replace(data=Data.ZEROS))
-        # Large arguments keep the items far apart in a local array, and its loops from finishing.
         if self.base.machine.cuts:
-            names = self.runner.guessed(slicer.addresses((s for s in sites if s.is_local), Depth.DIRECT))
-            if free := set(names) - dict(sample.inputs).keys() - self.runner.macros:
-                reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
+            self._try_small_arguments()
         overruns = self.base.suspected[Fault.OVERRUN]
         for ragged in ragged_samples(self.runner, sample):
             # A size at which an array is overrun is not one that the kernel is meant for.
@@ -162,6 +160,20 @@ class Search:
             reach.add(sample._replace(data=Data.SMALL))
         if offsets := [name for name in runner.guessed(addresses) if slicer.shared_loads.is_name(name)]:
             reach.add(sample.with_inputs({name: 2 + at for at, name in enumerate(offsets)}))
+
+    def _try_small_arguments(self) -> None:
+        """Add runs with small arguments. Large ones spread items over a local array and leave loops cut."""
+        runner, sample = self.runner, self.base.sample
+        addresses = runner.slicer.addresses((site for site in runner.sites if site.is_local), Depth.DIRECT)
+        free = set(runner.guessed(addresses)) - dict(sample.inputs).keys() - runner.macros
+        if not free:
+            return
+        self._reach.add(sample.with_inputs(dict.fromkeys(free, 2)))
+        # That gives a tree one level, and a collision that a cut loop left open may lie between two.
+        races = (each for each in self.candidates(self.base)[:_MOST_STEERING] if each.is_missing_barrier)
+        if any(map(follows_a_cut_loop, races)):
+            two_for_each_item = sample.with_inputs(dict.fromkeys(free, 2 * sample.local_size[0]))
+            self._reach.add(two_for_each_item._replace(has_longer_loops=True))
 
     @cached_property
     def _flags_set_by_data(self) -> set[Storage]:
